@@ -1,0 +1,49 @@
+"""Confidence intervals and p-values for regressions with far more features than samples."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that `hdinfer --help` imports no numerics.
+_HOMES = {
+    "InputError": "errors",
+    "Result": "results.result",
+    "Joint": "results.joint",
+    "adjust": "results.multiplicity",
+    "Graph": "graphs",
+    "learn_graph": "graphs",
+    "Selection": "selection",
+    "select": "selection",
+    "mnr": "inference.mnr",
+    "mnr_many": "inference.many",
+    "screening_mnr": "inference.screening",
+    "causal": "inference.causal",
+    "desparsified_lasso": "inference.desparsified",
+    "ridge_projection": "inference.ridge",
+    "multi_split": "inference.splitting",
+    "bootstrap_lasso": "inference.bootstrap",
+    "covariance_test": "inference.covariance",
+    "group_bound": "inference.bound",
+    "pc_simple": "inference.pc_simple",
+    "pc": "inference.pc",
+    "compare": "inference.compare",
+    "calibrate": "inference.calibrate",
+    "read": "files",
+    "prepare": "problem.prepare",
+}
+_MODULES = ("plots", "simulate")
+
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

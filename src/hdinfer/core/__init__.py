@@ -1,0 +1,1 @@
+"""Numerical building blocks. They take plain arrays and know nothing of names or units."""

@@ -1,0 +1,38 @@
+"""The one decorator for Numba kernels."""
+
+import warnings
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba's cache watches only a kernel's own file. Kernels may also call those in the files below,
+# whose checksum goes into every cache name so that an edit there leaves no stale caller.
+_LIBRARIES = ("linalg.py", "families.py", "newton.py")
+_CHECKSUM = zlib.crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in _LIBRARIES))
+
+# Reordering lets sums use SIMD. Full fastmath would make NaN checks unreliable.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, release the GIL, and cache the machine code on disk."""
+    function.__qualname__ += f"_{_CHECKSUM:08x}"
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        warnings.warn(
+            "hdinfer has no writable cache folder, so every process compiles anew. "
+            "Set NUMBA_CACHE_DIR to a folder that you can write to.",
+            stacklevel=1,
+        )
+        return cast(Function, numba.njit(**_OPTIONS)(function))

@@ -1,0 +1,211 @@
+"""Newton fits of one small GLM or Cox model, with an optional ridge or Firth's penalty."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats
+from .families import BINOMIAL, COX, Curve, Outcome, evaluate, new_curve, risk_means
+from .jit import kernel
+from .linalg import add_scaled, cholesky, dot, set_scaled, solve_lower, solve_upper
+
+_MAX_EVALUATIONS = 200
+_MAX_STEP = 12.0  # the most that one step may move any sample's linear predictor
+
+
+class Work(NamedTuple):
+    """Buffers for one fit at a time. After `maximise` they describe the last point evaluated."""
+
+    curve: Curve
+    eta: Floats
+    scratch: Floats
+    rows: Floats  # scratch; with Firth's penalty, L^-1 times the design
+    factor: Floats  # L, the Cholesky factor of the information
+    score: Floats  # L^-1 times the gradient
+    step: Floats
+    ridge: Floats  # each coefficient's prior precision
+
+
+@kernel
+def new_work(outcome: Outcome, most: int) -> Work:
+    n = len(outcome.y)
+    matrices = np.empty((most, n)), np.empty((most, most))
+    vectors = np.empty(most), np.empty(most), np.zeros(most)
+    return Work(new_curve(outcome), np.empty(n), np.empty(n), *matrices, *vectors)
+
+
+@kernel
+def _combine(design: Floats, size: int, weights: Floats, total: Floats) -> None:
+    set_scaled(total, weights[0], design[0])
+    for a in range(1, size):
+        add_scaled(total, weights[a], design[a])
+
+
+@kernel
+def whiten_design(design: Floats, size: int, work: Work) -> None:
+    """Set `work.rows` to L^-1 times the design: directions with unit information."""
+    for a in range(size):
+        pivot = work.factor[a, a]
+        inverse = 1 / pivot if pivot > 0 else 0.0
+        set_scaled(work.rows[a], inverse, design[a])
+        for b in range(a):
+            add_scaled(work.rows[a], -inverse * work.factor[a, b], work.rows[b])
+
+
+@kernel
+def _differentiate(
+    outcome: Outcome, design: Floats, size: int, beta: Floats, firth: bool, work: Work
+) -> float:
+    """The penalised log-likelihood at beta. Fills the factor and the score."""
+    curve, scratch, factor = work.curve, work.scratch, work.factor
+    n, events = len(scratch), len(outcome.share)
+    _combine(design, size, beta, work.eta)
+    value = evaluate(outcome, work.eta, curve)
+    for a in range(size):
+        row = design[a]
+        for i in range(n):
+            scratch[i] = curve.weight[i] * row[i]
+        for b in range(a + 1):
+            factor[a, b] = dot(scratch, design[b])
+        if outcome.code == COX:
+            gross = factor[a, a]
+            risk_means(outcome, curve, row, work.rows[a])
+            for b in range(a + 1):
+                factor[a, b] -= dot(work.rows[a][:events], work.rows[b])
+            if factor[a, a] < 1e-12 * gross:  # constant within every risk set
+                factor[a, a] = 0.0
+        factor[a, a] += work.ridge[a]
+        value -= work.ridge[a] * beta[a] ** 2 / 2
+    cholesky(factor, size)
+
+    set_scaled(scratch, 1.0, curve.residual)
+    if firth and outcome.code == BINOMIAL:
+        whiten_design(design, size, work)
+        for a in range(size):
+            value += np.log(factor[a, a])
+            row = work.rows[a]
+            for i in range(n):
+                scratch[i] += curve.weight[i] * row[i] ** 2 * (0.5 - outcome.y[i] + curve.residual[i])
+    for a in range(size):
+        work.score[a] = dot(design[a], scratch) - work.ridge[a] * beta[a]
+    solve_lower(factor, size, work.score)
+    return value
+
+
+@kernel
+def maximise(
+    outcome: Outcome,
+    design: Floats,
+    size: int,
+    free: int,
+    beta: Floats,
+    firth: bool,
+    tolerance: float,
+    work: Work,
+) -> float:
+    """Maximise over the first `free` of `size` coefficients, in place. Returns the maximum, or NaN.
+
+    Stops once the squared distance to the maximum, in standard errors, is below `tolerance`, and
+    takes that last step on trust.
+    """
+    step = work.step
+    best, length, slope = -np.inf, 0.0, 0.0
+    for _ in range(_MAX_EVALUATIONS):
+        value = _differentiate(outcome, design, size, beta, firth, work)
+        gain = value - best
+        if length > 0 and not gain >= 0.1 * length * slope - 1e-13 * abs(best):
+            # Back off to the top of the parabola through the last good point and this one.
+            shorter = 0.25 * length
+            if np.isfinite(gain):
+                shorter = max(0.1 * length, slope * length**2 / (2 * (slope * length - gain)))
+            add_scaled(beta[:free], shorter - length, step)
+            length = shorter
+            continue
+        if not np.isfinite(value):
+            return np.nan
+        best, slope = value, dot(work.score[:free], work.score)
+        set_scaled(step[:free], 1.0, work.score)
+        solve_upper(work.factor, free, step)
+        length = 1.0
+        if slope > max(tolerance, 1e-3):
+            _combine(design, free, step, work.scratch)
+            for i in range(len(work.scratch)):
+                length = min(length, _MAX_STEP / abs(work.scratch[i]))
+        add_scaled(beta[:free], length, step)
+        if slope < tolerance:
+            return value + slope / 2
+    return np.nan
+
+
+@kernel
+def profile_limit(
+    outcome: Outcome,
+    design: Floats,
+    size: int,
+    beta: Floats,
+    top: float,
+    direction: Floats,
+    goal: float,
+    null_root: float,
+    trial: Floats,
+    work: Work,
+) -> float:
+    """The last coefficient's value at which the root of Firth's likelihood ratio reaches `goal`.
+
+    `direction` is how all the coefficients move over one standard error, towards the wanted side.
+    `null_root`, the root at zero, brackets the search, so the interval always agrees with the test.
+    """
+    last = size - 1
+    inside, outside = 0.0, np.inf  # in standard errors from the estimate
+    to_zero = -beta[last] / direction[last]
+    if to_zero > 0:
+        inside, outside = (to_zero, np.inf) if null_root < goal else (0.0, to_zero)
+    reached, distance = 0.0, goal
+    set_scaled(trial[:size], 1.0, beta)
+    for _ in range(40):
+        if not inside < distance < outside:
+            distance = (inside + outside) / 2 if outside < np.inf else 1.2 * inside
+        add_scaled(trial[:size], distance - reached, direction)
+        reached = distance
+        value = maximise(outcome, design, size, last, trial, True, 0.01, work)
+        root = np.sqrt(2 * max(top - value, 1e-12))
+        if np.isnan(value):
+            set_scaled(trial[:size], 1.0, beta)
+            reached, outside = 0.0, distance
+            continue
+        slope = -work.score[last] * work.factor[last, last] * direction[last] / root
+        change = min((goal - root) / slope, distance) if slope > 0 else distance
+        if abs(root - goal) < 0.02 and inside <= distance + change <= outside:
+            return beta[last] + (distance + change) * direction[last]
+        inside, outside = (distance, outside) if root < goal else (inside, distance)
+        if outside - inside < 1e-3:
+            break
+        distance += change
+    return beta[last] + outside * direction[last]
+
+
+class SmallFit(NamedTuple):
+    loglik: float  # penalised; NaN if the fit failed
+    beta: Floats
+    work: Work
+
+
+def fit_small(
+    outcome: Outcome,
+    design: Floats,
+    start: Floats | None = None,
+    ridge: Floats | None = None,
+    firth: bool = False,
+    tolerance: float = 1e-10,
+) -> SmallFit:
+    """Fit one model whose terms are the rows of `design`. There may be none."""
+    size = len(design)
+    work = new_work(outcome, max(size, 1))
+    beta = np.zeros(size) if start is None else np.array(start)
+    if size == 0:
+        work.eta[:] = 0
+        return SmallFit(evaluate(outcome, work.eta, work.curve), beta, work)
+    if ridge is not None:
+        work.ridge[:] = ridge
+    design = np.ascontiguousarray(design)
+    return SmallFit(maximise(outcome, design, size, size, beta, firth, tolerance, work), beta, work)

@@ -1,0 +1,85 @@
+"""Noise with covariance sigma^2 (I + tau K), for a K with known eigenvectors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import scipy.linalg
+
+from .arrays import Floats, Ints
+from .blocks import Runner, spans
+
+# The variance ratios on offer. The likelihood is flat between neighbours, and a fixed grid lets
+# every outcome share the work on X and keeps rounding from moving the estimate.
+TAUS = np.r_[0.0, np.geomspace(0.02, 200, 31)]
+
+
+@dataclass(frozen=True, eq=False)
+class RandomEffect:
+    """K's eigenvectors, its modes, are the rows of `mixing @ basis`, or of `basis` if there is no mixing."""
+
+    basis: Any
+    eigenvalues: Floats
+    mixing: Floats | None = None
+
+    @classmethod
+    def of_features(cls, columns: Floats, runner: Runner) -> Self:
+        """K = XX'/p: a small effect of every feature. Only the smaller of XX' and X'X is formed."""
+        p, n = columns.shape
+        tall = p < n
+        parts = spans(max(n, p), max(2**30 // min(n, p) ** 2, 1024))
+        gram = sum(runner.map(_gram, parts, columns, tall, label="Decomposing X"))
+        values, vectors = scipy.linalg.eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
+        kept = values > 1e-9 * values[-1]
+        values, vectors = values[kept], np.ascontiguousarray(vectors[:, kept].T)
+        return (
+            cls(columns, values / p, vectors / np.sqrt(values)[:, None]) if tall else cls(vectors, values / p)
+        )
+
+    @classmethod
+    def of_clusters(cls, clusters: Ints) -> Self:
+        """K is 1 within a cluster and 0 elsewhere: a random intercept."""
+        from scipy.sparse import csr_array
+
+        sizes = np.bincount(clusters).astype(float)
+        return cls(csr_array((sizes[clusters] ** -0.5, (clusters, np.arange(len(clusters))))), sizes)
+
+    @cached_property
+    def shrinkage(self) -> Floats:
+        """(taus, modes): the inverse covariance is the identity less these shares of the modes."""
+        variances = np.outer(TAUS, self.eigenvalues)
+        return variances / (1 + variances)
+
+    @cached_property
+    def log_determinant(self) -> Floats:
+        return np.asarray(np.log1p(np.outer(TAUS, self.eigenvalues)).sum(axis=1))
+
+    def to_modes(self, rows: Floats) -> Floats:
+        modes = rows @ self.basis.T
+        return np.asarray(modes if self.mixing is None else modes @ self.mixing.T)
+
+    def damp(self, rows: Floats, shares: Floats) -> Floats:
+        """The rows less the given share of each mode."""
+        modes = self.to_modes(rows) * shares
+        removed = np.ascontiguousarray((modes if self.mixing is None else modes @ self.mixing) @ self.basis)
+        return np.subtract(rows, removed, out=removed)
+
+    def whiten(self, rows: Floats, step: int) -> Floats:
+        """Times the symmetric inverse root of the covariance at TAUS[step]. An outlier stays local."""
+        return self.damp(rows, 1 - np.sqrt(1 - self.shrinkage[step])) if step else rows
+
+    def deviances(self, terms: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Minus twice the profile and the restricted log-likelihood of y on the terms, at every tau."""
+        rows = np.vstack([terms, y])
+        modes = self.to_modes(rows)
+        grams = rows @ rows.T - (modes * self.shrinkage[:, None]) @ modes.T
+        grams += 1e-11 * len(y) * np.eye(len(rows))  # an exact fit stays finite
+        logs = 2 * np.log(np.diagonal(np.linalg.cholesky(grams), axis1=1, axis2=2))
+        restricted = (len(y) - len(terms)) * logs[:, -1] + logs[:, :-1].sum(axis=1)
+        return len(y) * logs[:, -1] + self.log_determinant, restricted + self.log_determinant
+
+
+def _gram(part: slice, columns: Floats, tall: bool) -> Floats:
+    block = columns[:, part] if tall else columns[part].T
+    return block @ block.T

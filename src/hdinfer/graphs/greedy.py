@@ -1,0 +1,84 @@
+"""Greedy neighbourhoods: for each feature, keep adding the one that most reduces its residual variance."""
+
+import numpy as np
+
+from ..core.arrays import Floats, Ints, Lists
+from ..core.blocks import Runner, spans
+from ..core.jit import kernel
+from ..core.linalg import dot
+from ..core.scan import Correlates, strongest_correlates
+from ..errors import InputError
+from ..problem import Design
+from .neighbourhoods import Neighbourhoods
+
+_CANDIDATES = 20
+# A true neighbour can have a weak marginal correlation, so the closest correlates offer theirs too.
+_RELAYS, _RELAYED = 4, 5
+_NOISE_Z = 2.5
+_MOST_NEIGHBOURS = 20
+_SAMPLES_PER_NEIGHBOUR = 6
+
+
+def close_correlates(design: Design, targets: Ints, runner: Runner) -> Correlates:
+    floor = min(_NOISE_Z / np.sqrt(design.n), 0.5)
+    return strongest_correlates(design.columns, targets, _CANDIDATES, runner, floor)
+
+
+def greedy(design: Design, targets: Ints, runner: Runner, *, threshold: float = 3.0) -> Neighbourhoods:
+    """A neighbour must raise twice the log-likelihood by `threshold` times log p."""
+    if not threshold >= 0:
+        raise InputError(f"threshold is {threshold}. Give a number of at least 0, such as 3.")
+    correlates = close_correlates(design, targets, runner)
+    relayed = np.full((design.p + 1, min(_RELAYED, design.p)), -1)  # the spare row serves empty places
+    relayed[targets] = correlates.index[:, :_RELAYED]
+    relays = correlates.index[:, :_RELAYS]
+    if len(targets) < design.p and len(unseen := np.setdiff1d(relays[relays >= 0], targets)):
+        relayed[unseen] = close_correlates(design, unseen, runner).index[:, :_RELAYED]
+    pools = np.sort(np.hstack([correlates.index, relayed[relays].reshape(len(targets), -1)]), axis=1)
+
+    most = min(_MOST_NEIGHBOURS, design.n // _SAMPLES_PER_NEIGHBOUR)
+    jobs = [(targets[span], pools[span]) for span in spans(len(targets), max(2**19 // design.n, 16))]
+    bar = threshold * np.log(max(design.p, 2))
+    chosen = runner.map(_choose, jobs, design.columns, most, bar, label="Choosing neighbours")
+    return Neighbourhoods(targets, Lists.unpadded(np.vstack(list(chosen))), correlates)
+
+
+def _choose(job: tuple[Ints, Ints], columns: Floats, most: int, bar: float) -> Ints:
+    chosen = np.full((len(job[0]), most), -1)
+    _forward_select(columns, *job, bar, chosen)
+    return chosen
+
+
+@kernel
+def _forward_select(columns: Floats, targets: Ints, pools: Ints, bar: float, chosen: Ints) -> None:
+    """Forward selection by a partial Cholesky factorisation of each sorted pool's correlations."""
+    n, width, most = columns.shape[1], pools.shape[1], chosen.shape[1]
+    pool, covariance, variance = np.empty(width, np.int64), np.empty(width), np.empty(width)
+    loadings = np.empty((width, most))
+    for row in range(len(targets)):
+        j, count = targets[row], 0
+        for k in pools[row]:
+            if k >= 0 and k != j and (count == 0 or k != pool[count - 1]):
+                pool[count], covariance[count], variance[count] = k, dot(columns[j], columns[k]) / n, 1.0
+                count += 1
+        left = 1.0
+        for m in range(most):
+            best, gain = -1, 0.0
+            for c in range(count):
+                # The margin gives an exact tie to the lower index, whatever the rounding.
+                if variance[c] > 1e-8 and covariance[c] ** 2 > gain * variance[c] * (1 + 1e-9):
+                    best, gain = c, covariance[c] ** 2 / variance[c]
+            # A neighbour that completes an exact dependence would leave nothing to test.
+            if best < 0 or left - gain < 1e-10 or -(n - m - 2) * np.log1p(-gain / left) <= bar:
+                break
+            chosen[row, m] = pool[best]
+            left -= gain
+            pivot = np.sqrt(variance[best])
+            explained = covariance[best] / pivot
+            for c in range(count):
+                loading = dot(columns[pool[best]], columns[pool[c]]) / n
+                for earlier in range(m):
+                    loading -= loadings[best, earlier] * loadings[c, earlier]
+                loadings[c, m] = loading / pivot
+                covariance[c] -= explained * loadings[c, m]
+                variance[c] -= loadings[c, m] ** 2

@@ -1,0 +1,15 @@
+"""What every graph method returns."""
+
+from dataclasses import dataclass
+
+from ..core.arrays import Ints, Lists
+from ..core.scan import Correlates
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbourhoods:
+    """The neighbours of some of a design's columns."""
+
+    targets: Ints  # sorted columns
+    neighbours: Lists  # one row of columns per target, the most important first
+    correlates: Correlates | None = None  # one row per target, where the method found them on its way

@@ -1,0 +1,63 @@
+"""Code the covariates as standardised numeric terms."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Floats, Ints
+from ..core.linalg import orthonormalise
+from ..errors import InputError
+from .outcome import as_numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """Linearly independent terms, centred, with mean square 1. Text is dummy coded."""
+
+    columns: Floats  # (q, n)
+    names: list[str]
+    scale: Floats
+    notes: list[str]
+
+
+def code_covariates(table: dict[str, Any], rows: Ints, samples: pd.Index) -> Covariates:
+    terms: dict[str, Floats] = {}
+    notes = []
+    for name, values in table.items():
+        values = pd.Series(values[rows]).infer_objects()
+        if values.dtype.kind in "fiubMmc":
+            terms[name] = as_numbers(values.to_numpy(), f"The covariate {name}", samples)
+            continue
+        categorical = isinstance(values.dtype, pd.CategoricalDtype)
+        levels = (
+            (values if categorical else values.astype(str)).astype("category").cat.remove_unused_categories()
+        )
+        reference, *others = levels.cat.categories
+        if len(others) > len(rows) / 2:
+            raise InputError(
+                f"The covariate {name} is text with {len(others) + 1} levels in {len(rows)} samples. "
+                "If it is numeric, correct its text cells; if it names subjects, pass it as clusters."
+            )
+        terms |= {f"{name}[{level}]": np.asarray(levels == level, float) for level in others}
+        notes.append(f"The covariate {name} is dummy coded against {reference}.")
+
+    columns = np.array([*terms.values()]).reshape(len(terms), len(rows))
+    columns -= columns[:, :1]  # exact zeros for a constant
+    columns -= columns.mean(axis=1, keepdims=True)
+    scale = root_mean_square(columns)
+    columns /= np.where(scale > 0, scale, 1)[:, None]
+    used = orthonormalise(columns)[1] if terms else []
+    names = [name for position, name in enumerate(terms) if position in used]
+    notes += [
+        f"Left out the covariate {name}: it is constant or follows from the others."
+        for name in terms
+        if name not in names
+    ]
+    return Covariates(columns[used], names, scale[used], notes)
+
+
+def root_mean_square(rows: Floats) -> Floats:
+    """Along the last axis, without overflow or underflow at extreme scales."""
+    return np.hypot.reduce(rows, axis=-1) / np.sqrt(rows.shape[-1])

@@ -1,0 +1,214 @@
+"""The standardised features: everything that depends on X alone."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Floats, Ints
+from ..core.blocks import spans
+from ..core.jit import kernel
+from ..core.linalg import dot, set_scaled
+from ..errors import InputError, listing, nearest
+from .matrix import Matrix
+
+_BLOCK_CELLS = 2**18
+_VARIES, _CONSTANT, _ONE_SAMPLE, _NOT_FINITE = range(4)
+_REASONS = {_CONSTANT: "constant", _ONE_SAMPLE: "varies in one sample only"}
+_COPY_DISTANCE = 1e-12  # mean squared difference between standardised columns
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The usable features, centred, with mean square 1.
+
+    A *feature* is a column of the input and a *column* is a row of `columns`. Constant features have
+    no column, and copies of one another share one. Columns and samples stand in an order that depends
+    on their values alone, so no method can depend on the order of the input.
+    """
+
+    columns: Floats  # (p, n)
+    names: pd.Index  # of every feature, in input order
+    feature_of: Ints  # each column's first feature
+    column_of: Ints  # each feature's column, or -1
+    feature_scale: Floats  # each feature's standard deviation in the input's units
+    sign: Floats  # -1 for a feature that is minus its column, else 1
+    set_aside: dict[int, str]  # why a feature has no column of its own
+    rows: Ints  # each sample's row in the input
+
+    @property
+    def n(self) -> int:
+        return int(self.columns.shape[1])
+
+    @property
+    def p(self) -> int:
+        return len(self.columns)
+
+    @property
+    def scale(self) -> Floats:
+        return self.feature_scale[self.feature_of]
+
+    def name(self, column: int) -> Hashable:
+        name: Hashable = self.names[self.feature_of[column]]
+        return name.item() if isinstance(name, np.generic) else name
+
+    def features_in(self, columns: Ints) -> Ints:
+        """The input positions of the features that these columns stand for, copies included."""
+        return np.flatnonzero(np.isin(self.column_of, columns))
+
+    def locate(self, features: Any) -> Ints:
+        """The input positions of features given by name, or by a boolean mask."""
+        single = isinstance(features, str) or not isinstance(features, Iterable)
+        wanted = pd.Index([features] if single else list(features))
+        if wanted.dtype == bool and len(wanted) == len(self.names):
+            return np.flatnonzero(wanted)
+        positions = self.names.get_indexer(wanted).astype(np.int64)
+        if (positions < 0).any():
+            unknown = wanted[positions < 0].tolist()[0]
+            raise InputError(f"X has no feature named {unknown!r}. {nearest(unknown, self.names)}")
+        return positions
+
+    def columns_for(self, positions: Ints) -> Ints:
+        """The distinct columns of the features at these input positions, sorted."""
+        columns = np.unique(self.column_of[positions])
+        return columns[columns >= 0]
+
+
+def standardise(matrix: Matrix, rows: Ints) -> Design:
+    """Build the design from these rows of the matrix."""
+    n, count = len(rows), len(matrix.features)
+    columns = np.empty((count, n))
+    every_row = slice(None) if n == len(matrix.samples) else rows
+    scale, state, extremity = np.zeros(count), np.empty(count, np.int64), np.zeros(n)
+    for span in spans(count, max(_BLOCK_CELLS // n, 16)):
+        columns[span] = matrix.block(span)[every_row].T
+        _standardise(columns[span], scale[span], state[span], extremity)
+    if (state == _NOT_FINITE).any():
+        raise _not_finite(columns, np.flatnonzero(state == _NOT_FINITE), matrix, rows)
+    varying = np.flatnonzero(state == _VARIES)
+    if len(varying) == 0:
+        raise InputError("No feature of X varies across the samples. Check that X holds the measurements.")
+
+    sample_order = np.argsort(extremity.astype(np.float32), kind="stable")
+    probe = np.empty(n)
+    probe[sample_order] = np.random.default_rng(0).standard_normal(n)
+    keys = np.abs(columns @ probe)
+    ordered = varying[np.argsort(keys[varying], kind="stable")]
+    original, sign = _originals(columns, ordered, keys)
+    feature_of = ordered[original[ordered] == ordered]
+    column_of = np.full(count, -1, np.int64)
+    column_of[feature_of] = np.arange(len(feature_of))
+    column_of[varying] = column_of[original[varying]]
+
+    left_over = np.flatnonzero((original != np.arange(count)) | (state != _VARIES))
+    _rearrange(columns, np.concatenate([feature_of, left_over]), sample_order)
+    set_aside = {int(j): _REASONS[state[j]] for j in np.flatnonzero(state != _VARIES)}
+    set_aside |= _name_copies(original, matrix.features)
+    kept = columns[: len(feature_of)]
+    return Design(kept, matrix.features, feature_of, column_of, scale, sign, set_aside, rows[sample_order])
+
+
+def _name_copies(original: Ints, names: pd.Index) -> dict[int, str]:
+    groups: dict[int, list[int]] = {}
+    for copy in np.flatnonzero(original != np.arange(len(original))).tolist():
+        groups.setdefault(int(original[copy]), [int(original[copy])]).append(copy)
+    reasons = {}
+    for group in groups.values():
+        first = [(j, str(names[j])) for j in sorted(group)[:4]]
+        more = f" and {len(group) - 4:,} more" if len(group) > 4 else ""
+        for j in group:
+            reasons[j] = f"copy of {', '.join([name for k, name in first if k != j][:3])}{more}"
+    return reasons
+
+
+def _not_finite(columns: Floats, features: Ints, matrix: Matrix, rows: Ints) -> InputError:
+    count = sum(int(np.count_nonzero(~np.isfinite(columns[j]))) for j in features)
+    cells = [
+        f"feature {matrix.features[j]} in sample {matrix.samples[rows[i]]}"
+        for j in features[:3]
+        for i in np.flatnonzero(~np.isfinite(columns[j]))[:3]
+    ]
+    return InputError(
+        f"X has {count:,} missing or infinite value{'s' * (count > 1)}, starting with {listing(cells[:3])}. "
+        'Fill them in with hd.prepare(X, missing="impute") or --missing impute, '
+        'or leave those features out with missing="drop".'
+    )
+
+
+@kernel
+def _standardise(columns: Floats, scale: Floats, state: Ints, extremity: Floats) -> None:
+    """Standardise each row in place, and add its squares to each sample's extremity."""
+    n = columns.shape[1]
+    for j in range(len(columns)):
+        column = columns[j]
+        mean = 0.0
+        for i in range(n):
+            mean += column[i] / n
+        if not np.isfinite(mean):
+            state[j] = _NOT_FINITE
+            continue
+        # Working in units of the mean deviation keeps the squares from overflowing.
+        first, unit, unlike_first, unlike_last = column[0], 0.0, 0, 0
+        for i in range(n):
+            unit += abs(column[i] - mean) / n
+            unlike_first += column[i] != first
+            unlike_last += column[i] != column[n - 1]
+        if unlike_first == 0 or unit <= 1e-14 * abs(mean) or unit < 1e-300:
+            state[j] = _CONSTANT
+        else:
+            state[j] = _ONE_SAMPLE if min(unlike_first, unlike_last) == 1 else _VARIES
+        if state[j] != _VARIES:
+            set_scaled(column, 0.0, column)
+            continue
+        drift, inverse = 0.0, 1 / unit
+        for i in range(n):
+            column[i] = (column[i] - mean) * inverse
+            drift += column[i]
+        drift /= n
+        spread = np.sqrt(dot(column, column) / n - drift**2)
+        scale[j], inverse = unit * spread, 1 / spread
+        for i in range(n):
+            column[i] = (column[i] - drift) * inverse
+            extremity[i] += column[i] ** 2
+
+
+@kernel
+def _originals(columns: Floats, ordered: Ints, keys: Floats) -> tuple[Ints, Floats]:
+    """For each feature, the one that stands for it: itself, unless it is a copy up to sign and units.
+
+    Copies have the same key up to rounding, so only near keys along `ordered` are compared.
+    """
+    n = columns.shape[1]
+    original, sign = np.arange(len(columns)), np.ones(len(columns))
+    reach = 6 * np.sqrt(n * _COPY_DISTANCE)
+    for place in range(len(ordered)):
+        j = ordered[place]
+        if original[j] != j:
+            continue
+        for later in range(place + 1, len(ordered)):
+            k = ordered[later]
+            if keys[k] - keys[j] > reach:
+                break
+            correlation = dot(columns[j], columns[k]) / n
+            if original[k] == k and 2 * (1 - abs(correlation)) < _COPY_DISTANCE:
+                original[k], sign[k] = j, 1.0 if correlation > 0 else -1.0
+    return original, sign
+
+
+@kernel
+def _rearrange(columns: Floats, source: Ints, sample_order: Ints) -> None:
+    """Set `columns` to `columns[source][:, sample_order]` in place, cycle by cycle. Uses up `source`."""
+    held = np.empty(columns.shape[1])
+    for start in range(len(columns)):
+        if source[start] < 0:
+            continue
+        set_scaled(held, 1.0, columns[start])
+        j = start
+        while source[j] >= 0:
+            k, source[j] = source[j], -1
+            giver, taker = held if k == start else columns[k], columns[j]
+            for i in range(len(held)):
+                taker[i] = giver[sample_order[i]]
+            j = k

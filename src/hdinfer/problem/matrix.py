@@ -1,0 +1,96 @@
+"""The user's feature matrix, whatever its type, read a block of features at a time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class Matrix:
+    values: Any  # (samples, features); supports values[:, start:stop]
+    features: pd.Index
+    samples: pd.Index
+    framed: bool  # whether `samples` came with the data, so that other inputs can be matched to it
+
+    @property
+    def labelled(self) -> bool:
+        return self.framed and not self.samples.equals(pd.RangeIndex(len(self.samples)))
+
+    def block(self, features: slice) -> np.ndarray:
+        part = self.values[:, features]
+        return np.asarray(part.toarray() if hasattr(part, "toarray") else part)
+
+
+def as_pandas(data: Any) -> Any:
+    """Polars frames and series as their pandas equivalents; anything else unchanged."""
+    if type(data).__module__.partition(".")[0] != "polars":
+        return data
+    if hasattr(data, "columns"):
+        return pd.DataFrame({name: data[name].to_numpy() for name in data.columns})
+    return data.to_numpy()
+
+
+def has_labels(data: Any) -> bool:
+    """Whether a pandas object is indexed by something other than 0, 1, 2, ..."""
+    return isinstance(data, pd.Series | pd.DataFrame) and not data.index.equals(pd.RangeIndex(len(data)))
+
+
+def as_matrix(X: Any) -> Matrix:
+    """Accept an array, a sparse matrix, a pandas or polars frame, or an AnnData object."""
+    X = as_pandas(X)
+    if isinstance(X, pd.Series):
+        X = X.to_frame()
+    if isinstance(X, Matrix):
+        matrix = X
+    elif isinstance(X, pd.DataFrame):
+        matrix = Matrix(_frame_values(X), X.columns, X.index, True)
+    elif hasattr(X, "obs_names"):
+        matrix = Matrix(_array_values(X.X), X.var_names, X.obs_names, True)
+    else:
+        values = _array_values(X)
+        matrix = Matrix(values, pd.RangeIndex(values.shape[1]), pd.RangeIndex(values.shape[0]), False)
+    if len(matrix.features) == 0:
+        raise InputError("X has no features. Give a matrix with samples in rows and features in columns.")
+    if not matrix.features.is_unique:
+        repeated = matrix.features[matrix.features.duplicated()].unique()
+        raise InputError(f"X repeats the feature names {listing(repeated)}. Give each column its own name.")
+    return matrix
+
+
+def _frame_values(frame: pd.DataFrame) -> np.ndarray:
+    kinds = set(frame.dtypes)
+    if all(isinstance(kind, np.dtype) and kind.kind in "fiu" for kind in kinds):
+        return frame.to_numpy()
+    suspects = [position for position, kind in enumerate(frame.dtypes) if kind.kind not in "fiub"]
+    text = [frame.columns[position] for position in suspects if not _holds_numbers(frame.iloc[:, position])]
+    if text:
+        raise InputError(
+            f"These features are not numeric: {listing(text)}. "
+            "Pass text columns as covariates, which are dummy coded, or drop them."
+        )
+    return frame.to_numpy(np.float64, na_value=np.nan)
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    numeric = ("floating", "integer", "mixed-integer-float", "boolean", "decimal", "empty")
+    return pd.api.types.infer_dtype(column) in numeric
+
+
+def _array_values(X: Any) -> Any:
+    if hasattr(X, "tocsc"):
+        return X.tocsc()
+    try:
+        values = X.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+    except ValueError as error:
+        raise InputError("The rows of X differ in length. Give every sample every feature.") from error
+    if values.ndim == 1:
+        values = values[:, None]
+    if values.ndim != 2:
+        raise InputError(
+            f"X has {values.ndim} dimensions. Give a matrix with samples in rows and features in columns."
+        )
+    return values if values.dtype.kind in "fiub" else _frame_values(pd.DataFrame(values))

@@ -1,0 +1,205 @@
+"""The checked, aligned and standardised inputs of one analysis."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Floats, Ints
+from ..core.families import Family, Outcome
+from ..errors import InputError, listing
+from .covariates import Covariates, code_covariates, root_mean_square
+from .design import Design, standardise
+from .matrix import Matrix, as_matrix
+from .outcome import as_numbers, check_counts, check_times, choose_family, code_classes, code_events
+from .samples import Samples
+
+MIN_SAMPLES = 5
+_SPARE_SAMPLES = 4  # beyond the covariates: an intercept, the tested feature, and residual variation
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Samples stand in the design's order. A Gaussian outcome is centred, with mean square 1."""
+
+    design: Design
+    outcome: Outcome
+    outcome_scale: float
+    covariates: Covariates
+    clusters: Ints | None  # 0, 1, 2, ... per sample
+    requested: Ints  # the input positions of the features to report
+    notes: list[str]  # what was assumed or left out, in sentences
+
+    @property
+    def family(self) -> Family:
+        return self.outcome.family
+
+    @cached_property
+    def targets(self) -> Ints:
+        """The columns to test, sorted."""
+        return self.design.columns_for(self.requested)
+
+    @cached_property
+    def nuisance(self) -> Floats:
+        """What every model holds unpenalised: the intercept (except for Cox), then the covariates."""
+        return np.vstack([np.ones((int(self.family != "cox"), self.design.n)), self.covariates.columns])
+
+    @property
+    def units(self) -> Floats:
+        """For each column, the factor that takes its coefficient to the input's units."""
+        return self.outcome_scale / self.design.scale
+
+
+def build_design(X: Any) -> Design:
+    """The design of an analysis that has no outcome."""
+    matrix = as_matrix(X)
+    _check_sample_count(len(matrix.samples), [])
+    return standardise(matrix, np.arange(len(matrix.samples)))
+
+
+def build_problem(
+    X: Any,
+    y: Any,
+    *,
+    family: str | None = None,
+    event_level: Any = None,
+    covariates: Any = None,
+    clusters: Any = None,
+    strata: Any = None,
+    offset: Any = None,
+    features: Any = None,
+    make_design: Callable[[Matrix, Ints], Design] = standardise,
+) -> Problem:
+    """Check the inputs that all methods share. `make_design` lets several outcomes share a design."""
+    samples = Samples(as_matrix(X))
+    time, response = _outcome_parts(y, samples)
+    covariate_table = {} if covariates is None else samples.table(covariates, "covariates")
+    clusters, strata, offset = (
+        None if values is None else samples.vector(values, what)
+        for what, values in (("clusters", clusters), ("strata", strata), ("offset", offset))
+    )
+    _check_sample_count(len(samples.rows), samples.notes)
+    chosen = choose_family(family, response[samples.rows], time is not None)
+    for option, value, families in (
+        ("strata", strata, ("cox",)),
+        ("offset", offset, ("poisson",)),
+        ("event_level", event_level, ("binomial", "cox")),
+    ):
+        if value is not None and chosen not in families:
+            raise InputError(
+                f"{option} applies to the {' or '.join(families)} family, and this outcome is {chosen}. "
+                f"Set the family, or leave {option} out."
+            )
+
+    design = make_design(samples.matrix, samples.rows)
+    rows, ids = design.rows, samples.matrix.samples[design.rows]
+    notes = [] if family else [f"The family was taken to be {chosen}, from the outcome."]
+    values, outcome_scale = _code_response(response[rows], chosen, event_level, ids, notes)
+    if time is not None:
+        time = as_numbers(time[rows], "time", ids)
+        check_times(time, ids)
+    outcome = Outcome.of(
+        chosen,
+        values,
+        time=time,
+        stratum=None if strata is None else pd.factorize(strata[rows])[0],
+        offset=None if offset is None else _as_offset(offset[rows], ids),
+    )
+    coded = code_covariates(covariate_table, rows, ids)
+    _check_room(outcome, coded)
+    _check_outcome_is_absent(outcome, design, coded)
+    requested = np.arange(len(design.names)) if features is None else np.unique(design.locate(features))
+    if len(requested) == 0:
+        raise InputError("features is empty. Name at least one feature, or leave it out to test them all.")
+    groups = None if clusters is None else _as_clusters(clusters[rows], notes)
+    return Problem(
+        design, outcome, outcome_scale, coded, groups, requested, notes + samples.notes + coded.notes
+    )
+
+
+def _outcome_parts(y: Any, samples: Samples) -> tuple[np.ndarray | None, np.ndarray]:
+    """The times, if this is a survival outcome, and the response or the event flags."""
+    if isinstance(y, tuple | list) and len(y) == 2 and np.ndim(y[0]) > 0:
+        return samples.vector(y[0], "time"), samples.vector(y[1], "event")
+    parts = [np.asarray(values) for values in samples.table(y, "y").values()]
+    if len(parts) != 1:
+        raise InputError(
+            f"y has {len(parts)} columns. Give one outcome, a survival outcome as the pair (time, event), "
+            "or several outcomes to hd.mnr_many."
+        )
+    return None, parts[0]
+
+
+def _code_response(
+    response: np.ndarray, family: Family, event_level: Any, ids: pd.Index, notes: list[str]
+) -> tuple[Floats, float]:
+    if family != "cox" and (response == response[0]).all():
+        raise InputError(f"y is constant: every sample has {response[0]}. Choose an outcome that varies.")
+    if family in ("binomial", "cox"):
+        flags, note = (
+            code_events(response, event_level)
+            if family == "cox"
+            else code_classes(response, "y", event_level)
+        )
+        notes.append(note)
+        return flags, 1.0
+    numbers = as_numbers(response, "y", ids)
+    if family == "poisson":
+        check_counts(numbers, ids)
+        return numbers, 1.0
+    centred = numbers - numbers.mean()
+    scale = float(root_mean_square(centred))
+    return centred / scale, scale
+
+
+def _as_offset(values: np.ndarray, ids: pd.Index) -> Floats:
+    offset = as_numbers(values, "offset", ids)
+    if np.ptp(offset) > 50:
+        raise InputError(f"offset spans {np.ptp(offset):g} on the log scale. Pass the log of the exposure.")
+    return offset - offset.mean()  # the intercept takes up the mean
+
+
+def _as_clusters(values: np.ndarray, notes: list[str]) -> Ints:
+    codes, subjects = pd.factorize(values)
+    if len(subjects) < MIN_SAMPLES:
+        raise InputError(
+            f"clusters has only {len(subjects)} subjects, too few to estimate their variation. "
+            "Pass a grouping with so few levels as a covariate."
+        )
+    notes.append(f"The samples come from {len(subjects):,} clusters.")
+    return np.asarray(codes, np.int64)
+
+
+def _check_sample_count(n: int, notes: list[str]) -> None:
+    if n < MIN_SAMPLES:
+        raise InputError(" ".join([f"Only {n} samples are usable. Give at least {MIN_SAMPLES}.", *notes]))
+
+
+def _check_room(outcome: Outcome, covariates: Covariates) -> None:
+    needed = len(covariates.names) + _SPARE_SAMPLES
+    if outcome.effective_size < needed:
+        counted = {"cox": "events", "binomial": "samples in the rarer class", "poisson": "nonzero counts"}
+        have = outcome.effective_size
+        if outcome.family in ("binomial", "poisson") and have < len(outcome.y):
+            have, needed = have // 2, -(-needed // 2)
+        raise InputError(
+            f"There are too few {counted.get(outcome.family, 'samples')}: {have}, where a model with "
+            f"{len(covariates.names)} covariate terms needs {needed}. Add samples or use fewer covariates."
+        )
+
+
+def _check_outcome_is_absent(outcome: Outcome, design: Design, covariates: Covariates) -> None:
+    for values in (outcome.y, outcome.time) if outcome.family == "cox" else (outcome.y,):
+        if np.ptp(values) == 0:
+            continue
+        centred = values - values.mean()
+        probe = centred / (root_mean_square(centred) * design.n)
+        features = design.features_in(np.flatnonzero(np.abs(design.columns @ probe) > 1 - 1e-12))
+        terms = np.flatnonzero(np.abs(covariates.columns @ probe) > 1 - 1e-12)
+        if names := [*design.names[features], *(covariates.names[term] for term in terms)]:
+            raise InputError(
+                f"The column {listing(names)} is the outcome itself. Remove it from X or the covariates."
+            )

@@ -1,0 +1,118 @@
+"""Line up the per-sample inputs (outcome, covariates, clusters, strata, offset) with the rows of X."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Bools, Ints
+from ..errors import InputError, listing
+from .matrix import Matrix, as_pandas, has_labels
+
+
+class Samples:
+    """Collects the inputs one by one, and tracks which samples have them all."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix = matrix
+        self.complete: Bools = np.ones(len(matrix.samples), bool)
+        self.notes: list[str] = []
+
+    @property
+    def rows(self) -> Ints:
+        return np.flatnonzero(self.complete)
+
+    def vector(self, data: Any, what: str) -> np.ndarray:
+        """One value per row of X."""
+        columns = self.table(data, what)
+        if len(columns) != 1:
+            raise InputError(f"{what} has {len(columns)} columns. Give one value per sample.")
+        return np.asarray(next(iter(columns.values())))
+
+    def table(self, data: Any, what: str) -> dict[str, Any]:
+        """Named arrays with one value per row of X, matched by id if both sides have ids."""
+        data = as_pandas(data)
+        if isinstance(data, dict):
+            return {str(name): self.vector(values, f"{what} {name}") for name, values in data.items()}
+        if not isinstance(data, pd.Series | pd.DataFrame):
+            return self._checked(_split(data, what), what, np.ones_like(self.complete))
+        listed = np.ones_like(self.complete)
+        # Row numbers in another order (a sorted or shuffled series) are labels too.
+        numbered = has_labels(data) and self.matrix.framed and data.index.isin(self.matrix.samples).all()
+        if numbered or (self.matrix.labelled and (has_labels(data) or self._numbers_match(data))):
+            data, listed = self._match(data, what)
+        if isinstance(data, pd.Series):
+            return self._checked({what if data.name is None else str(data.name): data.array}, what, listed)
+        if not data.columns.is_unique:
+            raise InputError(f"{what} repeats a column name. Give each column its own name.")
+        return self._checked({str(name): data[name].array for name in data}, what, listed)
+
+    def _numbers_match(self, data: pd.Series | pd.DataFrame) -> bool:
+        """Whether X is labelled by the row numbers of `data`, as after shuffling or filtering X alone."""
+        samples = self.matrix.samples
+        return samples.dtype.kind in "iu" and samples.is_unique and bool(samples.isin(data.index).all())
+
+    def _match(self, data: Any, what: str) -> tuple[Any, Bools]:
+        samples = self.matrix.samples
+        for owner, ids in (("X", samples), (what, data.index)):
+            if not ids.is_unique:
+                raise InputError(
+                    f"{owner} repeats the sample ids {listing(ids[ids.duplicated()].unique())}. Give each "
+                    "sample its own id; repeated samples of one subject are declared with clusters."
+                )
+        listed = samples.isin(data.index)
+        if not listed.any():
+            if self.matrix.features.isin(data.index).any():
+                raise _transposed(f"The sample ids of {what} are the column names of X")
+            raise InputError(
+                f"X and {what} share no sample id: X has {listing(samples, 3)}, and {what} has "
+                f"{listing(data.index, 3)}. Spell the ids alike, or pass plain arrays to match by position."
+            )
+        if len(absent := samples[self.complete & ~listed]):
+            self.notes.append(f"Left out {_count(absent)} of X unmatched in {what}: {listing(absent)}.")
+        if len(unused := data.index[~data.index.isin(samples)]):
+            self.notes.append(f"Left out {_count(unused)} of {what} unmatched in X: {listing(unused)}.")
+        self.complete &= listed
+        return data.reindex(samples), listed
+
+    def _checked(self, columns: dict[str, Any], what: str, listed: Bools) -> dict[str, Any]:
+        n, p = len(self.matrix.samples), len(self.matrix.features)
+        for name, values in columns.items():
+            if len(values) == p != n:
+                raise _transposed(f"{what} has {p:,} values and X has {n:,} rows and {p:,} columns")
+            if len(values) != n:
+                raise InputError(f"{what} has {len(values):,} values but X has {n:,} rows. Give one per row.")
+            missing = np.asarray(pd.isna(values)) & listed & self.complete
+            if missing.any():
+                ids = self.matrix.samples[missing]
+                self.notes.append(f"Left out {_count(ids)} with {name} missing: {listing(ids)}.")
+                self.complete &= ~missing
+        return columns
+
+
+def _split(data: Any, what: str) -> dict[str, Any]:
+    if isinstance(data, pd.Categorical):
+        return {what: data}
+    try:
+        values = np.asarray(data)
+        if values.dtype.kind in "US" and not isinstance(data, np.ndarray):
+            values = np.asarray(data, object)  # or a NaN among words would become the word "nan"
+    except ValueError as error:
+        raise InputError(f"The rows of {what} differ in length. Give one row per sample.") from error
+    if np.ma.isMaskedArray(data):
+        values = np.where(np.ma.getmaskarray(data), np.nan, values)
+    if values.dtype.names:
+        return {name: values[name] for name in values.dtype.names}
+    if values.ndim == 1:
+        return {what: values}
+    if values.ndim == 2:
+        return {f"{what}_{position}": column for position, column in enumerate(values.T)}
+    raise InputError(f"{what} must hold one value per sample, not {data!r:.60}. Pass the values themselves.")
+
+
+def _count(ids: pd.Index) -> str:
+    return f"{len(ids):,} sample{'s' * (len(ids) > 1)}"
+
+
+def _transposed(evidence: str) -> InputError:
+    return InputError(f"{evidence}, so X looks transposed. Samples go in rows: pass X.T.")

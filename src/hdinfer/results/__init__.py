@@ -1,0 +1,1 @@
+"""The result types, and adjustment for multiple testing."""

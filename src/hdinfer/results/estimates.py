@@ -1,0 +1,65 @@
+"""What a method computes for each tested column, before names and units are put back."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from ..core.arrays import Floats, Ints
+from ..core.subset import SingleFits
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """Parallel arrays on the standardised scale. A row whose status is not "ok" is reported as NaN."""
+
+    estimate: Floats
+    std_error: Floats
+    statistic: Floats
+    p_value: Floats
+    ci_low: Floats
+    ci_high: Floats
+    status: np.ndarray  # of str objects
+
+    @classmethod
+    def wald(
+        cls,
+        estimate: Floats,
+        std_error: Floats,
+        level: float,
+        df: Floats | float = np.inf,
+        status: np.ndarray | None = None,
+    ) -> Self:
+        """t tests and intervals; normal ones where df is infinite."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            statistic = estimate / std_error
+        reach = critical_value(level, df) * std_error
+        status = np.full(len(estimate), "ok", object) if status is None else status
+        p_value = two_sided(statistic, df)
+        return cls(estimate, std_error, statistic, p_value, estimate - reach, estimate + reach, status)
+
+    @classmethod
+    def of(cls, fits: SingleFits, level: float) -> Self:
+        """Likelihood-ratio tests and intervals where the fits carry them, else Wald's."""
+        if fits.profile is None:
+            return cls.wald(fits.estimate, fits.std_error, level, fits.df, fits.status)
+        root, low, high = fits.profile
+        return cls(fits.estimate, fits.std_error, root, two_sided(root), low, high, fits.status)
+
+    @classmethod
+    def concatenate(cls, parts: list[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def two_sided(statistic: Floats, df: Floats | float = np.inf) -> Floats:
+    """Taken from the tail itself, so it stays exact far below 1e-16."""
+    return np.asarray(2 * special.stdtr(df, -np.abs(statistic)))
+
+
+def critical_value(level: float, df: Floats | float = np.inf) -> Floats:
+    distinct, inverse = np.unique(df, return_inverse=True)
+    return np.asarray(-special.stdtrit(distinct, (1 - level) / 2)[inverse])

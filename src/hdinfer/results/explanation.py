@@ -1,0 +1,97 @@
+"""Why a feature got the result that it did."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.subset import SubsetModel
+from ..errors import InputError
+from .estimates import Estimates
+from .summary import Summary, formatted
+
+if TYPE_CHECKING:
+    from .result import Result
+
+_CORRELATES = 5
+_EFFECT_COLUMNS = ["estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high"]
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """One feature's result, taken apart.
+
+    Attributes
+    ----------
+    effects : pandas.DataFrame
+        Two rows: "marginal" (given the covariates alone) and "conditional" (the table's row).
+    adjusted_for : pandas.DataFrame
+        The features in its model, each with its `role` and its `correlation` with this one.
+    correlates : pandas.Series
+        Its strongest correlations, whether or not they were adjusted for.
+    """
+
+    feature: Hashable
+    effects: pd.DataFrame
+    adjusted_for: pd.DataFrame
+    correlates: pd.Series
+    summary: Summary
+
+    def __repr__(self) -> str:
+        return self.summary
+
+    def _repr_html_(self) -> str:
+        return self.summary._repr_html_()
+
+
+def explain(result: Result, feature: Any) -> Explanation:
+    problem, design = result.problem, result.problem.design
+    position = int(design.locate([feature])[0])
+    column = int(design.column_of[position])
+    if column < 0:
+        raise InputError(
+            f"{feature} was not tested ({design.set_aside[position]}), so it has no fit to explain."
+        )
+    if position not in problem.requested:
+        raise InputError(f"{feature} was not tested. Add it to features, or leave that option out.")
+
+    by_column = design.columns @ design.columns[column] / design.n
+    correlation = np.append(by_column, 0.0)[design.column_of] * design.sign * design.sign[position]
+    others = np.flatnonzero((design.column_of >= 0) & (np.arange(len(correlation)) != position))
+    closest = others[np.argsort(-np.abs(correlation[others]), kind="stable")[:_CORRELATES]]
+    correlates = pd.Series(
+        correlation[closest], design.names[closest].set_names("feature"), name="correlation"
+    )
+
+    roles = result.model.adjusters(column)
+    adjusters = design.feature_of[np.array(list(roles), np.int64)]
+    adjusted_for = pd.DataFrame(
+        {"role": list(roles.values()), "correlation": correlation[adjusters]},
+        design.names[adjusters].set_names("feature"),
+    )
+
+    alone = SubsetModel(problem.outcome, design.columns, problem.nuisance, clusters=problem.clusters)
+    marginal = Estimates.of(alone.fit_each(np.array([column]), level=result.level), result.level)
+    units = problem.outcome_scale / design.feature_scale[position] * design.sign[position]
+    low, high = sorted([marginal.ci_low[0] * units, marginal.ci_high[0] * units])
+    statistic = marginal.statistic[0] * np.sign(units)
+    first = [marginal.estimate[0] * units, marginal.std_error[0] * abs(units), statistic, marginal.p_value[0]]
+    row = result.table.iloc[np.searchsorted(problem.requested, position)]
+    effects = pd.DataFrame(
+        [[*first, low, high], row[_EFFECT_COLUMNS].tolist()],
+        pd.Index(["marginal", "conditional"], name="effect"),
+        _EFFECT_COLUMNS,
+    )
+
+    parts = [f"Feature {feature}: {row['status']}", formatted(effects, result)]
+    if covariates := problem.covariates.names:
+        parts.append(f"Both effects are adjusted for {', '.join(covariates)}.")
+    if roles:
+        parts += ["The conditional effect is adjusted for", adjusted_for.round(3).reset_index()]
+    if len(correlates):
+        parts += ["Closest correlates", correlates.round(3).reset_index()]
+    return Explanation(feature, effects, adjusted_for, correlates, Summary.of(parts))

@@ -1,0 +1,93 @@
+"""The short account of a result, as text or HTML."""
+
+from __future__ import annotations
+
+from collections import Counter
+from html import escape
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..errors import check_count, listing
+
+if TYPE_CHECKING:
+    from .result import Result
+
+RATIO_NAMES = {"binomial": "odds ratio", "poisson": "rate ratio", "cox": "hazard ratio"}
+Part = str | pd.DataFrame
+
+
+class Summary(str):
+    """Text that shows itself as it is at a prompt, and as HTML in a notebook."""
+
+    parts: list[Part]
+
+    @classmethod
+    def of(cls, parts: list[Part]) -> Summary:
+        lines = (part if isinstance(part, str) else part.to_string(index=False) + "\n" for part in parts)
+        summary = cls("\n".join(lines).rstrip())
+        summary.parts = parts
+        return summary
+
+    def __repr__(self) -> str:
+        return str.__str__(self)
+
+    def _repr_html_(self) -> str:
+        return "\n".join(
+            f"<p>{escape(part)}</p>" if isinstance(part, str) else part.to_html(index=False, border=0)
+            for part in self.parts
+            if len(part)
+        )
+
+
+def summarise(result: Result, top: int) -> Summary:
+    check_count("top", top, 0)
+    design, table, outcome = result.problem.design, result.table, result.problem.outcome
+    events = f" ({int(outcome.y.sum()):,} events)" if result.family in ("binomial", "cox") else ""
+    parts: list[Part] = [
+        f"{result.method}, {result.family} family: {design.n:,} samples{events}, {len(table):,} features",
+        "",
+    ]
+    signals = result.signals()
+    if len(signals):
+        shown = signals.head(max(top, 50))
+        sets = [listing(features, 6) for features in shown["features"]]
+        parts += [
+            f"Signals ({len(signals)}): each set holds at least one real effect, at 5% family-wise error",
+            pd.DataFrame({"features": sets, "p_adjusted": [f"{p:.2g}" for p in shown["p_adjusted"]]}),
+        ]
+    else:
+        parts += ["Signals: none at 5% family-wise error.", ""]
+    leaders = result.ranked().query("status == 'ok'").head(top)
+    if len(leaders):
+        parts += ["Top features, each given all the others", formatted(leaders, result)]
+
+    notes = list(result.notes)
+    if names := result.problem.covariates.names:
+        notes.append(f"Adjusted for {listing(names, 10)}.")
+    reasons = Counter(
+        "copy of another" if status.startswith("copy of") else status
+        for status in table["status"][table["status"] != "ok"]
+    )
+    notes += [f"No p-value for {count:,} of the features: {reason}." for reason, count in reasons.items()]
+    return Summary.of(parts + notes)
+
+
+def formatted(rows: pd.DataFrame, result: Result) -> pd.DataFrame:
+    """Rows of a table as text, with ratios where the family has them."""
+
+    def interval(low: pd.Series, high: pd.Series) -> list[str]:
+        return [f"[{a:.3g}, {b:.3g}]" for a, b in zip(low, high, strict=True)]
+
+    shown = {str(rows.index.name): [str(name) for name in rows.index]}
+    shown["estimate"] = [f"{value:.3g}" for value in rows["estimate"]]
+    shown[f"{100 * result.level:g}% interval"] = interval(rows["ci_low"], rows["ci_high"])
+    if ratio := RATIO_NAMES.get(result.family):
+        with np.errstate(over="ignore"):
+            ratios = np.exp(rows[["estimate", "ci_low", "ci_high"]])
+        bounds = interval(ratios["ci_low"], ratios["ci_high"])
+        shown[ratio] = [f"{value:.3g} {span}" for value, span in zip(ratios["estimate"], bounds, strict=True)]
+    for column in rows.columns.intersection(["p_value", "p_holm", "q_value"]):
+        shown[column] = [f"{value:.2g}" for value in rows[column]]
+    return pd.DataFrame(shown)

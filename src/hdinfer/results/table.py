@@ -1,0 +1,52 @@
+"""Put names and units back on a method's estimates."""
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Floats, Ints
+from ..problem import Problem
+from .estimates import Estimates
+from .multiplicity import benjamini_hochberg, holm
+
+_IN_UNITS = ("estimate", "std_error", "ci_low", "ci_high")
+_NUMBERS = ("estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high")
+
+
+def feature_table(
+    problem: Problem, columns: Ints, estimates: Estimates, tests: int | None, p_holm: Floats | None
+) -> pd.DataFrame:
+    """One row per requested feature, in input order. See `Result` for the arguments."""
+    design, requested = problem.design, problem.requested
+    row_of = np.full(design.p + 1, -1)  # the spare place serves features without a column
+    row_of[columns] = np.arange(len(columns))
+    rows = row_of[design.column_of[requested]]
+    status = np.append(_checked_status(estimates), "not tested")[rows]
+    for position, reason in design.set_aside.items():
+        place = np.searchsorted(requested, position)
+        if place < len(requested) and requested[place] == position:
+            status[place] = reason
+    rows[status != "ok"] = -1
+
+    numbers = _in_units(estimates, problem.units[columns])
+    table = {name: np.append(values, np.nan)[rows] for name, values in numbers.items()}
+    table["p_holm"] = holm(table["p_value"], tests) if p_holm is None else np.append(p_holm, np.nan)[rows]
+    adjusted_only = np.isnan(table["p_value"]).all()
+    table["q_value"] = table["p_holm"] if adjusted_only else benjamini_hochberg(table["p_value"], tests)
+    return pd.DataFrame({**table, "status": status}, index=design.names[requested].set_names("feature"))
+
+
+def covariate_table(problem: Problem, estimates: Estimates) -> pd.DataFrame:
+    status = _checked_status(estimates)
+    numbers = _in_units(estimates, problem.outcome_scale / problem.covariates.scale)
+    table = {name: np.where(status == "ok", values, np.nan) for name, values in numbers.items()}
+    return pd.DataFrame({**table, "status": status}, pd.Index(problem.covariates.names, name="covariate"))
+
+
+def _checked_status(estimates: Estimates) -> np.ndarray:
+    status = estimates.status.astype(object)
+    status[(status == "ok") & ~np.isfinite(estimates.estimate)] = "the fit failed"
+    return status
+
+
+def _in_units(estimates: Estimates, units: Floats) -> dict[str, Floats]:
+    return {name: getattr(estimates, name) * (units if name in _IN_UNITS else 1) for name in _NUMBERS}
