@@ -15,6 +15,7 @@ class Matrix:
     features: pd.Index
     samples: pd.Index
     framed: bool  # whether `samples` came with the data, so that other inputs can be matched to it
+    notes: tuple[str, ...] = ()  # what reading and preparation assumed or left out
 
     @property
     def labelled(self) -> bool:
@@ -47,7 +48,7 @@ def as_matrix(X: Any) -> Matrix:
     if isinstance(X, Matrix):
         matrix = X
     elif isinstance(X, pd.DataFrame):
-        matrix = Matrix(_frame_values(X), X.columns, X.index, True)
+        matrix = Matrix(_frame_values(X), X.columns, X.index, True, tuple(X.attrs.get("notes", ())))
     elif hasattr(X, "obs_names"):
         matrix = Matrix(_array_values(X.X), X.var_names, X.obs_names, True)
     else:

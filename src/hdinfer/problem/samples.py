@@ -16,7 +16,7 @@ class Samples:
     def __init__(self, matrix: Matrix) -> None:
         self.matrix = matrix
         self.complete: Bools = np.ones(len(matrix.samples), bool)
-        self.notes: list[str] = []
+        self.notes = list(matrix.notes)
 
     @property
     def rows(self) -> Ints:

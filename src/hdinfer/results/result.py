@@ -53,6 +53,8 @@ class Result:
         The method's settings.
     notes : list of str
         What was assumed or left out.
+    provenance : dict
+        Entries for the report's last section. The command line adds its command and file hashes.
     """
 
     def __init__(
@@ -79,7 +81,9 @@ class Result:
         self.options = options
         self.notes = [*problem.notes, *notes]
         self.table = feature_table(problem, columns, estimates, tests, p_holm)
-        self._columns, self._estimates, self._p_holm, self._tests = columns, estimates, p_holm, tests
+        self.tests = tests
+        self.provenance: dict[str, str] = {}
+        self._columns, self._estimates, self._p_holm = columns, estimates, p_holm
         self._signals: dict[float, list[tuple[Ints, float]]] = {}
 
     @property
@@ -115,7 +119,7 @@ class Result:
     def _single_signals(self, alpha: float) -> list[tuple[Ints, float]]:
         sound = self._estimates.status == "ok"
         p_values = np.where(sound, self._estimates.p_value, np.nan)
-        adjusted = holm(p_values, self._tests) if self._p_holm is None else self._p_holm
+        adjusted = holm(p_values, self.tests) if self._p_holm is None else self._p_holm
         return [(self._columns[[row]], adjusted[row]) for row in np.flatnonzero(sound & (adjusted <= alpha))]
 
     def joint(self, features: Any) -> Joint:
