@@ -1,0 +1,1 @@
+"""Read the files that a lab has, and write result tables."""
