@@ -1,0 +1,237 @@
+"""The penalised path solver: minimise -loglik / n + sum_j P(lambda f_j, |beta_j|) along falling lambdas.
+
+Columns are taken as they are, so standardise them first. `tolerance` bounds each breach of the
+optimality conditions, as a share of lambda. SCAD and MCP fits are stationary points of that same
+objective in every family, reached from the fit at the lambda before.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .arrays import Floats, Ints
+from .families import Outcome, new_curve
+from .path_columns import Model, fill_paths
+from .path_descent import LASSO, Penalty, Record, new_working_set
+from .path_gram import fill_gram_paths
+from .path_scan import Scanner
+
+__all__ = ["LASSO", "Path", "Paths", "Penalty", "gram_paths", "lasso_paths", "solve_path"]
+
+MAX_ACTIVE = 4000  # a path ends where more columns than this would have to move together
+TOLERANCE = 1e-4
+
+
+class Path(NamedTuple):
+    """One row per lambda that was reached."""
+
+    lambdas: Floats
+    coefficients: csr_array  # (lambdas, p)
+    nuisance: Floats  # (lambdas, nuisance terms)
+    loss: Floats  # -loglik / n as `evaluate` gives it: RSS / 2n for a Gaussian outcome
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.coefficients.indptr).astype(np.int64)
+
+    def support(self, step: int) -> Ints:
+        return np.flatnonzero(self.at(step))
+
+    def at(self, step: int) -> Floats:
+        rows, step = self.coefficients, range(len(self.lambdas))[step]
+        beta, span = np.zeros(rows.shape[1]), slice(rows.indptr[step], rows.indptr[step + 1])
+        beta[rows.indices[span]] = rows.data[span]
+        return beta
+
+    def predict(self, columns: Floats, nuisance: Floats) -> Floats:
+        """The linear predictors, without any offset, shape (lambdas, samples)."""
+        return np.asarray(self.coefficients @ columns + self.nuisance @ nuisance)
+
+
+class Paths(NamedTuple):
+    """Many paths of L lambdas. Where one has ended, its loss is NaN and its rows are empty."""
+
+    coefficients: csr_array  # row k * L + l is path k at lambda l
+    loss: Floats  # (paths, L)
+
+
+def solve_path(
+    columns: Floats,
+    outcome: Outcome,
+    nuisance: Floats | None = None,
+    *,
+    penalty: Penalty = LASSO,
+    lambdas: Any = None,
+    count: int = 100,
+    ratio: float | None = None,
+    factors: Floats | None = None,
+    start: Floats | None = None,
+    exclude: int = -1,
+    most: int | None = None,
+    tolerance: float = TOLERANCE,
+) -> Path:
+    """One path. There is no intercept unless `nuisance`, the unpenalised rows, holds one.
+
+    Without `lambdas`, `count` of them fall geometrically from the least that keeps every column out
+    to `ratio` times that. The path ends early after the first fit with over `most` columns, after a
+    binary or Cox fit that has separated, or before a fit that fails.
+    """
+    p, n = columns.shape
+    nuisance = np.zeros((0, n)) if nuisance is None else nuisance
+    factors = np.ones(p) if factors is None else np.asarray(factors, np.float64)
+    if penalty.mixing == 0:
+        return _ridge_path(columns, outcome, nuisance, lambdas, count, factors, exclude, tolerance)
+    relative = lambdas is None
+    if relative:
+        lambdas = (ratio or (0.01 if p >= n else 1e-4)) ** np.linspace(0, 1, count)
+    grid = np.array(lambdas, np.float64, ndmin=2)
+    settings = grid, exclude, start, most, tolerance
+    return _single(
+        _on_columns(columns, outcome, nuisance, penalty, factors, outcome.y, relative, *settings), grid[0], p
+    )
+
+
+def lasso_paths(
+    columns: Floats,
+    responses: Floats,
+    lambdas: Any,
+    *,
+    exclude: Any = -1,
+    start: Floats | None = None,
+    most: int | None = None,
+    tolerance: float = TOLERANCE,
+) -> Paths:
+    """A Gaussian lasso path without intercept for each row of `responses`. The loss is RSS / 2n.
+
+    `lambdas`, `exclude` and `start` are shared, or have one row or entry per path.
+    """
+    p, n = columns.shape
+    outcome, grid = Outcome.of("gaussian", np.zeros(n)), _per_path(lambdas, len(responses))
+    settings = grid, exclude, start, most, tolerance
+    return _on_columns(columns, outcome, np.zeros((0, n)), LASSO, np.ones(p), responses, False, *settings)
+
+
+def gram_paths(
+    gram: Floats,
+    targets: Floats,
+    lambdas: Any,
+    *,
+    exclude: Any = -1,
+    start: Floats | None = None,
+    most: int | None = None,
+    tolerance: float = TOLERANCE,
+) -> Paths:
+    """As `lasso_paths`, from G = X'X / n and rows c = X'y / n. The loss is b'Gb / 2 - c'b."""
+    p, grid = len(gram), _per_path(lambdas, len(targets))
+    room = min(p, MAX_ACTIVE if most is None else 3 * most + 100)
+    problem = _plain(gram), _plain(targets), np.ones((3, p))
+    return _run(fill_gram_paths, problem, p, room, grid, exclude, start, most, tolerance)
+
+
+def _plain(values: Any) -> Floats:
+    """The one layout that the kernels are compiled for."""
+    return np.require(np.atleast_2d(values), np.float64, "CW")
+
+
+def _per_path(lambdas: Any, paths: int) -> Floats:
+    grid = np.atleast_2d(lambdas)
+    return np.array(np.broadcast_to(grid, (paths, grid.shape[1])), np.float64, order="C")
+
+
+def _on_columns(
+    columns: Floats,
+    outcome: Outcome,
+    nuisance: Floats,
+    penalty: Penalty,
+    factors: Floats,
+    responses: Floats,
+    relative: bool,
+    grid: Floats,
+    *settings: Any,
+) -> Paths:
+    n, factors = columns.shape[1], np.concatenate([factors, np.zeros(len(nuisance))])
+    wanted = 2 * n + 100 if penalty.mixing == 1 else MAX_ACTIVE
+    room = min(len(factors), min(wanted, MAX_ACTIVE) + int(np.count_nonzero(factors == 0)))
+    own = outcome._replace(y=np.empty(n))
+    buffers = np.empty((room, n)), np.empty((room, n)), np.empty(n), np.empty(room)
+    model = Model(own, _plain(nuisance), factors, penalty, *buffers, new_curve(own), new_curve(own))
+    problem = model, Scanner.of(_plain(columns), grid.size), _plain(responses), relative
+    return _run(fill_paths, problem, len(factors), room, grid, *settings)
+
+
+def _run(
+    fill: Callable[..., int],
+    problem: tuple[Any, ...],
+    width: int,
+    room: int,
+    grid: Floats,
+    exclude: Any,
+    start: Floats | None,
+    most: int | None,
+    tolerance: float,
+) -> Paths:
+    paths, steps = grid.shape
+    space = steps * room + min((paths - 1) * steps * room, 2**18)
+    loss, counts = np.full(grid.shape, np.nan), np.zeros(grid.shape, np.int64)
+    record = Record(loss, counts, np.empty(space, np.int32), np.empty(space))
+    excluded, starts = np.full(paths, exclude, np.int64), _plain([] if start is None else start)
+    settings = grid, excluded, starts, width if most is None else int(most), float(tolerance)
+    ws, done, index, value = new_working_set(width, room), 0, [record.index[:0]], [record.value[:0]]
+    while done < paths:
+        first, done = done, fill(done, record, ws, *settings, *problem)
+        filled = counts[first:done].sum()
+        index.append(record.index[:filled].copy())
+        value.append(record.value[:filled].copy())
+    pointers = np.zeros(grid.size + 1, np.int32)
+    np.cumsum(counts, out=pointers[1:])
+    return Paths(
+        csr_array((np.concatenate(value), np.concatenate(index), pointers), (grid.size, width)), loss
+    )
+
+
+def _single(paths: Paths, lambdas: Floats, p: int) -> Path:
+    """Cut a lone path where it ended, and part the nuisance terms from the columns."""
+    rows, reached = paths.coefficients, int(np.isfinite(paths.loss).sum())
+    steps = np.repeat(np.arange(reached), np.diff(rows.indptr[: reached + 1]))
+    own = rows.indices < p
+    nuisance = np.zeros((reached, rows.shape[1] - p))
+    nuisance[steps[~own], rows.indices[~own] - p] = rows.data[~own]
+    pointers = np.searchsorted(steps[own], np.arange(reached + 1)).astype(np.int32)
+    coefficients = csr_array((rows.data[own], rows.indices[own], pointers), (reached, p))
+    return Path(lambdas[:reached], coefficients, nuisance, paths.loss[0, :reached])
+
+
+def _ridge_path(
+    columns: Floats,
+    outcome: Outcome,
+    nuisance: Floats,
+    lambdas: Any,
+    count: int,
+    factors: Floats,
+    exclude: int,
+    tolerance: float,
+) -> Path:
+    """Ridge is unchanged by a rotation of the columns, so it is solved on their principal components."""
+    p, n = columns.shape
+    free = np.flatnonzero((factors == 0) & (np.arange(p) != exclude))
+    scale = np.where((factors > 0) & (np.arange(p) != exclude), factors, np.inf) ** -0.5
+    scaled = columns if (scale == 1).all() else columns * scale[:, None]
+    squares, axes = np.linalg.eigh(scaled.T @ scaled if p > n else scaled @ scaled.T)
+    kept = squares > 1e-10 * squares[-1]
+    squares, axes = squares[kept], axes[:, kept].T
+    components = axes * np.sqrt(squares)[:, None] if p > n else axes @ scaled
+    if lambdas is None:
+        lambdas = np.geomspace(100 * squares[-1], 1e-3 * squares.mean(), count) / n
+    grid, rank = np.array(lambdas, np.float64, ndmin=2), len(squares)
+    fixed = np.vstack([nuisance, columns[free]])
+    settings = grid, -1, None, None, tolerance
+    paths = _on_columns(
+        components, outcome, fixed, Penalty.lasso(0), np.ones(rank), outcome.y, False, *settings
+    )
+    path = _single(paths, grid[0], rank)
+    rotated = path.coefficients.toarray()
+    beta = ((rotated / np.sqrt(squares)) @ axes @ scaled.T if p > n else rotated @ axes) * scale
+    beta[:, free] = path.nuisance[:, len(nuisance) :]
+    return Path(path.lambdas, csr_array(beta), path.nuisance[:, : len(nuisance)], path.loss)

@@ -1,0 +1,215 @@
+"""Penalised paths on columns, for every family: proximal Newton steps on a working set.
+
+The Hessian is kept for as long as it gives quick progress. The gradient is always exact.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, Ints
+from .families import BINOMIAL, COX, GAUSSIAN, Curve, Outcome, apply_hessian, evaluate
+from .jit import kernel
+from .linalg import add_scaled, dot, set_scaled
+from .path_descent import (
+    Penalty,
+    Record,
+    WorkingSet,
+    admit,
+    descend,
+    enrol,
+    extrapolate,
+    next_step,
+    penalty_value,
+    prune,
+    violation,
+    write,
+)
+from .path_scan import Scanner, scan
+
+_MAX_STEPS = 200
+_SATURATED = 0.01  # the share of the null deviance below which a binary or Cox fit has separated
+
+
+class Model(NamedTuple):
+    """The problem and the buffers of one path at a time. Nuisance terms are numbered after the columns."""
+
+    outcome: Outcome
+    nuisance: Floats
+    factors: Floats
+    penalty: Penalty
+    terms: Floats  # the members' rows
+    weighted: Floats  # scratch of the same shape
+    eta: Floats
+    held: Floats  # beta before a Newton step
+    curve: Curve
+    frozen: Curve  # where the working set's Gram matrix was taken
+
+
+@kernel
+def _evaluate(model: Model, ws: WorkingSet, size: int) -> float:
+    """The loss at the current coefficients. Sets the members' scores."""
+    eta, terms, n = model.eta, model.terms, len(model.eta)
+    for i in range(n):
+        eta[i] = 0.0
+    for a in range(size):
+        if ws.beta[a] != 0:
+            add_scaled(eta, ws.beta[a], terms[a])
+    loglik = evaluate(model.outcome, eta, model.curve)
+    for a in range(size):
+        ws.score[a] = dot(terms[a], model.curve.residual) / n
+    return -loglik / n
+
+
+@kernel
+def _fill_gram(model: Model, ws: WorkingSet, first: int, size: int, scale: float) -> None:
+    if first == size:
+        return
+    terms, weighted = model.terms, model.weighted
+    for a in range(first, size):
+        apply_hessian(model.outcome, model.frozen, terms[a], weighted[a - first])
+    products = np.dot(weighted[: size - first], terms[:size].T)
+    for a in range(first, size):
+        for b in range(a + 1):
+            ws.gram[a, b] = ws.gram[b, a] = products[a - first, b] * (scale / len(model.eta))
+
+
+@kernel
+def _take_in(model: Model, ws: WorkingSet, first: int, size: int, columns: Floats) -> None:
+    for a in range(first, size):
+        j = ws.index[a]
+        set_scaled(model.terms[a], 1.0, columns[j] if j < len(columns) else model.nuisance[j - len(columns)])
+    _fill_gram(model, ws, first, size, 1.0)
+
+
+@kernel
+def _minimise(model: Model, ws: WorkingSet, size: int, level: float, tolerance: float) -> float:
+    """Solve over the members. Returns the loss, or NaN."""
+    penalty, quadratic = model.penalty, model.outcome.code == GAUSSIAN
+    loss = _evaluate(model, ws, size)
+    damping, last = 1.0, np.inf
+    for _ in range(_MAX_STEPS):
+        worst = violation(ws, size, penalty, level)
+        if worst <= tolerance or not np.isfinite(loss):
+            return loss if np.isfinite(loss) else np.nan
+        fresh = not quadratic and worst > 0.4 * last
+        if fresh:
+            evaluate(model.outcome, model.eta, model.frozen)
+            _fill_gram(model, ws, size - size, size, damping)
+        before = loss + penalty_value(ws, size, penalty, level)
+        set_scaled(model.held, 1.0, ws.beta)
+        solved = descend(ws, size, penalty, level, max(0.9 * tolerance, 0.0 if quadratic else 0.1 * worst))
+        if quadratic and not solved:
+            break
+        loss, last = _evaluate(model, ws, size), worst
+        if loss + penalty_value(ws, size, penalty, level) <= before + 1e-13 * (abs(before) + 1):
+            damping = max(damping / 2, 1.0)
+        else:
+            set_scaled(ws.beta, 1.0, model.held)
+            loss = _evaluate(model, ws, size)
+            damping *= 4 if fresh else 1
+    return np.nan
+
+
+@kernel
+def _solve(
+    model: Model,
+    scanner: Scanner,
+    ws: WorkingSet,
+    size: int,
+    level: float,
+    bar: float,
+    next_bar: float,
+    tolerance: float,
+) -> tuple[int, float]:
+    """Solve at one lambda, first admitting the outsiders whose last known strength passes `bar`."""
+    mixing, loss = model.penalty.mixing, np.nan
+    for attempt in range(1000):
+        if size == len(ws.index) < len(ws.member):
+            size = prune(ws, size, np.inf, scanner.strength, model.terms)
+            if size == len(ws.index):
+                break
+        grown = admit(ws, size, scanner.strength, model.factors, bar * mixing)
+        if grown == size and attempt > 0:
+            return prune(ws, size, 0.8 * level * mixing, scanner.strength, model.terms), loss
+        _take_in(model, ws, size, grown, scanner.columns)
+        size, bar = grown, level + tolerance
+        loss = _minimise(model, ws, size, level, tolerance)
+        if np.isnan(loss):
+            break
+        scan(scanner, model.curve.residual, model.factors, ws.member, next_bar * mixing)
+    return size, np.nan
+
+
+@kernel
+def _fit_null(model: Model, scanner: Scanner, ws: WorkingSet, exclude: int) -> tuple[int, float]:
+    """Fit the unpenalised terms, and find every other column's strength."""
+    size = np.int64(0)
+    for j in range(len(ws.member)):
+        ws.member[j] = j == exclude
+        if model.factors[j] == 0 and j != exclude:
+            enrol(ws, size, j, 0.0, 0.0)
+            size += 1
+    _evaluate(model, ws, size - size)
+    evaluate(model.outcome, model.eta, model.frozen)
+    _take_in(model, ws, size - size, size, scanner.columns)
+    residual = model.curve.residual
+    loss = _minimise(model, ws, size, 0.0, 1e-10 * np.sqrt(dot(residual, residual) / len(residual)))
+    for j in range(len(scanner.strength)):
+        scanner.strength[j] = np.inf
+    scan(scanner, residual, model.factors, ws.member, -1.0)
+    return size, loss
+
+
+@kernel
+def fill_paths(
+    first: int,
+    record: Record,
+    ws: WorkingSet,
+    lambdas: Floats,
+    exclude: Ints,
+    starts: Floats,
+    most: int,
+    tolerance: float,
+    model: Model,
+    scanner: Scanner,
+    responses: Floats,
+    relative: bool,
+) -> int:
+    """Solve the paths from `first` on while the record has room. Returns the first one left.
+
+    Relative lambdas are multiplied, in place, by the least one that keeps every column out.
+    """
+    filled, code = 0, model.outcome.code
+    for path in range(first, len(responses)):
+        if filled + lambdas.shape[1] * len(ws.index) > len(record.index):
+            return path
+        set_scaled(model.outcome.y, 1.0, responses[path])
+        size, null_loss = _fit_null(model, scanner, ws, exclude[path])
+        if np.isnan(null_loss):
+            continue
+        free, top, grid, start = size, 1e-10, lambdas[path], starts[path % len(starts)]
+        for j in range(len(scanner.strength)):
+            if not ws.member[j]:
+                top = max(top, scanner.strength[j])
+        if relative:
+            set_scaled(grid, top * (1 + 1e-9) / model.penalty.mixing, grid)
+        for j in range(len(start)):
+            if start[j] != 0 and not ws.member[j] and size < len(ws.index):
+                enrol(ws, size, j, model.factors[j], start[j])
+                size += 1
+        _take_in(model, ws, free, size, scanner.columns)
+        for step in range(len(grid)):
+            ratio, bar = next_step(grid, step)
+            next_bar = next_step(grid, min(step + 1, len(grid) - 1))[1]
+            extrapolate(ws, size, ratio if model.penalty.gamma == np.inf else 0.0)
+            slack = tolerance * max(min(grid[step] * max(model.penalty.mixing, 0.01), top), 1e-4 * top)
+            size, loss = _solve(model, scanner, ws, size, grid[step], bar, next_bar, slack)
+            if np.isnan(loss):
+                break
+            count = write(ws, size, record, filled)
+            record.loss[path, step], record.counts[path, step] = loss, count
+            filled += count
+            if count - free > most or (code in (BINOMIAL, COX) and loss < _SATURATED * null_loss):
+                break
+    return len(responses)

@@ -1,0 +1,277 @@
+"""Minimise a penalised quadratic over a small working set of columns. Every path stands on this.
+
+Coordinate sweeps find which coefficients are nonzero, and conjugate gradients then move those
+together, which correlated columns would make slow for the sweeps alone.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Bools, Floats, Ints
+from .jit import kernel
+
+_MAX_ROUNDS = 2000
+_FIRST_ENTRANTS = 8
+
+
+class Penalty(NamedTuple):
+    """With l1 = mixing * lambda, the slope is l1 up to `onset` * l1 and falls to zero at `gamma` * l1.
+
+    The rest of lambda weighs a ridge term. Build one with `lasso`, `scad` or `mcp`.
+    """
+
+    mixing: float
+    onset: float
+    gamma: float
+
+    @classmethod
+    def lasso(cls, mixing: float = 1.0) -> "Penalty":
+        """The lasso, the elastic net below a mixing of 1, and ridge at 0."""
+        return cls(float(mixing), np.inf, np.inf)
+
+    @classmethod
+    def scad(cls, gamma: float = 3.7, mixing: float = 1.0) -> "Penalty":
+        return cls(float(mixing), 1.0, float(gamma))
+
+    @classmethod
+    def mcp(cls, gamma: float = 3.0, mixing: float = 1.0) -> "Penalty":
+        return cls(float(mixing), 0.0, float(gamma))
+
+
+LASSO = Penalty.lasso()
+
+
+class WorkingSet(NamedTuple):
+    """The members fill the first places of each array. Their count is passed beside it."""
+
+    member: Bools  # per column
+    index: Ints  # each member's column
+    factor: Floats  # its penalty factor
+    beta: Floats
+    previous: Floats  # beta at the lambda before
+    score: Floats  # minus the gradient of the quadratic
+    gram: Floats
+    scratch: Floats
+
+
+def new_working_set(columns: int, room: int) -> WorkingSet:
+    factor, beta, previous, score = np.zeros((4, room))
+    member, index = np.zeros(columns, bool), np.zeros(room, np.int64)
+    return WorkingSet(
+        member, index, factor, beta, previous, score, np.empty((room, room)), np.empty((7, room))
+    )
+
+
+@kernel
+def _slope(penalty: Penalty, l1: float, size: float) -> float:
+    if l1 == 0 or size <= penalty.onset * l1:
+        return l1
+    return max(penalty.gamma * l1 - size, 0.0) / (penalty.gamma - penalty.onset)
+
+
+@kernel
+def penalty_value(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> float:
+    total = 0.0
+    for a in range(size):
+        b, weight = abs(ws.beta[a]), level * ws.factor[a]
+        l1 = weight * penalty.mixing
+        total += (weight - l1) * b * b / 2
+        if l1 > 0:
+            straight, bent = min(b, penalty.onset * l1), min(b, penalty.gamma * l1)
+            total += l1 * straight + (bent - straight) * (l1 + _slope(penalty, l1, b)) / 2
+    return total
+
+
+@kernel
+def violation(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> float:
+    """The largest breach of the optimality conditions among the members."""
+    worst = 0.0
+    for a in range(size):
+        b, weight = ws.beta[a], level * ws.factor[a]
+        l1 = weight * penalty.mixing
+        if b == 0:
+            worst = max(worst, abs(ws.score[a]) - l1)
+        else:
+            pull = np.copysign(_slope(penalty, l1, abs(b)), b) + (weight - l1) * b
+            worst = max(worst, abs(ws.score[a] - pull))
+    return worst
+
+
+@kernel
+def _sweep(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> None:
+    """Update each coefficient under the penalty's tangent, which descends for SCAD and MCP too."""
+    beta, score, gram = ws.beta, ws.score, ws.gram
+    for a in range(size):
+        old, weight = beta[a], level * ws.factor[a]
+        l1 = weight * penalty.mixing
+        pull, curvature = score[a] + gram[a, a] * old, gram[a, a] + (weight - l1)
+        excess = abs(pull) - _slope(penalty, l1, abs(old))
+        new = np.copysign(excess, pull) / curvature if excess > 0 and curvature > 0 else 0.0
+        if new != old:
+            beta[a], change = new, new - old
+            for b in range(size):
+                score[b] -= change * gram[a, b]
+
+
+@kernel
+def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance: float) -> None:
+    """Move the nonzero coefficients, each within its piece of the penalty. One that reaches an end stays."""
+    beta, score, gram, scratch = ws.beta, ws.score, ws.gram, ws.scratch
+    low, high, bend, inverse = scratch[0], scratch[1], scratch[2], scratch[3]
+    residual, direction, product = scratch[4], scratch[5], scratch[6]
+    for a in range(size):
+        b, weight = beta[a], level * ws.factor[a]
+        l1 = weight * penalty.mixing
+        near, far, bend[a] = 0.0, penalty.onset * l1, weight - l1
+        inverse[a] = 1 / (gram[a, a] + bend[a]) if b != 0 and gram[a, a] + bend[a] > 0 else 0.0
+        residual[a] = score[a] - np.copysign(_slope(penalty, l1, abs(b)), b) - bend[a] * b
+        if l1 == 0:
+            near, far = -np.inf, np.inf
+        elif abs(b) >= penalty.gamma * l1:
+            near, far = penalty.gamma * l1, np.inf
+        elif abs(b) > far:
+            near, far = far, penalty.gamma * l1
+            bend[a] -= 1 / (penalty.gamma - penalty.onset)
+        low[a], high[a] = (near, far) if b > 0 else (-far, -near)
+        direction[a] = 0.0
+
+    last = np.inf
+    for _ in range(2 * size + 10):
+        progress, open_count = 0.0, 0
+        for a in range(size):
+            progress += inverse[a] * residual[a] ** 2
+            open_count += (abs(residual[a]) > tolerance) & (inverse[a] > 0)
+        if open_count == 0:
+            return
+        carry = progress / last
+        for a in range(size):
+            direction[a] = inverse[a] * residual[a] + carry * direction[a]
+            product[a] = 0.0
+        for a in range(size):
+            move = direction[a]
+            if move != 0:
+                for k in range(size):
+                    product[k] += move * gram[a, k]
+        curvature = 0.0
+        for a in range(size):
+            curvature += direction[a] * (product[a] + bend[a] * direction[a])
+        step, blocked = progress / curvature if curvature > 0 else 1e100, -1
+        for a in range(size):
+            reached = beta[a] + step * direction[a]
+            if direction[a] != 0 and not low[a] <= reached <= high[a]:
+                step, blocked = ((low[a] if reached < low[a] else high[a]) - beta[a]) / direction[a], a
+        if not step < 1e100:
+            return
+        for a in range(size):
+            beta[a] += step * direction[a]
+            score[a] -= step * product[a]
+            residual[a] -= step * (product[a] + bend[a] * direction[a])
+        last = progress
+        if blocked >= 0:
+            beta[blocked] = high[blocked] if direction[blocked] > 0 else low[blocked]
+            inverse[blocked], last = 0.0, np.inf
+
+
+@kernel
+def descend(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance: float) -> bool:
+    """Bring the violation under `tolerance`, keeping the scores current. Returns False on failure."""
+    for _ in range(_MAX_ROUNDS):
+        _sweep(ws, size, penalty, level)
+        worst = violation(ws, size, penalty, level)
+        if not tolerance < worst < 1e100:
+            return worst <= tolerance
+        _conjugate_gradients(ws, size, penalty, level, max(tolerance / 2, worst / 30))
+    return False
+
+
+@kernel
+def extrapolate(ws: WorkingSet, size: int, ratio: float) -> None:
+    """Go on along the path's last step, as far as zero. Between its knots the lasso's path is straight."""
+    for a in range(size):
+        b = ws.beta[a]
+        ahead = b + ratio * (b - ws.previous[a])
+        ws.previous[a], ws.beta[a] = b, ahead if ahead * b > 0 else 0.0
+
+
+@kernel
+def enrol(ws: WorkingSet, size: int, column: int, factor: float, beta: float) -> None:
+    """Fill the next place. The caller then fills its score and its row and column of the Gram matrix."""
+    ws.member[column] = True
+    ws.index[size], ws.factor[size], ws.beta[size], ws.previous[size] = column, factor, beta, beta
+
+
+@kernel
+def admit(ws: WorkingSet, size: int, strength: Floats, factors: Floats, bar: float) -> int:
+    """Enrol the strongest outsiders above `bar`, at most doubling the set. Returns the new size."""
+    room = min(max(size, _FIRST_ENTRANTS), len(ws.index) - size)
+    member, top = ws.member, np.inf
+    for _ in range(40):
+        count = 0
+        for j in range(len(strength)):
+            count += (strength[j] > bar) & ~member[j]
+        if count == 0:
+            return size
+        if count <= room:
+            break
+        if top == np.inf:
+            top = bar
+            for j in range(len(strength)):
+                if not member[j]:
+                    top = max(top, strength[j])
+        if top - bar < 1e-6 * top:
+            break
+        bar += (top - bar) / 4
+    for j in range(len(strength)):
+        if strength[j] > bar and not member[j] and room > 0:
+            enrol(ws, size, j, factors[j], 0.0)
+            size, room = size + 1, room - 1
+    return size
+
+
+@kernel
+def prune(ws: WorkingSet, size: int, bar: float, strength: Floats, terms: Floats) -> int:
+    """Drop the zero members whose strength is under `bar`, with their rows of `terms`. Returns the size."""
+    gram = ws.gram
+    for a in range(size - 1, -1, -1):
+        if ws.beta[a] == 0 and abs(ws.score[a]) < bar * ws.factor[a]:
+            size -= 1
+            ws.member[ws.index[a]], strength[ws.index[a]] = False, abs(ws.score[a]) / ws.factor[a]
+            ws.index[a], ws.factor[a], ws.score[a] = ws.index[size], ws.factor[size], ws.score[size]
+            ws.beta[a], ws.previous[a] = ws.beta[size], ws.previous[size]
+            for b in range(size):
+                gram[a, b] = gram[b, a] = gram[size, size if b == a else b]
+            for i in range(terms.shape[1]):
+                terms[a, i] = terms[size, i]
+    return size
+
+
+class Record(NamedTuple):
+    """Many paths, one row per path and lambda, in CSR layout. A kernel fills paths while there is room."""
+
+    loss: Floats  # (paths, lambdas); NaN where a path has ended
+    counts: Ints  # the same shape
+    index: np.ndarray
+    value: Floats
+
+
+@kernel
+def write(ws: WorkingSet, size: int, record: Record, filled: int) -> int:
+    """Append the nonzero coefficients. Returns their count."""
+    count = 0
+    for a in range(size):
+        if ws.beta[a] != 0:
+            record.index[filled + count], record.value[filled + count] = ws.index[a], ws.beta[a]
+            count += 1
+    return count
+
+
+@kernel
+def next_step(lambdas: Floats, step: int) -> tuple[float, float]:
+    """How far to extrapolate to reach this step, and the strength that makes a column likely to enter."""
+    level = lambdas[step]
+    if step == 0:
+        return 0.0, level
+    fall = lambdas[step - 1] - level
+    before = lambdas[step - 2] - lambdas[step - 1] if step > 1 else 0.0
+    return min(fall / before, 1.0) if before > 0 else 0.0, max(level - fall, 0.9 * level)

@@ -1,0 +1,172 @@
+"""Choose a path's lambda by cross-validation, or with the noise level by the scaled lasso."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from .arrays import Floats, Ints
+from .blocks import Runner
+from .families import Outcome, evaluate, new_curve
+from .path import LASSO, Path, Penalty, solve_path
+
+_FOLD_TOLERANCE = 1e-3  # far below what moves a held-out deviance
+
+
+class Validated(NamedTuple):
+    """A path on all the samples, with the held-out deviance per sample at each of its lambdas."""
+
+    path: Path
+    deviance: Floats  # up to a constant; infinite where a fold's path had ended
+    std_error: Floats
+
+    def step(self, rule: str) -> int:
+        """The minimiser for "min", and the largest lambda within one standard error of it for "1se"."""
+        best = int(np.argmin(self.deviance))
+        margin = self.std_error[best] if rule == "1se" else 0.0
+        return int(np.argmax(self.deviance <= self.deviance[best] + margin))
+
+
+class ScaledFit(NamedTuple):
+    beta: Floats
+    nuisance: Floats
+    sigma: float  # sqrt(RSS / n)
+    level: float  # the lasso's lambda, sigma * lambda0
+
+
+def draw_folds(outcome: Outcome, count: int, rng: np.random.Generator) -> Ints:
+    """Each sample's fold. Classes, events and strata are spread evenly."""
+    n = len(outcome.y)
+    kind = np.zeros(n) if outcome.family == "gaussian" else outcome.y > 0
+    folds = np.empty(n, np.int64)
+    folds[np.lexsort((rng.permutation(n), outcome.stratum, kind))] = np.arange(n) % count
+    return folds
+
+
+def restandardised(columns: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
+    """The columns on these samples, standardised anew, with their means and scales there.
+
+    A column that is constant there becomes zero.
+    """
+    part = np.take(columns, rows, axis=1)
+    mean = part.mean(axis=1)
+    part -= mean[:, None]
+    scale = np.sqrt(np.einsum("ij,ij->i", part, part) / len(rows))
+    scale[scale < 1e-10] = np.inf
+    part *= 1 / scale[:, None]
+    return part, mean, scale
+
+
+def _deviances(outcome: Outcome, predictors: Floats) -> Floats:
+    """Minus twice the log-likelihood of each row, from the saturated model's for counts."""
+    curve, y = new_curve(outcome), outcome.y
+    best = np.sum(special.xlogy(y, y) - y) if outcome.family == "poisson" else 0.0
+    if outcome.family == "gaussian":
+        return np.asarray(np.sum((y - outcome.offset - predictors) ** 2, axis=1))
+    return 2 * (best - np.array([evaluate(outcome, eta, curve) for eta in np.ascontiguousarray(predictors)]))
+
+
+def _held_out_deviance(
+    fold: int,
+    folds: Ints,
+    columns: Floats,
+    outcome: Outcome,
+    nuisance: Floats,
+    solve: Callable[..., Path],
+    count: int,
+) -> Floats:
+    train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+    part, mean, scale = restandardised(columns, train)
+    trained = outcome.take(train)
+    path = solve(part, trained, nuisance[:, train])
+    slopes = path.coefficients.copy()
+    slopes.data /= scale[slopes.indices]
+    predictors = slopes @ columns - (slopes @ mean)[:, None] + path.nuisance @ nuisance
+    if outcome.family == "cox":  # Verweij and van Houwelingen (1993)
+        deviance = _deviances(outcome, predictors) - _deviances(trained, predictors[:, train])
+    else:
+        deviance = _deviances(outcome.take(test), predictors[:, test])
+    deviance = np.where(np.isfinite(deviance), deviance, np.inf)
+    return np.concatenate([deviance, np.full(count - len(deviance), np.inf)])
+
+
+def cross_validate(
+    columns: Floats,
+    outcome: Outcome,
+    nuisance: Floats,
+    folds: Ints,
+    *,
+    penalty: Penalty = LASSO,
+    lambdas: Iterable[float] | None = None,
+    count: int = 100,
+    ratio: float | None = None,
+    factors: Floats | None = None,
+    most: int | None = None,
+    runner: Runner | None = None,
+) -> Validated:
+    """Cross-validate the path of all the samples. `nuisance` holds the intercept, except for Cox.
+
+    Each training set is standardised anew. Without a runner the folds run in the calling thread.
+    """
+    solve = partial(solve_path, penalty=penalty, factors=factors)
+    path = solve(columns, outcome, nuisance, lambdas=lambdas, count=count, ratio=ratio, most=most)
+    on_grid = partial(solve, lambdas=path.lambdas, tolerance=_FOLD_TOLERANCE)
+    shared = folds, columns, outcome, nuisance, on_grid, len(path.lambdas)
+    labels, sizes = np.unique(folds, return_counts=True)
+    runner = runner or Runner(threads=1, progress=False)
+    totals = np.array(list(runner.map(_held_out_deviance, labels, *shared, label="Cross-validating")))
+    reached = np.isfinite(totals).all(axis=0)
+    totals[:, ~reached] = 0.0
+    mean = totals.sum(axis=0) / len(folds)
+    # A fold's partial likelihood grows with its events, not its samples.
+    weights = np.bincount(folds, outcome.y)[labels] if outcome.family == "cox" else sizes
+    variance = np.sum((totals - np.outer(weights / weights.sum(), totals.sum(axis=0))) ** 2, axis=0)
+    std_error = np.sqrt(variance * len(labels) / (len(labels) - 1)) / len(folds)
+    return Validated(path, np.where(reached, mean, np.inf), std_error)
+
+
+def quantile_level(n: int, p: int) -> float:
+    """Sun and Zhang's lambda0 = L sqrt(2 / n), where L is the upper (L^4 + 2 L^2) / p normal quantile."""
+    low, high = 0.0, 10.0
+    for _ in range(50):
+        root = (low + high) / 2
+        low, high = (root, high) if special.ndtr(-root) > (root**4 + 2 * root**2) / p else (low, root)
+    return float(root * np.sqrt(2 / n))
+
+
+def universal_level(n: int, p: int) -> float:
+    return float(np.sqrt(2 * np.log(max(p, 2)) / n))
+
+
+def scaled_lasso(
+    columns: Floats,
+    y: Floats,
+    nuisance: Floats | None = None,
+    *,
+    lambda0: float | None = None,
+    exclude: int = -1,
+) -> ScaledFit:
+    """The lasso whose lambda is `lambda0` (by default the quantile level) times its own residuals' size.
+
+    Between knots RSS is linear in lambda^2, so secant steps in that scale soon land on the answer.
+    """
+    p, n = columns.shape
+    lambda0 = quantile_level(n, p) if lambda0 is None else lambda0
+    solve = partial(solve_path, columns, Outcome.of("gaussian", y), nuisance, exclude=exclude, tolerance=1e-7)
+    path = solve(count=1)
+    squared, variance = path.lambdas[0] ** 2, 2 * path.loss[0]
+    floor, slope = 1e-10 * lambda0**2 * variance, 0.0
+    for _ in range(200):
+        gap = squared - lambda0**2 * variance
+        if gap <= 1e-8 * squared and (gap >= -1e-8 * squared or not path.sizes[0]):
+            break
+        guess = max(squared - gap / max(1 - lambda0**2 * slope, 0.02), squared / 4)
+        trial = solve(lambdas=[np.sqrt(guess)], start=path.at(0))
+        if guess <= floor or not len(trial.loss):
+            break
+        slope = (2 * trial.loss[0] - variance) / (guess - squared)
+        path, squared, variance = trial, guess, 2 * trial.loss[0]
+    sigma = float(np.sqrt(variance))
+    return ScaledFit(path.at(0), path.nuisance[0], sigma, sigma * lambda0)
