@@ -1,17 +1,74 @@
 """Graphs of the features. Each method is `method(design, targets, runner, **options) -> Neighbourhoods`."""
 
+from collections.abc import Callable
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Ints, Lists
+from ..core.arrays import Ints
 from ..core.blocks import Runner
 from ..errors import InputError, check_choice
-from ..problem import Design
+from ..problem import Design, build_design
+from .correlation import correlation
+from .given import from_adjacency, from_graph
+from .glasso import glasso
+from .graph import Graph
 from .greedy import greedy
 from .neighbourhoods import Neighbourhoods
+from .psi import psi
+from .window import window
 
-METHODS = {"greedy": greedy}
+METHODS: dict[str, Callable[..., Neighbourhoods]] = {
+    "greedy": greedy,
+    "psi": psi,
+    "glasso": glasso,
+    "correlation": correlation,
+    "window": window,
+}
+
+
+def learn_graph(
+    X: Any,
+    method: str = "greedy",
+    *,
+    threads: int | None = None,
+    client: Any = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Graph:
+    """Learn each feature's neighbours, for inspection or for `hd.mnr(X, y, graph=...)`.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame
+        Samples in rows.
+    method : {"greedy", "psi", "nodewise", "glasso", "correlation", "window"}
+        Forward selection, psi-learning, nodewise lasso regression, the graphical lasso, correlation
+        screening, or a window along the order of the columns.
+    threads : int, optional
+        By default, every core.
+    client : dask.distributed.Client, optional
+    progress : bool, optional
+        By default, long work shows a bar on a terminal.
+    **options
+        The method's own: `threshold` for "greedy"; `alpha` and `screening_alpha` for "psi"; `penalty`
+        and `rule` for "nodewise"; `penalty` for "glasso"; `size`, `threshold` and `alpha` for
+        "correlation"; `size` for "window".
+
+    Returns
+    -------
+    Graph
+    """
+    check_choice("method", method, METHODS)
+    known = METHODS[method].__kwdefaults__ or {}
+    for option in options.keys() - known.keys():
+        raise InputError(f"The {method} graph has no option {option}. Its options are: {', '.join(known)}.")
+    with Runner(threads, client, progress).session() as runner:
+        design = build_design(X)
+        found = METHODS[method](design, np.arange(design.p), runner, **options)
+    settings = {name: np.asarray(value).item() for name, value in (known | options).items()}
+    return Graph.of(design, found.neighbours, method, settings)
 
 
 def resolve_graph(graph: Any, design: Design, targets: Ints, runner: Runner) -> tuple[Neighbourhoods, str]:
@@ -19,8 +76,8 @@ def resolve_graph(graph: Any, design: Design, targets: Ints, runner: Runner) -> 
     if isinstance(graph, str):
         check_choice("graph", graph, METHODS)
         return METHODS[graph](design, targets, runner), graph
-    adjacency = np.asarray(graph, bool)
-    if adjacency.shape != (len(design.names),) * 2:
-        raise InputError("graph must have one row and one column per feature.")
-    rows = [design.columns_for(np.flatnonzero(adjacency[j])) for j in design.feature_of[targets]]
-    return Neighbourhoods(targets, Lists.of(rows)), "given"
+    if isinstance(graph, PathLike):
+        graph = Graph.load(graph)
+    if isinstance(graph, Graph):
+        return Neighbourhoods(targets, from_graph(graph, design, targets)), graph.method
+    return Neighbourhoods(targets, from_adjacency(graph, design, targets)), "given"

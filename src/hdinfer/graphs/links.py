@@ -1,0 +1,58 @@
+"""Neighbour lists from links, and the checks that graph methods share."""
+
+from numbers import Real
+
+import numpy as np
+
+from ..core.arrays import Floats, Ints, Lists
+from ..errors import InputError, check_count
+
+_MOST_LINKS = 10**8
+
+
+def owners(lists: Lists) -> Ints:
+    """The row of each item."""
+    return np.repeat(np.arange(len(lists.sizes)), lists.sizes)
+
+
+def places(lists: Lists) -> Ints:
+    """The place of each item in its row, from 0."""
+    return np.arange(len(lists.items)) - np.repeat(lists.starts[:-1], lists.sizes)
+
+
+def strongest_first(count: int, rows: Ints, others: Ints, strength: Floats | Ints) -> Lists:
+    """`count` lists from links that run from `rows` to `others`. A repeated link counts at its strongest."""
+    span = int(others.max(initial=0)) + 1
+    keys = rows.astype(np.int64) * span + others
+    # Rounding gives a tie to the lower column, whatever the units of the input.
+    order = np.lexsort((keys, -np.round(strength, 9), rows))
+    order = order[np.sort(np.unique(keys[order], return_index=True)[1])]
+    return Lists.sized(np.bincount(rows[order], minlength=count), others[order])
+
+
+def both_ways(count: int, first: Ints, second: Ints, strength: Floats) -> Lists:
+    """The lists of an undirected graph."""
+    return strongest_first(count, np.r_[first, second], np.r_[second, first], np.r_[strength, strength])
+
+
+def check_size(size: int, p: int) -> None:
+    check_count("size", size)
+    if p * min(size, p) > _MOST_LINKS:
+        raise InputError(
+            f"size is {size:,}, which gives {p:,} features over {_MOST_LINKS:,} neighbours in all. "
+            "Give a smaller size."
+        )
+
+
+def checked_penalty(penalty: object) -> float:
+    if not isinstance(penalty, Real) or not 0 < float(penalty) < np.inf:
+        raise InputError(f"penalty is {penalty!r}. Give a number above 0 on the scale of a correlation.")
+    return float(penalty)
+
+
+def check_feature_count(method: str, p: int, most: int) -> None:
+    if p > most:
+        raise InputError(
+            f"{method} takes at most {most:,} features, and X has {p:,}. Use the greedy graph, "
+            "or keep the most variable features with hd.prepare."
+        )
