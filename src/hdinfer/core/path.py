@@ -132,7 +132,7 @@ def gram_paths(
 
 def _plain(values: Any) -> Floats:
     """The one layout that the kernels are compiled for."""
-    return np.require(np.atleast_2d(values), np.float64, "CW")
+    return np.require(np.atleast_2d(values), np.float64, ["C", "W"])
 
 
 def _per_path(lambdas: Any, paths: int) -> Floats:
@@ -178,11 +178,11 @@ def _run(
     record = Record(loss, counts, np.empty(space, np.int32), np.empty(space))
     excluded, starts = np.full(paths, exclude, np.int64), _plain([] if start is None else start)
     settings = grid, excluded, starts, width if most is None else int(most), float(tolerance)
-    ws, done, index, value = new_working_set(width, room), 0, [record.index[:0]], [record.value[:0]]
+    ws, done, index, value = new_working_set(width, room), 0, [record.column[:0]], [record.value[:0]]
     while done < paths:
         first, done = done, fill(done, record, ws, *settings, *problem)
         filled = counts[first:done].sum()
-        index.append(record.index[:filled].copy())
+        index.append(record.column[:filled].copy())
         value.append(record.value[:filled].copy())
     pointers = np.zeros(grid.size + 1, np.int32)
     np.cumsum(counts, out=pointers[1:])

@@ -77,7 +77,7 @@ def _fill_gram(model: Model, ws: WorkingSet, first: int, size: int, scale: float
 @kernel
 def _take_in(model: Model, ws: WorkingSet, first: int, size: int, columns: Floats) -> None:
     for a in range(first, size):
-        j = ws.index[a]
+        j = ws.column[a]
         set_scaled(model.terms[a], 1.0, columns[j] if j < len(columns) else model.nuisance[j - len(columns)])
     _fill_gram(model, ws, first, size, 1.0)
 
@@ -125,9 +125,9 @@ def _solve(
     """Solve at one lambda, first admitting the outsiders whose last known strength passes `bar`."""
     mixing, loss = model.penalty.mixing, np.nan
     for attempt in range(1000):
-        if size == len(ws.index) < len(ws.member):
+        if size == len(ws.column) < len(ws.member):
             size = prune(ws, size, np.inf, scanner.strength, model.terms)
-            if size == len(ws.index):
+            if size == len(ws.column):
                 break
         grown = admit(ws, size, scanner.strength, model.factors, bar * mixing)
         if grown == size and attempt > 0:
@@ -144,7 +144,7 @@ def _solve(
 @kernel
 def _fit_null(model: Model, scanner: Scanner, ws: WorkingSet, exclude: int) -> tuple[int, float]:
     """Fit the unpenalised terms, and find every other column's strength."""
-    size = np.int64(0)
+    size = len(ws.column[:0])  # a literal 0 would compile each callee a second time
     for j in range(len(ws.member)):
         ws.member[j] = j == exclude
         if model.factors[j] == 0 and j != exclude:
@@ -182,7 +182,7 @@ def fill_paths(
     """
     filled, code = 0, model.outcome.code
     for path in range(first, len(responses)):
-        if filled + lambdas.shape[1] * len(ws.index) > len(record.index):
+        if filled + lambdas.shape[1] * len(ws.column) > len(record.column):
             return path
         set_scaled(model.outcome.y, 1.0, responses[path])
         size, null_loss = _fit_null(model, scanner, ws, exclude[path])
@@ -195,7 +195,7 @@ def fill_paths(
         if relative:
             set_scaled(grid, top * (1 + 1e-9) / model.penalty.mixing, grid)
         for j in range(len(start)):
-            if start[j] != 0 and not ws.member[j] and size < len(ws.index):
+            if start[j] != 0 and not ws.member[j] and size < len(ws.column):
                 enrol(ws, size, j, model.factors[j], start[j])
                 size += 1
         _take_in(model, ws, free, size, scanner.columns)

@@ -46,7 +46,7 @@ class WorkingSet(NamedTuple):
     """The members fill the first places of each array. Their count is passed beside it."""
 
     member: Bools  # per column
-    index: Ints  # each member's column
+    column: Ints  # each member's column
     factor: Floats  # its penalty factor
     beta: Floats
     previous: Floats  # beta at the lambda before
@@ -198,13 +198,13 @@ def extrapolate(ws: WorkingSet, size: int, ratio: float) -> None:
 def enrol(ws: WorkingSet, size: int, column: int, factor: float, beta: float) -> None:
     """Fill the next place. The caller then fills its score and its row and column of the Gram matrix."""
     ws.member[column] = True
-    ws.index[size], ws.factor[size], ws.beta[size], ws.previous[size] = column, factor, beta, beta
+    ws.column[size], ws.factor[size], ws.beta[size], ws.previous[size] = column, factor, beta, beta
 
 
 @kernel
 def admit(ws: WorkingSet, size: int, strength: Floats, factors: Floats, bar: float) -> int:
     """Enrol the strongest outsiders above `bar`, at most doubling the set. Returns the new size."""
-    room = min(max(size, _FIRST_ENTRANTS), len(ws.index) - size)
+    room = min(max(size, _FIRST_ENTRANTS), len(ws.column) - size)
     member, top = ws.member, np.inf
     for _ in range(40):
         count = 0
@@ -236,8 +236,8 @@ def prune(ws: WorkingSet, size: int, bar: float, strength: Floats, terms: Floats
     for a in range(size - 1, -1, -1):
         if ws.beta[a] == 0 and abs(ws.score[a]) < bar * ws.factor[a]:
             size -= 1
-            ws.member[ws.index[a]], strength[ws.index[a]] = False, abs(ws.score[a]) / ws.factor[a]
-            ws.index[a], ws.factor[a], ws.score[a] = ws.index[size], ws.factor[size], ws.score[size]
+            ws.member[ws.column[a]], strength[ws.column[a]] = False, abs(ws.score[a]) / ws.factor[a]
+            ws.column[a], ws.factor[a], ws.score[a] = ws.column[size], ws.factor[size], ws.score[size]
             ws.beta[a], ws.previous[a] = ws.beta[size], ws.previous[size]
             for b in range(size):
                 gram[a, b] = gram[b, a] = gram[size, size if b == a else b]
@@ -251,7 +251,7 @@ class Record(NamedTuple):
 
     loss: Floats  # (paths, lambdas); NaN where a path has ended
     counts: Ints  # the same shape
-    index: np.ndarray
+    column: np.ndarray
     value: Floats
 
 
@@ -261,7 +261,7 @@ def write(ws: WorkingSet, size: int, record: Record, filled: int) -> int:
     count = 0
     for a in range(size):
         if ws.beta[a] != 0:
-            record.index[filled + count], record.value[filled + count] = ws.index[a], ws.beta[a]
+            record.column[filled + count], record.value[filled + count] = ws.column[a], ws.beta[a]
             count += 1
     return count
 

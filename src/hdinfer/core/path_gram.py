@@ -20,7 +20,7 @@ from .path_descent import (
 
 @kernel
 def _copy_gram(ws: WorkingSet, first: int, size: int, gram: Floats) -> None:
-    index, small = ws.index, ws.gram
+    index, small = ws.column, ws.gram
     for a in range(first, size):
         for b in range(a + 1):
             small[a, b] = small[b, a] = gram[index[a], index[b]]
@@ -32,7 +32,7 @@ def _begin(ws: WorkingSet, gram: Floats, start: Floats, exclude: int) -> int:
     for j in range(len(gram)):
         ws.member[j] = j == exclude
     for j in range(len(start)):
-        if start[j] != 0 and j != exclude and size < len(ws.index):
+        if start[j] != 0 and j != exclude and size < len(ws.column):
             enrol(ws, size, j, 1.0, start[j])
             size += 1
     _copy_gram(ws, size - size, size, gram)
@@ -44,7 +44,7 @@ def _scan(ws: WorkingSet, size: int, gram: Floats, target: Floats, score: Floats
     for j in range(len(score)):
         score[j] = target[j]
     for a in range(size):
-        b, k = ws.beta[a], ws.index[a]
+        b, k = ws.beta[a], ws.column[a]
         if b != 0:
             for j in range(len(score)):
                 score[j] -= b * gram[k, j]
@@ -67,15 +67,17 @@ def _solve(
     score, strength, factors = buffers[0], buffers[1], buffers[2]
     no_terms = buffers[:0].reshape((0, 0))
     for attempt in range(1000):
-        if size == len(ws.index):
+        if size == len(ws.column):
             size = prune(ws, size, np.inf, strength, no_terms)
         grown = admit(ws, size, strength, factors, bar)
         if grown == size and attempt > 0:
-            return prune(ws, size, 0.8 * level, strength, no_terms), size < len(ws.index) or size == len(gram)
+            return prune(ws, size, 0.8 * level, strength, no_terms), size < len(ws.column) or size == len(
+                gram
+            )
         _copy_gram(ws, size, grown, gram)
         size, bar = grown, level + tolerance
         for a in range(size):
-            rest = target[ws.index[a]]
+            rest = target[ws.column[a]]
             for b in range(size):
                 rest -= ws.gram[a, b] * ws.beta[b]
             ws.score[a] = rest
@@ -106,7 +108,7 @@ def gram_lasso(
     for j in range(len(beta)):
         beta[j] = 0.0
     for a in range(size):
-        beta[ws.index[a]] = ws.beta[a]
+        beta[ws.column[a]] = ws.beta[a]
     return solved
 
 
@@ -127,7 +129,7 @@ def fill_gram_paths(
     """Solve the paths from `first` on while the record has room. Returns the first one left."""
     filled = 0
     for path in range(first, len(targets)):
-        if filled + lambdas.shape[1] * len(ws.index) > len(record.index):
+        if filled + lambdas.shape[1] * len(ws.column) > len(record.column):
             return path
         target, grid = targets[path], lambdas[path]
         size = _begin(ws, gram, starts[path % len(starts)], exclude[path])
@@ -144,7 +146,7 @@ def fill_gram_paths(
                 break
             loss = 0.0
             for a in range(size):
-                loss -= ws.beta[a] * (target[ws.index[a]] + ws.score[a]) / 2
+                loss -= ws.beta[a] * (target[ws.column[a]] + ws.score[a]) / 2
             count = write(ws, size, record, filled)
             record.loss[path, step], record.counts[path, step] = loss, count
             filled += count
