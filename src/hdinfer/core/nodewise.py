@@ -1,0 +1,73 @@
+"""Many lassos on one set of columns; above all, each column on the others (Meinshausen and Buhlmann 2006)."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from .arrays import Bools, Floats, Ints
+from .blocks import Runner, spans
+from .path import TOLERANCE, Paths, gram_paths, lasso_paths
+
+_MOST_FOR_GRAM = 4500  # columns; the matrix takes 160 MB
+
+
+class Lassos(NamedTuple):
+    """Columns, with X'X / n where that fits in memory and enough lassos will share it."""
+
+    columns: Floats
+    gram: Floats | None
+
+    @classmethod
+    def of(cls, columns: Floats, fits: int) -> Self:
+        p, n = columns.shape
+        if p > _MOST_FOR_GRAM or p > 20 * fits:
+            return cls(columns, None)
+        gram = columns @ columns.T
+        gram /= n
+        return cls(columns, gram)
+
+    @property
+    def block_size(self) -> int:
+        """How many fits make a block of work."""
+        p, n = self.columns.shape
+        return int(np.clip(2**26 // (p * min(n, p)), 2, 128))
+
+    def of_responses(self, responses: Floats, lambdas: Any, **options: Any) -> Paths:
+        if self.gram is None:
+            return lasso_paths(self.columns, responses, lambdas, **options)
+        return gram_paths(self.gram, responses @ self.columns.T / responses.shape[1], lambdas, **options)
+
+    def of_nodes(self, nodes: Ints, lambdas: Any, **options: Any) -> Paths:
+        if self.gram is None:
+            return lasso_paths(self.columns, self.columns[nodes], lambdas, exclude=nodes, **options)
+        return gram_paths(self.gram, self.gram[nodes], lambdas, exclude=nodes, **options)
+
+
+class Nodewise(NamedTuple):
+    coefficients: csr_array  # (targets, p); the rows of failed fits are empty
+    solved: Bools
+
+    def residuals(self, columns: Floats, targets: Ints) -> Floats:
+        """Each target less its fit; NaN where that failed."""
+        residuals = columns[targets] - self.coefficients @ columns
+        residuals[~self.solved] = np.nan
+        return np.asarray(residuals)
+
+
+def nodewise_lasso(
+    columns: Floats, targets: Ints, penalty: float, runner: Runner, tolerance: float = TOLERANCE
+) -> Nodewise:
+    """For each target j, minimise |x_j - X gamma|^2 / 2n + penalty |gamma|_1 with gamma_j = 0."""
+    lassos = Lassos.of(columns, len(targets))
+    blocks = [targets[span] for span in spans(len(targets), lassos.block_size)]
+    parts = list(runner.map(_fit_nodes, blocks, lassos, penalty, tolerance, label="Nodewise lassos"))
+    if not parts:
+        return Nodewise(csr_array((0, len(columns))), np.zeros(0, bool))
+    coefficients = vstack([part.coefficients for part in parts], format="csr")
+    return Nodewise(coefficients, np.concatenate([part.solved for part in parts]))
+
+
+def _fit_nodes(nodes: Ints, lassos: Lassos, penalty: float, tolerance: float) -> Nodewise:
+    paths = lassos.of_nodes(nodes, [penalty], tolerance=tolerance)
+    return Nodewise(paths.coefficients, np.isfinite(paths.loss[:, 0]))
