@@ -101,11 +101,11 @@ def dense(precision):
 @pytest.mark.parametrize(("n", "p", "covariance"), [(200, 30, "ar2"), (25, 40, "ar2"), (80, 20, "toeplitz")])
 def test_the_graphical_lasso_equals_scikit_learns(n, p, covariance):
     columns = standardised(n, p, covariance)
-    solver = GraphicalLasso(columns, tolerance=1e-7)
+    solver = GraphicalLasso(columns)
     for penalty in (0.4, 0.2):
         _, expected = graphical_lasso(np.corrcoef(columns), penalty, tol=1e-9, enet_tol=1e-12, max_iter=2000)
         # Both stop near 1e-7 on W, and inverting it magnifies that.
-        np.testing.assert_allclose(dense(solver.solve(penalty)), expected, atol=1e-5)
+        np.testing.assert_allclose(dense(solver.solve(penalty, 1e-7)), expected, atol=1e-5)
     edges = hd.learn_graph(columns.T, "glasso", penalty=0.2).adjacency.toarray()
     np.fill_diagonal(expected, 0)
     assert edges[np.abs(expected) > 1e-3].all()
@@ -124,8 +124,8 @@ def test_the_graphical_lasso_meets_its_optimality_conditions():
 
 def test_the_extended_bic_equals_its_formula_and_keeps_a_chain():
     columns = standardised(200, 40)
-    solver = GraphicalLasso(columns, tolerance=1e-7)
-    precision = solver.solve(0.5)
+    solver = GraphicalLasso(columns)
+    precision = solver.solve(0.5, 1e-7)
     theta, edges = dense(precision), len(precision.rows) / 2
     expected = 200 * (np.sum(theta * np.corrcoef(columns)) - np.linalg.slogdet(theta)[1])
     assert solver.extended_bic(precision) == pytest.approx(expected + edges * np.log(200 * 40**2), rel=1e-5)

@@ -14,7 +14,8 @@ import scipy.linalg
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner, spans
 from ..core.jit import kernel
-from ..core.linalg import add_scaled, dot
+from ..core.path_descent import WorkingSet, new_working_set
+from ..core.path_gram import gram_lasso
 from ..core.progress import tracked
 from ..errors import InputError
 from ..problem import Design
@@ -24,7 +25,8 @@ from .neighbourhoods import Neighbourhoods
 MOST_FEATURES = 10_000  # it holds 28 p^2 bytes
 _RATIO = 0.1 ** (1 / 9)  # ten penalties span a factor of ten
 _MOST_SWEEPS = 500
-_MOST_PASSES = 1000
+_OVERSHOOT = 0.7
+TOLERANCE = 1e-4
 
 
 class Precision(NamedTuple):
@@ -39,7 +41,7 @@ class Precision(NamedTuple):
 class GraphicalLasso:
     """Solves for falling penalties, each from the solution before."""
 
-    def __init__(self, columns: Floats, tolerance: float = 1e-4) -> None:
+    def __init__(self, columns: Floats) -> None:
         p, self.n = columns.shape
         self.correlation = columns @ columns.T
         self.correlation /= self.n
@@ -48,9 +50,9 @@ class GraphicalLasso:
         np.fill_diagonal(self.correlation, 1)
         self.covariance = np.eye(p)
         self.slopes = np.zeros((p, p), np.float32)
-        self.tolerance = tolerance
 
-    def solve(self, penalty: float) -> Precision:
+    def solve(self, penalty: float, tolerance: float = TOLERANCE) -> Precision:
+        """Sweeps go on until no entry of W moves by `tolerance`."""
         if penalty < self.penalty:
             # This blend is positive definite and within the new penalty of R, as the sweeps need.
             for span in spans(len(self.slopes), 64):
@@ -58,20 +60,24 @@ class GraphicalLasso:
                     self.correlation[span] - self.covariance[span]
                 )
             self.penalty = penalty
-            self._converge()
+            self._converge(tolerance)
         rows, others = np.divmod(np.flatnonzero(self.slopes), len(self.slopes))
         slopes = self.slopes[rows, others]
         diagonal = 1 / (1 - np.bincount(rows, slopes * self.covariance[rows, others], len(self.slopes)))
         return Precision(diagonal, rows, others, -slopes * diagonal[rows])
 
-    def _converge(self) -> None:
-        state, change = (self.correlation, self.covariance, self.slopes), self.penalty
+    def _converge(self, tolerance: float) -> None:
+        p, change, overshoot = len(self.slopes), self.penalty, 0.0
+        state = (self.correlation, self.covariance, self.slopes, new_working_set(p, p), np.ones((3, p)))
         for _ in range(_MOST_SWEEPS):
             # Early sweeps move W so far that exact lassos would be wasted.
-            accuracy = max(min(change, self.penalty) / 30, self.tolerance / 4)
-            blocks = spans(len(self.slopes), 64)
-            change = max(_sweep(span.start, span.stop, *state, self.penalty, accuracy) for span in blocks)
-            if change < self.tolerance and accuracy <= self.tolerance:
+            accuracy = max(min(change, self.penalty) / 30, tolerance / 4)
+            before, settings = change, (self.penalty, accuracy, overshoot)
+            change = max(_sweep(span.start, span.stop, *state, *settings) for span in spans(p, 64))
+            # Shared factors slow plain sweeps to a crawl, which over-relaxation cures.
+            if before / 2 < change < self.penalty / 10:
+                overshoot = _OVERSHOOT
+            if change < tolerance and accuracy <= tolerance:
                 return
             if not change < 4:
                 break
@@ -109,7 +115,12 @@ def glasso(
     solver = GraphicalLasso(design.columns)
     steps = int(np.log(max(solver.penalty / least, 1)) / -np.log(_RATIO))
     penalties = [*(solver.penalty * _RATIO ** np.arange(steps + 1)), least]
-    path = tracked(map(solver.solve, penalties), "Graphical lasso", len(penalties), runner.progress)
+    # Fits that serve only as warm starts can be rough.
+    tolerances = [
+        *(TOLERANCE if tuned else each / 10 for each in penalties[:-1]),
+        min(TOLERANCE, least / 1000),
+    ]
+    path = tracked(map(solver.solve, penalties, tolerances), "Graphical lasso", steps + 2, runner.progress)
     best = _tuned(solver, path) if tuned else deque(path, maxlen=1)[0]
     diagonal, rows, others, values = best
     strength = np.abs(values) / np.sqrt(diagonal[rows] * diagonal[others])
@@ -138,68 +149,26 @@ def _sweep(
     correlation: Floats,
     covariance: Floats,
     slopes: np.ndarray,
+    work: WorkingSet,
+    buffers: Floats,
     penalty: float,
     accuracy: float,
+    overshoot: float,
 ) -> float:
-    """Update these columns of W in turn. Returns the largest change."""
+    """Update these columns of W in turn. Returns the largest change, which is infinite on failure."""
     p, change = len(correlation), 0.0
-    active, values, fitted = np.empty(p, np.int64), np.empty(p), np.empty(p)
+    beta, gap = np.empty(p), buffers[0]
     for j in range(first, stop):
-        target, stored, size = correlation[j], slopes[j], 0
+        target, column, stored = correlation[j], covariance[j], slopes[j]
         for k in range(p):
-            if stored[k] != 0:
-                active[size], values[size] = k, stored[k]
-                size += 1
-        for _ in range(_MOST_PASSES):
-            _descend(covariance, target, active[:size], values[:size], penalty, accuracy)
-            for k in range(p):
-                fitted[k] = 0.0
-            kept = 0
-            for a in range(size):
-                stored[active[a]] = values[a]
-                if stored[active[a]] != 0:
-                    add_scaled(fitted, values[a], covariance[active[a]])
-                    active[kept], values[kept] = active[a], values[a]
-                    kept += 1
-            size = kept
-            for k in range(p):
-                slope = target[k] - fitted[k]
-                if abs(slope) > penalty + accuracy / 10 and stored[k] == 0 and k != j:
-                    active[size], values[size] = k, slope - np.copysign(penalty, slope)
-                    add_scaled(fitted, values[size], covariance[k])
-                    size += 1
-            if size == kept:
-                break
-        fitted[j] = 1.0
+            beta[k] = stored[k]
+        if not gram_lasso(covariance, target, penalty, j, accuracy, beta, work, buffers):
+            return np.inf
         for k in range(p):
-            step = abs(fitted[k] - covariance[j, k])
-            if step != 0:
-                change = max(change, step if step < 4 else 4.0)
-                covariance[j, k] = covariance[k, j] = fitted[k]
+            stored[k] = beta[k]
+            step = target[k] - gap[k] - column[k]
+            if step != 0 and k != j:
+                change = max(change, abs(step))
+                beyond = min(max(gap[k] - overshoot * step, -penalty), penalty)
+                column[k] = covariance[k, j] = target[k] - (beyond if beta[k] == 0 else gap[k])
     return change
-
-
-@kernel
-def _descend(
-    covariance: Floats, target: Floats, active: Ints, values: Floats, penalty: float, accuracy: float
-) -> None:
-    """Coordinate descent on the active slopes alone."""
-    size = len(active)
-    gram, slope = np.empty((size, size)), np.empty(size)
-    for a in range(size):
-        row = covariance[active[a]]
-        for b in range(size):
-            gram[a, b] = row[active[b]]
-        slope[a] = target[active[a]] - dot(gram[a], values)
-    for _ in range(_MOST_PASSES):
-        largest = 0.0
-        for a in range(size):
-            free = values[a] + slope[a]
-            step = np.copysign(max(abs(free) - penalty, 0.0), free) - values[a]
-            if step != 0:
-                values[a] += step
-                largest = max(largest, abs(step))
-                for b in range(size):
-                    slope[b] -= step * gram[a, b]
-        if largest < accuracy:
-            break

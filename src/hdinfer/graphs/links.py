@@ -8,6 +8,7 @@ from ..core.arrays import Floats, Ints, Lists
 from ..errors import InputError, check_count
 
 _MOST_LINKS = 10**8
+_LEAST_PENALTY = 0.001
 
 
 def owners(lists: Lists) -> Ints:
@@ -45,8 +46,10 @@ def check_size(size: int, p: int) -> None:
 
 
 def checked_penalty(penalty: object) -> float:
-    if not isinstance(penalty, Real) or not 0 < float(penalty) < np.inf:
-        raise InputError(f"penalty is {penalty!r}. Give a number above 0 on the scale of a correlation.")
+    if not isinstance(penalty, Real) or not _LEAST_PENALTY <= float(penalty) < np.inf:
+        raise InputError(
+            f"penalty is {penalty!r}. Give a correlation of at least {_LEAST_PENALTY}, such as 0.3."
+        )
     return float(penalty)
 
 
