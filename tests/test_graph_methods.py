@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.covariance import graphical_lasso
+from sklearn.linear_model import Lasso
 
 import hdinfer as hd
 from hdinfer.core.arrays import Lists
 from hdinfer.core.blocks import Runner
+from hdinfer.core.path_tuning import quantile_level, scaled_lasso
 from hdinfer.graphs import pair_tests
 from hdinfer.graphs.glasso import GraphicalLasso
 
@@ -92,6 +94,27 @@ def test_the_crowding_bar_keeps_the_strongest_pairs():
     assert 98 <= np.count_nonzero(statistic >= psi._crowding_bar(pair_tests.histogram(statistic), 100)) <= 100
 
 
+def test_nodewise_neighbours_are_scikit_learns_supports():
+    columns, slopes = standardised(40, 50, "ar2"), np.zeros((50, 50))
+    for j in range(50):
+        others = np.arange(50) != j
+        slopes[j, others] = Lasso(0.25, tol=1e-12, max_iter=10**5).fit(columns[others].T, columns[j]).coef_
+    for rule, combine in (("or", np.maximum), ("and", np.minimum)):
+        graph, strength = hd.learn_graph(columns.T, "nodewise", penalty=0.25, rule=rule), np.abs(slopes)
+        strength = combine(strength, strength.T)
+        np.testing.assert_array_equal(graph.adjacency.toarray(), strength > 0)
+        # The slopes are solved to 1e-4 of the penalty, so closer ones may swap.
+        assert all((np.diff(strength[j, graph.neighbours(j)]) < 1e-3).all() for j in range(50))
+
+
+def test_nodewise_defaults_to_the_scaled_lasso():
+    columns, level = standardised(100, 60), quantile_level(100, 60)
+    slopes = np.abs([scaled_lasso(columns, columns[j], lambda0=level, exclude=j).beta for j in range(60)])
+    found, strength = hd.learn_graph(columns.T, "nodewise").adjacency.toarray(), np.maximum(slopes, slopes.T)
+    assert strength[~found].max() < 0.01  # noise levels settle to within a few percent
+    assert np.mean(strength[found] > 0) > 0.95
+
+
 def dense(precision):
     matrix = np.diag(precision.diagonal)
     matrix[precision.rows, precision.others] = precision.values
@@ -132,7 +155,7 @@ def test_the_extended_bic_equals_its_formula_and_keeps_a_chain():
     assert (lags(hd.learn_graph(columns.T, "glasso", penalty="ebic")) == 1).sum() == 2 * 39
 
 
-@pytest.mark.parametrize("method", ["psi", "glasso"])
+@pytest.mark.parametrize("method", ["psi", "glasso", "nodewise"])
 def test_too_many_features_are_refused(method):
     with pytest.raises(hd.InputError, match="at most"):
         hd.learn_graph(hd.simulate.features("independent", 10, 31_000), method)

@@ -16,12 +16,14 @@ from .glasso import glasso
 from .graph import Graph
 from .greedy import greedy
 from .neighbourhoods import Neighbourhoods
+from .nodewise import nodewise
 from .psi import psi
 from .window import window
 
 METHODS: dict[str, Callable[..., Neighbourhoods]] = {
     "greedy": greedy,
     "psi": psi,
+    "nodewise": nodewise,
     "glasso": glasso,
     "correlation": correlation,
     "window": window,
