@@ -11,7 +11,7 @@ import pandas as pd
 from ..core.families import Family
 from ..errors import InputError, check_choice, check_count
 from ..results.result import Result
-from ..results.summary import Summary
+from ..results.summary import Part, Summary
 from . import INTERVAL_METHODS, load_method
 
 _ALPHA = 0.05
@@ -60,11 +60,12 @@ class Comparison:
             cells[name] = [f"{estimate:.3g} ({p_holm:.2g})" for estimate, p_holm in pairs]
         notes = dict.fromkeys(note for result in self.results.values() for note in result.problem.notes)
         size = f"{first.problem.design.n:,} samples, {len(self.table):,} features"
+        shown: list[Part] = ["Top features: estimate (p_holm)", pd.DataFrame(cells)] if top else []
         return Summary.of(
             [
                 f"Comparison of methods, {first.family} family: {size}",
                 pd.DataFrame(counts),
-                *(["Top features: estimate (p_holm)", pd.DataFrame(cells)] if top else []),
+                *shown,
                 "Each method controls its own error rate. Taking the best of them for each feature does not.",
                 *notes,
             ]

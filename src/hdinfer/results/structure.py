@@ -1,0 +1,35 @@
+"""What the results of the tests of structure have in common."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ..errors import check_count
+from .summary import Part, Summary
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Structure:
+    """A result without an interval for each feature. A subclass chooses the rows that its summary shows."""
+
+    table: pd.DataFrame
+    headline: str
+    notes: list[str]
+
+    def _leading_rows(self) -> pd.DataFrame:
+        return self.table
+
+    def summary(self, top: int = 10) -> Summary:
+        """The finding, the `top` rows behind it, and what was assumed. Prints as text or HTML."""
+        check_count("top", top, 0)
+        rows = self._leading_rows().head(top).reset_index()
+        for column in rows.select_dtypes(float):
+            rows[column] = [f"{value:.3g}" for value in rows[column]]
+        shown: list[Part] = [rows] if len(rows) else []
+        return Summary.of([self.headline, *shown, *self.notes])
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
