@@ -63,5 +63,5 @@ def _as_input_error(path: FilePath) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. Close it if it is open, or choose another place."
+            f"Cannot write {path}: {error.strerror or error}. Close it if it is open, or write elsewhere."
         ) from error

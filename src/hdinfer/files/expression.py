@@ -1,0 +1,146 @@
+"""The text formats of expression studies: GCT with CLS, and GEO series matrices."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+from .layout import fitted
+from .names import distinct
+from .parsing import text_table
+from .source import Request, Source
+from .table import Table, frame_table
+from .text import Row, split_rows
+
+_TABLE_BEGIN, _TABLE_END = "!series_matrix_table_begin", "!series_matrix_table_end"
+
+
+def is_gct(lines: list[str]) -> bool:
+    return bool(lines) and lines[0].strip() in ("#1.2", "#1.3")
+
+
+def is_geo(lines: list[str]) -> bool:
+    return bool(lines) and lines[0].lstrip('"').startswith(("!Series_", "!Sample_"))
+
+
+def read_gct(path: Path, lines: list[str], request: Request) -> Source:
+    """Versions 1.2 and 1.3. The latter has any number of annotations, for features and for samples."""
+    name, rows = path.name, list(split_rows(lines, "\t", path.name))
+    sizes = rows[1].text.split() if len(rows) > 3 else []
+    if len(sizes) not in (2, 4) or not all(size.isdecimal() and len(size) < 12 for size in sizes):
+        raise InputError(f"{name}, line 2: a GCT file gives its counts of rows and columns here. Add them.")
+    p, n, feature_fields, sample_fields = [*map(int, sizes), 1, 0][:4]
+    header, first = Row(0, rows[2].text.rstrip()).cells, 1 + feature_fields
+    found = len(rows) - 3 - sample_fields, len(header) - first
+    if found != (p, n):
+        raise InputError(
+            f"{name} promises {p:,} features and {n:,} samples on line 2, but holds {found[0]:,} and "
+            f"{found[1]:,}. If the file is complete, correct that line."
+        )
+    if feature_fields:
+        request.notes.append(f"{name}: set aside as annotation: {listing(header[1:first])}.")
+    about = [fitted(name, row, len(header)).cells for row in rows[3 : 3 + sample_fields]]
+    fields = [(cells[0], cells[first:]) for cells in about]
+    return _source(name, header, first, rows[3 + sample_fields :], fields, request)
+
+
+def read_geo(path: Path, lines: list[str], request: Request) -> Source:
+    name = path.name
+    # The prose about the series is of no use here, and its quotation marks are often unbalanced.
+    wanted = ("!Sample_title", "!Sample_source_name", "!Sample_characteristics", _TABLE_BEGIN, _TABLE_END)
+    lines = [line if line.lstrip('"').startswith(wanted) or line.lstrip('"')[:1] != "!" else "" for line in lines]
+    rows = list(split_rows(lines, "\t", name))
+    marks = [row.text.strip() if row.text.startswith("!") else "" for row in rows]
+    if _TABLE_BEGIN not in marks or _TABLE_END not in marks:
+        raise InputError(f"{name} ends before the line {_TABLE_END}. Download the series matrix again.")
+    begin, end = marks.index(_TABLE_BEGIN), marks.index(_TABLE_END)
+    if end - begin < 3:
+        raise InputError(
+            f"{name} holds no measurements, as is usual for sequencing studies. "
+            "Give the series' supplementary matrix as the data, and this file as --pheno."
+        )
+    header = Row(0, rows[begin + 1].text.rstrip()).cells
+    fields = _characteristics([fitted(name, row, len(header)) for row in rows[:begin]], len(header) - 1)
+    return _source(name, header, 1, rows[begin + 2 : end], fields, request)
+
+
+def read_geo_samples(path: Path, lines: list[str], request: Request) -> Table:
+    """The sample characteristics alone, for a matrix that was published in another file."""
+    wanted = ("!Sample_title", "!Sample_source_name", "!Sample_characteristics", "!Sample_geo_accession")
+    rows = list(split_rows([line if line.startswith(wanted) else "" for line in lines], "\t", path.name))
+    if not (accessions := [row for row in rows if row.text.startswith(wanted[-1])]):
+        raise InputError(f"{path.name} has no line {wanted[-1]}. Download the series matrix again.")
+    ids = Row(0, accessions[0].text.rstrip()).cells[1:]
+    about = [fitted(path.name, row, len(ids) + 1) for row in rows if row not in accessions]
+    return _sample_table(path.name, ids, _characteristics(about, len(ids)))
+
+
+def _characteristics(rows: list[Row], n: int) -> list[tuple[str, list[str]]]:
+    """Cells read "key: value". A sample that lacks a key has its later ones a line higher, so keys decide."""
+    fields: dict[str, list[str]] = {}
+    for row in rows:
+        label, *cells = row.cells
+        label = label.removeprefix("!Sample_")
+        for i, cell in enumerate(cells):
+            key, colon, value = cell.partition(":")
+            if not (colon and label.startswith("characteristics")):
+                key, value = label.removesuffix("_ch1"), cell
+            elif not label.endswith("ch1"):
+                key = f"{key.strip()} ({label.rpartition('_')[2]})"
+            if value.strip():
+                if len(fields) * n > 2**24:
+                    raise InputError(f"Line {row.line} has too many distinct sample characteristics. Remove it.")
+                values = fields.get(key.strip()) or fields.setdefault(key.strip(), [""] * n)
+                values[i] = f"{values[i]}; {value.strip()}" if values[i] else value.strip()
+    return list(fields.items())
+
+
+def _source(
+    name: str, header: list[str], first: int, rows: list[Row], fields: list[tuple[str, list[str]]], request: Request
+) -> Source:
+    """Features in rows, with the samples from column `first` on."""
+    if not rows or len(header) <= first:
+        raise InputError(f"{name} holds no measurements. It needs samples in columns, and features in rows.")
+    table = text_table(name, header, [fitted(name, row, len(header)) for row in rows], request.notes, request.decimal)
+    if (words := table.words[:, first:]).any():
+        i, j = np.unravel_index(words.argmax(), words.shape)
+        raise table.not_a_number(int(i), first + int(j))
+    features = distinct(table.column(0), name, request.notes)
+    return Source(name, table.numbers[:, first:].T, features, _sample_table(name, header[first:], fields))
+
+
+def _sample_table(name: str, ids: list[str], fields: list[tuple[str, list[str]]]) -> Table:
+    header = ["sample" if "sample" not in dict(fields) else "id", *(key for key, _ in fields)]
+    cells = zip(ids, *(values for _, values in fields), strict=True)
+    frame = pd.DataFrame(list(cells), columns=header)
+    return frame_table(frame, name)
+
+
+def read_cls(path: Path, lines: list[str], request: Request) -> Table:
+    """Class labels, or numeric profiles, in the order of the matrix's samples."""
+    name, fields = path.name, [line.split() for line in lines if line.strip()]
+    if fields and fields[0] == ["#numeric"] and len(fields) > 1:
+        header = [" ".join(title).lstrip("# ") for title in fields[1::2]]
+        if len(fields) % 2 == 0 or len({len(values) for values in fields[2::2]}) != 1:
+            raise InputError(f"{name}: each profile needs a #name line, and a line with one value per sample.")
+        return frame_table(pd.DataFrame(list(zip(*fields[2::2], strict=True)), columns=header), name)
+    if len(fields) < 3 or not fields[0][0].isdecimal() or not fields[1][0].startswith("#"):
+        raise InputError(f"{name} is no CLS file. It needs three lines: counts, # class names, and labels.")
+    classes, labels = " ".join(fields[1])[1:].split(), [label for line in fields[2:] for label in line]
+    if fields[0][0].lstrip("0") != str(len(labels)):
+        raise InputError(f"{name} promises {fields[0][0]} labels, but has {len(labels):,}. Correct the file.")
+    used = list(dict.fromkeys(labels))
+    numbered = {str(number): label for number, label in enumerate(classes)}
+    if set(used) <= set(classes):
+        meaning = {label: label for label in used}
+    elif set(used) <= set(numbered):
+        meaning = numbered
+    elif len(used) == len(classes):
+        meaning = dict(zip(used, classes, strict=True))
+    else:
+        raise InputError(f"{name} names the classes {listing(classes)}, but uses {listing(used)}. Make them agree.")
+    counts = [f"{label} is {meaning[label]} ({count:,} samples)" for label, count in Counter(labels).items()]
+    request.notes.append(f"{name}: {listing(counts)}.")
+    return frame_table(pd.DataFrame({"class": pd.Categorical([meaning[label] for label in labels])}), name)

@@ -1,0 +1,141 @@
+"""Find the sample ids in a table, and match them to those of a sample sheet."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Ints
+from ..errors import InputError, listing
+from .names import names_ids, names_rows, names_samples
+from .source import Request
+from .table import Table
+
+_MOST_CANDIDATES = 24
+
+
+class Ids(NamedTuple):
+    """A column, or a header, that may hold the sample ids."""
+
+    name: str
+    values: list[str]
+    column: int = -1
+
+    @property
+    def row_numbers(self) -> bool:
+        """Programs number the rows of any table, so two such columns can agree by accident."""
+        return names_rows(self.name) and all(value.isdecimal() for value in self.values)
+
+
+class Match(NamedTuple):
+    ours: Ids
+    theirs: Ids
+    shared: int
+    loosely: bool
+
+
+def label_columns(table: Table, request: Request) -> list[int]:
+    """The columns that label the rows, whether by words or by whole numbers. They are never features."""
+    named = [j for j, name in enumerate(table.header) if name == request.id_column or names_ids(name)]
+    labels = {j for j in named if table.header[j] == request.id_column or (j == 0 and not table.header[0])}
+    labels |= {j for j in named if (table.header[j] or j == 0) and _whole_or_words(table, j)}
+    if named and names_samples(table.header[named[0]]):
+        labels.add(named[0])
+    if not labels and table.header[0] not in request.variables and _looks_like_ids(table):
+        labels.add(0)
+    return sorted(labels | set(np.flatnonzero(table.annotations()).tolist()))
+
+
+def _whole_or_words(table: Table, j: int) -> bool:
+    values = table.numbers[:, j]
+    return bool(table.words[:, j].any() or not (values > np.floor(values)).any())
+
+
+def _looks_like_ids(table: Table) -> bool:
+    """A first column of distinct whole numbers. Among counts, they must be in order or padded with zeros."""
+    cells, values = table.column(0), table.numbers[:, 0]
+    if len(set(cells)) < len(cells) or (values > np.floor(values)).any() or (values < 0).any():
+        return False
+    others = table.numbers[:, 1:200]
+    among_measurements = 2 * (others > np.floor(others)).any(axis=0).sum() > others.shape[1]
+    padded = any(len(cell) > 1 and cell[0] == "0" for cell in cells)
+    return bool(among_measurements or padded or (np.diff(values[~np.isnan(values)]) > 0).all())
+
+
+def candidates(table: Table, labels: list[int], request: Request) -> list[Ids]:
+    """The label columns that could be the ids, the likeliest first."""
+    header = table.header
+    if request.id_column in header:
+        j = header.index(request.id_column)
+        return [Ids(header[j], table.column(j), j)]
+    likeliest = sorted(labels, key=lambda j: (not names_ids(header[j]), j))[:_MOST_CANDIDATES]
+    found = [Ids(header[j], table.column(j), j) for j in likeliest]
+    repeats = {ids.column: len(ids.values) - len(set(ids.values)) for ids in found}
+
+    def could_be(ids: Ids) -> bool:
+        if ids.name in request.variables:
+            return names_ids(ids.name) and not repeats[ids.column]
+        return any(ids.values) and (names_ids(ids.name) or 2 * repeats[ids.column] < len(table))
+
+    return sorted(filter(could_be, found), key=lambda ids: (repeats[ids.column] > 0, ids.row_numbers))
+
+
+def best_match(ours: list[Ids], theirs: list[Ids]) -> Match | None:
+    """The pair that shares the most ids."""
+    if any(not ids.row_numbers for ids in ours) and any(not ids.row_numbers for ids in theirs):
+        pairs = [(a, b) for a in ours for b in theirs if not (a.row_numbers and b.row_numbers)]
+    else:
+        pairs = [(a, b) for a in ours for b in theirs]
+    exact = {id(ids): set(ids.values) - {""} for ids in (*ours, *theirs)}
+    loose = {key: set(_loosened(values)) for key, values in exact.items()}
+    matches = []
+    for a, b in pairs:
+        matches.append(Match(a, b, len(exact[id(a)] & exact[id(b)]), False))
+        if all(len(loose[id(ids)]) == len(exact[id(ids)]) for ids in (a, b)):
+            matches.append(Match(a, b, len(loose[id(a)] & loose[id(b)]), True))
+
+    def merit(match: Match) -> tuple[int, bool, bool, bool]:
+        numbered = match.ours.row_numbers or match.theirs.row_numbers
+        return match.shared, not numbered, not match.loosely, match.ours.name == match.theirs.name
+
+    return max((match for match in matches if match.shared), key=merit, default=None)
+
+
+def _loosened(values: Iterable[str]) -> list[str]:
+    """Without what R and spreadsheets do to ids: "1-a" becomes "X1.a", and "001" becomes "1"."""
+    return [re.sub(r"^x?0*(?=\d)", "", re.sub(r"[\W_]", ".", value.casefold())) for value in values]
+
+
+def aligned(match: Match, data: str, sheet: str, notes: list[str]) -> tuple[Ints, Ints]:
+    """The matched rows of the data, in order, and the sheet's row for each."""
+    ours, theirs = (
+        pd.Index(_loosened(ids.values) if match.loosely else ids.values) for ids in (match.ours, match.theirs)
+    )
+    in_sheet, in_data = ours.isin(theirs) & (ours != ""), theirs.isin(ours) & (theirs != "")
+    check_unique(pd.Index(match.ours.values)[in_sheet], data)
+    check_unique(pd.Index(match.theirs.values)[in_data], sheet)
+    column = repr(match.theirs.name) if match.theirs.name else "of row names"
+    manner = ", ignoring case, punctuation, a leading X and leading zeros" * match.loosely
+    notes.append(f"Matched {match.shared:,} samples by the column {column} of {sheet}{manner}.")
+    for ids, found, source, other in ((match.ours, in_sheet, data, sheet), (match.theirs, in_data, sheet, data)):
+        if left := [value or "(no id)" for value, hit in zip(ids.values, found, strict=True) if not hit]:
+            notes.append(f"Left out {len(left):,} of {source} unmatched in {other}: {listing(left)}.")
+    positions = np.flatnonzero(in_data)
+    return np.flatnonzero(in_sheet), positions[theirs[in_data].get_indexer(ours[in_sheet])]
+
+
+def check_unique(ids: pd.Index, source: str) -> None:
+    if not ids.is_unique:
+        raise InputError(
+            f"{source} repeats the sample ids {listing(ids[ids.duplicated()].unique())}. Give each sample its "
+            "own id, or name the ids with --id-column. Repeated samples of a subject are declared with --clusters."
+        )
+
+
+def no_shared_id(ours: Ids, theirs: Ids, data: str, sheet: str) -> InputError:
+    return InputError(
+        f"{data} and {sheet} share no sample id: the first has {listing(ours.values, 3)}, and the second "
+        f"{listing(theirs.values, 3)}. Spell the ids alike, or name their column with --id-column."
+    )

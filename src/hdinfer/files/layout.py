@@ -1,0 +1,148 @@
+"""Find the table among a sheet's rows: its header, and the titles, comments and margins around it."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from ..errors import InputError, listing
+from .cells import is_number, is_word, to_number
+from .names import names_features, names_samples
+from .text import Row
+
+_ROWS_TO_JUDGE = 200
+_MOST_TITLES = 60
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|median|sd|stdev", re.IGNORECASE)
+
+
+def find_table(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str], list[Row]]:
+    """The header, and the rows below it, each exactly as wide."""
+    if len(rows) < 2:
+        raise InputError(f"{source} holds no table. It needs a header line, and rows of values below it.")
+    start = _header_position(rows)
+    top = rows[start]
+    header = Row(top.line, top.text.rstrip()).cells
+    body = _without_footer([row for row in rows[start + 1 :] if _is_data(row, top, len(header))], top)
+    if not body:
+        raise InputError(f"{source} has no rows below its header on line {top.line}. Add the values.")
+    used = {top.line, *(row.line for row in body)}
+    if skipped := [row.line for row in rows if row.line not in used]:
+        notes.append(f"{source}: skipped as title, comment or total: line {listing(skipped)}.")
+    _check_is_header(source, top, header)
+
+    longer = Counter(_extent(row) - len(header) for row in body[:_ROWS_TO_JUDGE])
+    if top.text.count("\t") < len(header) and 2 * longer[1] > longer.total():
+        header.insert(0, "")
+        notes.append(f"{source}: the header is one field short, as R writes it, so rows start with names.")
+    body = [fitted(source, row, len(header)) for row in body]
+    margin = min(len(row.text) - len(row.text.lstrip("\t")) for row in [top, *body]) if not header[0] else 0
+    header[margin] = header[margin].removeprefix("#").strip() or header[margin]
+    return header[margin:], [Row(row.line, row.text[margin:]) for row in body]
+
+
+def fitted(source: str, row: Row, width: int) -> Row:
+    """The row without trailing separators. It is an error if it then differs from the header."""
+    have = row.text.count("\t") + 1
+    if have == width:
+        return row
+    if have < width:
+        raise InputError(
+            f"{source}, line {row.line}, column {have + 1}: the row ends after {have:,} of {width:,} columns. "
+            "Complete it, with empty cells or NA where values are missing."
+        )
+    if _extent(row) > width:
+        raise InputError(
+            f"{source}, line {row.line}, column {width + 1}: the row runs past the {width:,} columns that the "
+            "header names. Name every column, and quote any cell that holds the separator."
+        )
+    return Row(row.line, row.text.rsplit("\t", have - width)[0])
+
+
+def _extent(row: Row) -> int:
+    """The width without trailing empty cells."""
+    return row.text.rstrip().count("\t") + 1
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _header_position(rows: list[Row]) -> int:
+    """The first row that spans the table and is no comment or title."""
+    first = next((i for i, row in enumerate(rows) if not row.text.startswith("#")), 0)
+    sample = rows[first : first + _ROWS_TO_JUDGE]
+    lower = sample[len(sample) // 2 :]
+    margin = min(len(row.text) - len(row.text.lstrip("\t")) for row in lower)
+    width = Counter(_extent(row) for row in lower).most_common(1)[0][0] - margin
+    for position in range(first, min(first + _MOST_TITLES, len(rows) - 1)):
+        row = rows[position]
+        filled = _filled(row)
+        spans = 2 * filled > width or (filled == 1 and width == 2 and " " not in row.text.strip())
+        spans |= width == 2 and row.text[margin:].startswith("\t")
+        if spans and not row.text.startswith("#") and not _is_title(rows[position : position + 3]):
+            # Some programs mark their header as a comment ("#OTU ID").
+            above = rows[position - 1]
+            marked = position and above.text.startswith("#") and _extent(above) == width + margin > 1
+            return position - 1 if marked and not _looks_like_header(row, above) else position
+    return first
+
+
+def _looks_like_header(row: Row, comment: Row) -> bool:
+    name = comment.cells[0].lstrip("# ")
+    return not (names_samples(name) or names_features(name)) and not any(map(is_number, row.cells[1:50]))
+
+
+def _is_title(rows: list[Row]) -> bool:
+    """Whether the first of these rows stands above a better header, though it has enough cells itself."""
+    if len(rows) < 3:
+        return False
+    row, below, values = rows
+    apart = below.line > row.line + 1 and values.line == below.line + 1
+    prose = "\t " in row.text and "\t " not in below.text
+    if not (apart or prose or _filled(row) < _filled(below)):
+        return False
+    names = below.cells[:50]
+    if names_samples(names[0]) or names_features(names[0]):
+        return True
+    return all(map(is_word, names[1:])) and any(map(is_number, values.cells[1:50]))
+
+
+def _is_data(row: Row, top: Row, width: int) -> bool:
+    """An id may start with #, as in "#12". A comment does not fill the table's width."""
+    comment = row.text.startswith("#") and (_extent(row) < max(width // 2, 2) or _is_prose(row))
+    return not comment and row.text != top.text
+
+
+def _is_prose(row: Row) -> bool:
+    return row.text.startswith(("# ", "##")) and not any(map(is_number, row.cells[1:50]))
+
+
+def _without_footer(body: list[Row], top: Row) -> list[Row]:
+    """Notes and totals below the table."""
+    end = len(body)
+    while end > 1:
+        row = body[end - 1]
+        label, *rest = Row(row.line, row.text.strip()).cells
+        before = body[end - 2]
+        apart = row.line > before.line + 1 and before.line == body[0].line + end - 2
+        sentence = label.count(" ") >= 2 or ":" in label or apart
+        is_note = sentence and _extent(row) < _extent(top) and not any(map(is_number, rest[:50]))
+        if not (is_note or _SUMMARY.fullmatch(label)):
+            break
+        end -= 1
+    return body[:end]
+
+
+def _check_is_header(source: str, top: Row, header: list[str]) -> None:
+    """Numbers can be names too: ids are distinct whole numbers, and wavelengths are in order."""
+    first, *rest = header[:_ROWS_TO_JUDGE]
+    if not first or names_samples(first) or names_features(first) or len(rest) < 2:
+        return
+    if not all(map(is_number, rest)):
+        return
+    values = [to_number(cell, "," if "," in cell else ".") or 0.0 for cell in rest]
+    ids = len(set(rest)) == len(rest) and all(cell.isdigit() for cell in rest)
+    if not ids and len({a < b for a, b in pairwise(values)}) + (len(set(values)) < len(values)) > 1:
+        raise InputError(
+            f"{source}, line {top.line}: this should be the header, but it holds values ({listing(header, 3)}). "
+            "Add a first line that names the columns."
+        )

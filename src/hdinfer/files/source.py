@@ -1,0 +1,35 @@
+"""What a reader is told, and what it hands on."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from .cells import Decimal
+from .table import Table
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `read`, and the list that collects what was assumed."""
+
+    variables: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    samples_in: Literal["rows", "columns"] | None = None
+    id_column: str | None = None
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: Decimal | None = None
+    encoding: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A matrix from a format that says which axis holds the samples."""
+
+    name: str  # of the file
+    values: Any  # (samples, features): an array, a sparse matrix, or anything with values[:, start:stop]
+    features: pd.Index
+    samples: Table | None = None  # a row per sample: the ids, then whatever else the file knows
+    lazy: bool = False  # whether `values` should stay out of a data frame

@@ -1,0 +1,126 @@
+"""A rectangle of cells under a header, whichever format it came from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Bools, Floats, Ints
+from ..errors import InputError
+from .cells import MISSING, TRUTHS, to_number
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Every cell is held as a number. Its text is fetched only for names, ids and messages."""
+
+    source: str  # the file's name
+    header: list[str]
+    numbers: Floats  # (rows, columns), NaN where a cell is missing or a word
+    words: Bools  # the cells that hold something other than a number
+    column: Callable[[int], list[str]]
+    row: Callable[[int], list[str]]
+    place: Callable[[int, int], str]  # where the user finds a cell
+    categories: dict[int, Any] = field(default_factory=dict)  # columns that the format marks as categorical
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def annotations(self) -> Bools:
+        """The columns of words. One that also holds measurements is a numeric column with faults."""
+        words = self.words.sum(axis=0)
+        mixed = np.flatnonzero((words > 0) & (words < len(self)))
+        values, found = self.numbers[:, mixed], words == len(self)
+        numbers, fractions = (~np.isnan(values)).sum(axis=0), (values > np.floor(values)).sum(axis=0)
+        found[mixed] = (words[mixed] > numbers) & (fractions <= len(self) // 50)
+        return np.asarray(found)
+
+    def transposed(self, names: int, kept: list[int]) -> "Table":
+        """The `kept` columns as rows, under the names in the column `names`. The header becomes the ids."""
+        numbers = np.full((len(self) + 1, len(kept)), np.nan)
+        words = np.ones(numbers.shape, bool)
+        numbers[1:], words[1:] = self.numbers[:, kept], self.words[:, kept]
+
+        def column(j: int) -> list[str]:
+            cells = self.row(j - 1) if j else self.header
+            return [cells[k] for k in kept]
+
+        def row(i: int) -> list[str]:
+            return [self.header[kept[i]], *self.column(kept[i])]
+
+        def place(i: int, j: int) -> str:
+            return self.place(j - 1, kept[i]) if j else f"{self.source}, header of column {kept[i] + 1}"
+
+        return Table(self.source, ["sample", *self.column(names)], numbers.T, words.T, column, row, place)
+
+    def variable(self, j: int, rows: Ints, *, categorical: bool = False, strict: bool = False) -> Any:
+        """Some rows of a column, as numbers or as levels. With `strict`, a word among numbers is an error."""
+        if j in self.categories:
+            return self.categories[j][rows]
+        numbers, words = self.numbers[rows, j], self.words[rows, j]
+        known = ~np.isnan(numbers)
+        numeric = not categorical and not words.any()
+        if numeric and not np.isin(numbers[known], (0, 1)).all():
+            return numbers
+        cells = np.array(self.column(j), object)[rows]
+        if numeric and known.any():
+            truths = cells[known.argmax()].lower() in TRUTHS
+            return np.where(known, np.where(numbers == 1, "TRUE", "FALSE"), np.array(None)) if truths else numbers
+        if strict and not categorical and known.sum() > words.sum():
+            raise self.not_a_number(int(rows[words.argmax()]), j, ", or declare the column with --categorical")
+        return np.array([None if cell.lower() in MISSING else cell for cell in cells], object)
+
+    def not_a_number(self, i: int, j: int, remedy: str = "") -> InputError:
+        cell = self.row(i)[j]
+        if to_number(cell, ".") is not None or to_number(cell, ",") is not None:
+            return InputError(
+                f"{self.place(i, j)}: {cell!r} has another decimal mark than the file's other numbers. "
+                "Use one mark throughout, or name it with --decimal."
+            )
+        return InputError(
+            f"{self.place(i, j)}: {cell[:40]!r} is not a number. "
+            f"Correct it, leave the cell empty if the value is missing{remedy}."
+        )
+
+
+def spelt(value: Any) -> str:
+    """A typed cell as a text file would hold it, so that the id 7.0 of a spreadsheet matches "7"."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else repr(float(value)).removesuffix(".0")
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def frame_table(frame: pd.DataFrame, source: str) -> Table:
+    """The table of a format whose columns have types."""
+    header = [spelt(name) for name in frame.columns]
+    kinds = frame.dtypes.tolist()
+    numeric = np.array([kind.kind in "fiub" for kind in kinds], bool)
+    numbers, words = np.full(frame.shape, np.nan), np.zeros(frame.shape, bool)
+    numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(np.float64, na_value=np.nan)
+
+    def column(j: int) -> list[str]:
+        return [spelt(value) for value in frame.iloc[:, j].tolist()]
+
+    def row(i: int) -> list[str]:
+        return [spelt(value) for value in frame.iloc[i].tolist()]
+
+    def place(i: int, j: int) -> str:
+        return f"{source}, row {i + 1}, column {j + 1} ({header[j]})"
+
+    categories = {}
+    for j in np.flatnonzero(~numeric).tolist():
+        if isinstance(kinds[j], pd.CategoricalDtype):
+            categories[j], words[:, j] = frame.iloc[:, j].array, True
+        else:
+            values = [to_number(cell, None) for cell in column(j)]
+            numbers[:, j], words[:, j] = np.array(values, float), [value is None for value in values]
+    return Table(source, header, numbers, words, column, row, place, categories)

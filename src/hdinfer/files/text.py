@@ -1,0 +1,117 @@
+"""Turn a delimited text file, however it is separated and quoted, into rows joined by tabs."""
+
+import bz2
+import csv
+import gzip
+import lzma
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import InputError
+
+MOST_CHARACTERS = 2**33
+_LONGEST_LINE = 2**27
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
+_LINES_TO_JUDGE = 60
+_BREAKS = re.compile(r"[\t\r\n]+")
+_QUOTED = re.compile(r'"[^"]*"')
+_NOT_SPACED = re.compile(r"[\t;]|,(?!\d)|(?<!\d),")
+
+
+class Row(NamedTuple):
+    line: int
+    text: str  # the cells, joined by tabs
+
+    @property
+    def cells(self) -> list[str]:
+        return [cell.strip() for cell in self.text.split("\t")]
+
+
+def joined(cells: list[str]) -> str:
+    return "\t".join(_BREAKS.sub(" ", cell) for cell in cells)
+
+
+def read_lines(path: Path, encoding: str) -> list[str]:
+    """Bytes that the encoding lacks stay visible and distinct, as escapes."""
+    lines: list[str] = []
+    size = 0
+    opener = OPENERS.get(path.suffix.lower(), open)
+    with opener(path, "rt", encoding=encoding, errors="backslashreplace") as file:
+        while line := file.readline(_LONGEST_LINE):
+            size += len(line)
+            if "\0" in line:
+                raise InputError(
+                    f"{path.name} is not {encoding} text. If it is a spreadsheet's Unicode text, pass "
+                    "--encoding utf-16. If it is compressed or in another format, give it that extension."
+                )
+            if size > MOST_CHARACTERS or len(line) == _LONGEST_LINE:
+                raise InputError(
+                    f"{path.name} is past the limit for text: 8 GiB in all, and 128 MiB a line. "
+                    "Store the matrix as .npy, Parquet or PLINK."
+                )
+            if not line.isspace() or (lines and lines[-1]):  # a run of blank lines costs no strings
+                lines.append(line.removesuffix("\n"))
+            else:
+                lines.append("")
+    return lines
+
+
+def split_rows(lines: list[str], separator: str, source: str) -> Iterator[Row]:
+    """The rows that hold anything. A quoted cell may span lines."""
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
+        if separator == " ":
+            line = line.replace("\t", " ").strip()
+        try:
+            text = _split(line, separator, (later for _, later in numbered)) if line else ""
+        except csv.Error as error:
+            raise InputError(
+                f"{source}, line {number}: a quotation mark opens a cell that does not end properly "
+                f"({error}). Close the quotation or remove the mark."
+            ) from error
+        if text and not text.isspace():
+            yield Row(number, text)
+
+
+def _split(line: str, separator: str, later: Iterator[str]) -> str:
+    """The csv module reads as far as the last quote. The rest, often thousands of numbers, needs no parser."""
+    if '"' not in line:
+        return _split_plain(line, separator)
+    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
+    if line.count('"') % 2 and not line.startswith("#"):
+        return joined(next(csv.reader((f"{part}\n" for part in chain([line], later)), strict=True, **dialect)))
+    cut = line.find(separator, line.rfind('"'))
+    head = joined(next(csv.reader([line if cut < 0 else line[:cut]], **dialect)))
+    return head if cut < 0 else f"{head}\t{_split_plain(line[cut + 1 :], separator)}"
+
+
+def _split_plain(line: str, separator: str) -> str:
+    if separator == " ":
+        return "\t".join(line.split())
+    return line if separator == "\t" else line.replace("\t", " ").replace(separator, "\t")
+
+
+def find_separator(lines: list[str]) -> str:
+    """The separator under which the earliest line is as wide as the rows below it, as a header is.
+
+    The rows alone would not tell, since decimal commas divide them as evenly as a separator does.
+    """
+    filled = (line for line in lines if line.strip() and not line.startswith(("# ", "##")))
+    top = [_QUOTED.sub("x", line) if '"' in line else line for line in islice(filled, _LINES_TO_JUDGE)]
+    body = top[len(top) // 2 :][:9]
+    found = []
+    for rank, separator in enumerate(SEPARATORS.values()):
+        if separator == " " and any(_NOT_SPACED.search(line) for line in body):
+            continue
+        widths = [len(line.split()) if separator == " " else line.count(separator) + 1 for line in top]
+        usual = Counter(widths[len(top) // 2 :]).most_common(1)
+        for position, width in enumerate(widths):
+            if min(width, usual[0][0]) > 1 and abs(width - usual[0][0]) <= 1:
+                found.append((position, rank, separator))
+                break
+    return min(found)[2] if found else "\t"

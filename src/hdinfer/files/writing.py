@@ -1,0 +1,86 @@
+"""Write a result table in the format that its extension names."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError, import_extra
+from .atomic import FilePath, atomic_write, check_writable
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+_EXTRAS = {".parquet": ("pyarrow", "parquet"), ".xlsx": ("xlsxwriter", "excel")}
+_EXCEL_ROWS = 2**20 - 1
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def check_table_path(path: FilePath) -> str:
+    """Refuse a path that `write_table` could not serve. Returns the format's extension."""
+    name = Path(path).name.lower()
+    extension = Path(name.removesuffix(".gz")).suffix
+    if extension in _EXTRAS and not name.endswith(".gz"):
+        import_extra(*_EXTRAS[extension])
+    elif extension not in _SEPARATORS:
+        raise InputError(
+            f"Cannot tell which format {path} should have. "
+            "End its name in .csv, .tsv, .csv.gz, .tsv.gz, .parquet or .xlsx."
+        )
+    check_writable(path)
+    return extension
+
+
+def write_table(table: pd.DataFrame, path: FilePath) -> None:
+    """Write a table as CSV, TSV, Parquet or Excel, whole or not at all.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        A named index becomes the first columns.
+    path : str or path
+        Ends in .csv, .tsv (either with .gz or without), .parquet or .xlsx.
+
+    Notes
+    -----
+    Text never becomes a formula. In CSV and TSV, a name such as ``=1+1`` gets an apostrophe before it.
+    """
+    extension = check_table_path(path)
+    table = table.reset_index(drop=not any(table.index.names))
+    text = [name for name, kind in table.dtypes.items() if kind.kind == "O"]
+    table[text] = table[text].astype(object).map(_flattened)
+    if extension == ".xlsx" and len(table) > _EXCEL_ROWS:
+        raise InputError(f"Excel holds {_EXCEL_ROWS:,} rows, and this table has more. Write .csv or .parquet.")
+    with atomic_write(path) as draft:
+        if extension == ".parquet":
+            table.to_parquet(draft, index=False)
+        elif extension == ".xlsx":
+            _write_excel(table, draft)
+        else:
+            table[text] = table[text].map(_defused)
+            compression = "gzip" if Path(path).suffix.lower() == ".gz" else None
+            table.rename(columns=_defused).to_csv(
+                draft, sep=_SEPARATORS[extension], index=False, compression={"method": compression}
+            )
+
+
+def _flattened(value: object) -> object:
+    return ", ".join(map(str, value)) if isinstance(value, tuple | list) else value
+
+
+def _defused(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+
+
+def _write_excel(table: pd.DataFrame, path: Path) -> None:
+    # Each cell is written by its type, since XlsxWriter's `write` takes "{=1+1}" for a formula regardless.
+    with path.open("wb") as file, import_extra("xlsxwriter", "excel").Workbook(file) as book:
+        sheet = book.add_worksheet("results")
+        sheet.freeze_panes(1, 1)
+        sheet.set_column(0, table.shape[1] - 1, 14)
+        for j, (name, column) in enumerate(table.items()):
+            sheet.write_string(0, j, str(name))
+            for i, value in enumerate(column.tolist(), 1):
+                if pd.isna(value):
+                    continue
+                if isinstance(value, str) or abs(value) == float("inf"):
+                    sheet.write_string(i, j, str(value))
+                else:
+                    sheet.write(i, j, value)
