@@ -15,7 +15,7 @@ from .table import frame_table
 
 
 def read_npy(path: Path, request: Request) -> Source:
-    values = np.lib.format.open_memmap(path, mode="r")
+    values: np.ndarray = np.lib.format.open_memmap(path, mode="r")
     if values.ndim not in (1, 2) or values.dtype.kind not in "fiub" or values.size == 0:
         raise InputError(
             f"{path.name} holds {values.dtype} values of shape {values.shape}. Save a matrix of numbers."
@@ -25,7 +25,9 @@ def read_npy(path: Path, request: Request) -> Source:
         values = values.T
     elif request.samples_in is None:
         request.notes.append(f"{path.name} has no names: its rows were taken as the samples.")
-    return Source(path.name, values, pd.Index(map(str, range(values.shape[1])), object), lazy=True)
+    return Source(
+        path.name, values, pd.Index([str(j) for j in range(values.shape[1])], dtype=object), lazy=True
+    )
 
 
 def read_anndata(path: Path, request: Request) -> Source:

@@ -17,7 +17,7 @@ from .table import Table
 
 
 class Samples(NamedTuple):
-    index: pd.Index
+    ids: pd.Index
     rows: Ints  # in the data
     sheet_rows: Ints
     id_column: int  # in the data, or -1
@@ -51,11 +51,12 @@ def assemble(
         variables |= _variables(own, samples.rows, request, everything=isinstance(data, Source))
     if sheet is not None:
         variables |= _variables(sheet, samples.sheet_rows, request, everything=True)
+    X: pd.DataFrame | Matrix
     if isinstance(data, Table):
         X = _table_features(data, labels, set(variables), samples, request)
     else:
         X = _source_features(data, samples, request.notes)
-    return X, pd.DataFrame(variables, samples.index)
+    return X, pd.DataFrame(variables, samples.ids)
 
 
 def _check_id_column(request: Request, *tables: Table | None) -> None:
@@ -86,7 +87,12 @@ def _samples(
         if match is None:
             raise no_shared_id(ours[0], theirs[0], name, sheet.source)
         rows, sheet_rows = aligned(match, name, sheet.source, notes)
-        return Samples(pd.Index(match.ours.values, object, name="sample")[rows], rows, sheet_rows, match.ours.column)
+        return Samples(
+            pd.Index(match.ours.values, dtype=object, name="sample")[rows],
+            rows,
+            sheet_rows,
+            match.ours.column,
+        )
     ids, owner = ours[:1], name
     if sheet is not None:
         lacking = sheet.source if ours else name
@@ -99,7 +105,9 @@ def _samples(
         ids, owner = (ids, name) if ours else (theirs[:1], sheet.source)
     # Counting from 1, as the user does. An empty id stands for its row.
     values = ids[0].values if ids else [str(row + 1) for row in range(count)]
-    index = pd.Index([value or f"row {row + 1}" for row, value in enumerate(values)], object, name="sample")
+    index = pd.Index(
+        [value or f"row {row + 1}" for row, value in enumerate(values)], dtype=object, name="sample"
+    )
     check_unique(index, owner)
     if ours and not names_ids(ours[0].name):
         notes.append(f"{name}: the column {ours[0].name!r} was taken as the sample ids.")
@@ -122,7 +130,9 @@ def _table_features(
 ) -> pd.DataFrame:
     header, notes = table.header, request.notes
     usable = np.array([name not in variables for name in header])
-    if repeated := [name for name in header if name in variables - set(request.variables) and not names_ids(name)]:
+    if repeated := [
+        name for name in header if name in variables - set(request.variables) and not names_ids(name)
+    ]:
         notes.append(f"{table.source}: not features, as the sample sheet has them too: {listing(repeated)}.")
     if aside := [header[j] or f"column {j + 1}" for j in labels if usable[j] and j != samples.id_column]:
         notes.append(f"{table.source}: set aside as annotation: {listing(aside)}.")
@@ -138,15 +148,15 @@ def _table_features(
         raise table.not_a_number(int(samples.rows[i]), int(j))
     in_one_run = columns[-1] - columns[0] + 1 == len(columns)
     values = table.numbers[:, slice(columns[0], columns[-1] + 1) if in_one_run else columns][rows]
-    return _frame(values, samples.index, distinct([header[j] for j in columns], table.source, notes), notes)
+    return _frame(values, samples.ids, distinct([header[j] for j in columns], table.source, notes), notes)
 
 
 def _source_features(source: Source, samples: Samples, notes: list[str]) -> pd.DataFrame | Matrix:
     values, whole = source.values, len(samples.rows) == source.values.shape[0]
     if not source.lazy:
-        return _frame(values if whole else values[samples.rows], samples.index, source.features, notes)
+        return _frame(values if whole else values[samples.rows], samples.ids, source.features, notes)
     values = values if whole else Part(values, samples.rows)
-    return Matrix(values, source.features, samples.index, True, tuple(notes))
+    return Matrix(values, source.features, samples.ids, True, tuple(notes))
 
 
 def _frame(values: np.ndarray, samples: pd.Index, features: pd.Index, notes: list[str]) -> pd.DataFrame:

@@ -44,15 +44,16 @@ class Dataset:
                 raise InputError(f"There is no variable {name!r}. {nearest(name, self.samples.columns)}")
         return self.samples[names]
 
-    def digests(self) -> dict[str, str]:
-        """Each file's SHA-256, by its path as given."""
-        found = {}
-        for path in filter(Path.is_file, self.files):  # a pipe cannot be read twice
-            with path.open("rb") as file:
-                found[str(path)] = file_digest(file, "sha256").hexdigest()
-        return found
-
     def __repr__(self) -> str:
         variables = listing(self.samples.columns, 10) or "none"
         size = f"{len(self.samples):,} samples, {len(self.features):,} features. Variables: {variables}."
         return "\n".join([size, *self.notes])
+
+
+def digests(paths: list[Path]) -> dict[str, str]:
+    """Each file's SHA-256, by its path as given."""
+    found = {}
+    for path in filter(Path.is_file, paths):  # a pipe cannot be read twice
+        with path.open("rb") as file:
+            found[str(path)] = file_digest(file, "sha256").hexdigest()
+    return found

@@ -50,7 +50,9 @@ def read_geo(path: Path, lines: list[str], request: Request) -> Source:
     name = path.name
     # The prose about the series is of no use here, and its quotation marks are often unbalanced.
     wanted = ("!Sample_title", "!Sample_source_name", "!Sample_characteristics", _TABLE_BEGIN, _TABLE_END)
-    lines = [line if line.lstrip('"').startswith(wanted) or line.lstrip('"')[:1] != "!" else "" for line in lines]
+    lines = [
+        line if line.lstrip('"').startswith(wanted) or line.lstrip('"')[:1] != "!" else "" for line in lines
+    ]
     rows = list(split_rows(lines, "\t", name))
     marks = [row.text.strip() if row.text.startswith("!") else "" for row in rows]
     if _TABLE_BEGIN not in marks or _TABLE_END not in marks:
@@ -91,19 +93,28 @@ def _characteristics(rows: list[Row], n: int) -> list[tuple[str, list[str]]]:
                 key = f"{key.strip()} ({label.rpartition('_')[2]})"
             if value.strip():
                 if len(fields) * n > 2**24:
-                    raise InputError(f"Line {row.line} has too many distinct sample characteristics. Remove it.")
+                    raise InputError(
+                        f"Line {row.line} has too many distinct sample characteristics. Remove it."
+                    )
                 values = fields.get(key.strip()) or fields.setdefault(key.strip(), [""] * n)
                 values[i] = f"{values[i]}; {value.strip()}" if values[i] else value.strip()
     return list(fields.items())
 
 
 def _source(
-    name: str, header: list[str], first: int, rows: list[Row], fields: list[tuple[str, list[str]]], request: Request
+    name: str,
+    header: list[str],
+    first: int,
+    rows: list[Row],
+    fields: list[tuple[str, list[str]]],
+    request: Request,
 ) -> Source:
     """Features in rows, with the samples from column `first` on."""
     if not rows or len(header) <= first:
         raise InputError(f"{name} holds no measurements. It needs samples in columns, and features in rows.")
-    table = text_table(name, header, [fitted(name, row, len(header)) for row in rows], request.notes, request.decimal)
+    table = text_table(
+        name, header, [fitted(name, row, len(header)) for row in rows], request.notes, request.decimal
+    )
     if (words := table.words[:, first:]).any():
         i, j = np.unravel_index(words.argmax(), words.shape)
         raise table.not_a_number(int(i), first + int(j))
@@ -124,7 +135,9 @@ def read_cls(path: Path, lines: list[str], request: Request) -> Table:
     if fields and fields[0] == ["#numeric"] and len(fields) > 1:
         header = [" ".join(title).lstrip("# ") for title in fields[1::2]]
         if len(fields) % 2 == 0 or len({len(values) for values in fields[2::2]}) != 1:
-            raise InputError(f"{name}: each profile needs a #name line, and a line with one value per sample.")
+            raise InputError(
+                f"{name}: each profile needs a #name line, and a line with one value per sample."
+            )
         return frame_table(pd.DataFrame(list(zip(*fields[2::2], strict=True)), columns=header), name)
     if len(fields) < 3 or not fields[0][0].isdecimal() or not fields[1][0].startswith("#"):
         raise InputError(f"{name} is no CLS file. It needs three lines: counts, # class names, and labels.")
@@ -140,7 +153,9 @@ def read_cls(path: Path, lines: list[str], request: Request) -> Table:
     elif len(used) == len(classes):
         meaning = dict(zip(used, classes, strict=True))
     else:
-        raise InputError(f"{name} names the classes {listing(classes)}, but uses {listing(used)}. Make them agree.")
+        raise InputError(
+            f"{name} names the classes {listing(classes)}, but uses {listing(used)}. Make them agree."
+        )
     counts = [f"{label} is {meaning[label]} ({count:,} samples)" for label, count in Counter(labels).items()]
     request.notes.append(f"{name}: {listing(counts)}.")
     return frame_table(pd.DataFrame({"class": pd.Categorical([meaning[label] for label in labels])}), name)

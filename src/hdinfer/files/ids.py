@@ -119,7 +119,10 @@ def aligned(match: Match, data: str, sheet: str, notes: list[str]) -> tuple[Ints
     column = repr(match.theirs.name) if match.theirs.name else "of row names"
     manner = ", ignoring case, punctuation, a leading X and leading zeros" * match.loosely
     notes.append(f"Matched {match.shared:,} samples by the column {column} of {sheet}{manner}.")
-    for ids, found, source, other in ((match.ours, in_sheet, data, sheet), (match.theirs, in_data, sheet, data)):
+    for ids, found, source, other in (
+        (match.ours, in_sheet, data, sheet),
+        (match.theirs, in_data, sheet, data),
+    ):
         if left := [value or "(no id)" for value, hit in zip(ids.values, found, strict=True) if not hit]:
             notes.append(f"Left out {len(left):,} of {source} unmatched in {other}: {listing(left)}.")
     positions = np.flatnonzero(in_data)
@@ -129,8 +132,9 @@ def aligned(match: Match, data: str, sheet: str, notes: list[str]) -> tuple[Ints
 def check_unique(ids: pd.Index, source: str) -> None:
     if not ids.is_unique:
         raise InputError(
-            f"{source} repeats the sample ids {listing(ids[ids.duplicated()].unique())}. Give each sample its "
-            "own id, or name the ids with --id-column. Repeated samples of a subject are declared with --clusters."
+            f"{source} repeats the sample ids {listing(ids[ids.duplicated()].unique())}. Give each "
+            "sample its own id, or name the ids with --id-column. Declare repeated samples of a subject "
+            "with --clusters."
         )
 
 

@@ -46,13 +46,13 @@ def fitted(source: str, row: Row, width: int) -> Row:
         return row
     if have < width:
         raise InputError(
-            f"{source}, line {row.line}, column {have + 1}: the row ends after {have:,} of {width:,} columns. "
-            "Complete it, with empty cells or NA where values are missing."
+            f"{source}, line {row.line}, column {have + 1}: the row ends after {have:,} of {width:,} "
+            "columns. Complete it, with empty cells or NA where values are missing."
         )
     if _extent(row) > width:
         raise InputError(
-            f"{source}, line {row.line}, column {width + 1}: the row runs past the {width:,} columns that the "
-            "header names. Name every column, and quote any cell that holds the separator."
+            f"{source}, line {row.line}, column {width + 1}: the row runs past the {width:,} columns that "
+            "the header names. Name every column, and quote any cell that holds the separator."
         )
     return Row(row.line, row.text.rsplit("\t", have - width)[0])
 
@@ -143,6 +143,6 @@ def _check_is_header(source: str, top: Row, header: list[str]) -> None:
     ids = len(set(rest)) == len(rest) and all(cell.isdigit() for cell in rest)
     if not ids and len({a < b for a, b in pairwise(values)}) + (len(set(values)) < len(values)) > 1:
         raise InputError(
-            f"{source}, line {top.line}: this should be the header, but it holds values ({listing(header, 3)}). "
-            "Add a first line that names the columns."
+            f"{source}, line {top.line}: this should be the header, but it holds values "
+            f"({listing(header, 3)}). Add a first line that names the columns."
         )

@@ -45,7 +45,7 @@ def distinct(names: Iterable[str], source: str, notes: list[str]) -> pd.Index:
     names = [name or "unnamed" for name in names]
     taken = set(names)
     if len(taken) == len(names):
-        return pd.Index(names, object)
+        return pd.Index(names, dtype=object)
     seen: Counter[str] = Counter()
     for position, name in enumerate(names):
         seen[name] += 1
@@ -55,4 +55,4 @@ def distinct(names: Iterable[str], source: str, notes: list[str]) -> pd.Index:
             names[position] = f"{name}#{seen[name]}"
     repeated = [name for name, count in seen.items() if count > 1]
     notes.append(f"{source}: repeated feature names are told apart by #2, #3, ...: {listing(repeated)}.")
-    return pd.Index(names, object)
+    return pd.Index(names, dtype=object)

@@ -33,7 +33,9 @@ def samples_in_rows(table: Table, request: Request, sheet_ids: list[Ids], wanted
     return table.transposed(names, kept)
 
 
-def _evidence(table: Table, row_labels: list[Ids], sheet_ids: list[Ids], wanted: list[str]) -> tuple[bool, str]:
+def _evidence(
+    table: Table, row_labels: list[Ids], sheet_ids: list[Ids], wanted: list[str]
+) -> tuple[bool, str]:
     """Whether the samples are in columns, and why, unless that goes without saying."""
     corner = row_labels[0].name if row_labels else ""
     matches = best_match(row_labels, sheet_ids), best_match([Ids("header", table.header)], sheet_ids)
@@ -61,5 +63,7 @@ def sheet_in_rows(sheet: Table, request: Request) -> Table:
     wanted = set(request.variables)
     if wanted & set(sheet.header) or not wanted & set(sheet.column(0)) or len(sheet.header) < 2:
         return sheet
-    request.notes.append(f"{sheet.source}: the samples were taken to be in columns, as variables name its rows.")
+    request.notes.append(
+        f"{sheet.source}: the samples were taken to be in columns, as variables name its rows."
+    )
     return sheet.transposed(0, list(range(1, len(sheet.header))))

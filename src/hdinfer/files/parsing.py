@@ -108,6 +108,13 @@ def _parse_plain(block: list[str], columns: np.ndarray, decimal: Decimal | None)
 
 def _with_nan(text: str) -> str:
     text = f"\t{text}\t"
-    for gap in ("\t\t", "\t\t", "\tNA\t", "\tNA\t", "\tnull\t", "\tnull\t"):  # twice, as neighbours share a tab
+    for gap in (
+        "\t\t",
+        "\t\t",
+        "\tNA\t",
+        "\tNA\t",
+        "\tnull\t",
+        "\tnull\t",
+    ):  # twice, as neighbours share a tab
         text = text.replace(gap, "\tnan\t")
     return text[1:-1]

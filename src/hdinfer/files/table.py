@@ -68,9 +68,15 @@ class Table:
         cells = np.array(self.column(j), object)[rows]
         if numeric and known.any():
             truths = cells[known.argmax()].lower() in TRUTHS
-            return np.where(known, np.where(numbers == 1, "TRUE", "FALSE"), np.array(None)) if truths else numbers
+            return (
+                np.where(known, np.where(numbers == 1, "TRUE", "FALSE"), np.array(None))
+                if truths
+                else numbers
+            )
         if strict and not categorical and known.sum() > words.sum():
-            raise self.not_a_number(int(rows[words.argmax()]), j, ", or declare the column with --categorical")
+            raise self.not_a_number(
+                int(rows[words.argmax()]), j, ", or declare the column with --categorical"
+            )
         return np.array([None if cell.lower() in MISSING else cell for cell in cells], object)
 
     def not_a_number(self, i: int, j: int, remedy: str = "") -> InputError:

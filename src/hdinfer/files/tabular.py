@@ -35,7 +35,9 @@ def read_excel(path: Path, request: Request) -> Table:
     names = book.sheet_names
     if request.sheet is not None and request.sheet not in names:
         raise InputError(f"{path.name} has no sheet {request.sheet!r}. {nearest(request.sheet, names)}")
-    visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
+    visible = [
+        sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible
+    ]
     rows: list[Row] = []
     for name in visible if request.sheet is None else [request.sheet]:
         cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
@@ -54,6 +56,7 @@ def read_parquet(path: Path, request: Request) -> Table:
     if frame.empty:
         raise InputError(f"{path.name} holds no table. It needs columns, and rows of values.")
     if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:
-        labels = frame.index.to_frame(index=False, name=[name or "" for name in frame.index.names])
+        labels = frame.index.to_frame(index=False)
+        labels.columns = [name or "" for name in frame.index.names]
         frame = pd.concat([labels, frame.reset_index(drop=True)], axis=1)
     return frame_table(frame, path.name)

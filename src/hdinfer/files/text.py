@@ -79,12 +79,14 @@ def split_rows(lines: list[str], separator: str, source: str) -> Iterator[Row]:
 
 
 def _split(line: str, separator: str, later: Iterator[str]) -> str:
-    """The csv module reads as far as the last quote. The rest, often thousands of numbers, needs no parser."""
+    """The csv module reads up to the last quote. The rest, often thousands of numbers, needs no parser."""
     if '"' not in line:
         return _split_plain(line, separator)
     dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
     if line.count('"') % 2 and not line.startswith("#"):
-        return joined(next(csv.reader((f"{part}\n" for part in chain([line], later)), strict=True, **dialect)))
+        return joined(
+            next(csv.reader((f"{part}\n" for part in chain([line], later)), strict=True, **dialect))
+        )
     cut = line.find(separator, line.rfind('"'))
     head = joined(next(csv.reader([line if cut < 0 else line[:cut]], **dialect)))
     return head if cut < 0 else f"{head}\t{_split_plain(line[cut + 1 :], separator)}"

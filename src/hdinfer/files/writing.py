@@ -44,10 +44,12 @@ def write_table(table: pd.DataFrame, path: FilePath) -> None:
     """
     extension = check_table_path(path)
     table = table.reset_index(drop=not any(table.index.names))
-    text = [name for name, kind in table.dtypes.items() if kind.kind == "O"]
+    text = table.columns[[kind.kind == "O" for kind in table.dtypes]]
     table[text] = table[text].astype(object).map(_flattened)
     if extension == ".xlsx" and len(table) > _EXCEL_ROWS:
-        raise InputError(f"Excel holds {_EXCEL_ROWS:,} rows, and this table has more. Write .csv or .parquet.")
+        raise InputError(
+            f"Excel holds {_EXCEL_ROWS:,} rows, and this table has more. Write .csv or .parquet."
+        )
     with atomic_write(path) as draft:
         if extension == ".parquet":
             table.to_parquet(draft, index=False)

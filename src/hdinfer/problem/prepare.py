@@ -62,10 +62,14 @@ def prepare(
         notes.append(_TRANSFORMS[transform])
     dropped = gaps >= {"drop": 1, "impute": n, None: n + 1}[missing]
     if dropped.all():
-        raise InputError('Every feature has missing values, so none is left. Check X, or use missing="impute".')
+        raise InputError(
+            'Every feature has missing values, so none is left. Check X, or use missing="impute".'
+        )
     if dropped.any():
         why = "missing values" if missing == "drop" else "no values"
-        notes.append(f"Dropped {dropped.sum():,} of the features for having {why}: {listing(names[dropped])}.")
+        notes.append(
+            f"Dropped {dropped.sum():,} of the features for having {why}: {listing(names[dropped])}."
+        )
     kept = np.flatnonzero(~dropped)
     if top is not None and top < len(kept):
         notes.append(f"Kept the {top:,} most variable of {len(kept):,} features.")
@@ -76,8 +80,8 @@ def prepare(
     if missing == "impute" and gaps[kept].any():
         count = gaps[kept].sum()
         notes.append(
-            f"Imputed {count:,} of the values ({100 * count / (n * len(kept)):.2g}%) by their feature's mean, "
-            f"in {np.count_nonzero(gaps[kept]):,} of the features."
+            f"Imputed {count:,} of the values ({100 * count / (n * len(kept)):.2g}%) by their feature's "
+            f"mean, in {np.count_nonzero(gaps[kept]):,} of the features."
         )
 
     values = _Prepared(Part(matrix.values, None, kept), transform, missing == "impute")
@@ -125,7 +129,9 @@ def _survey(matrix: Matrix, transform: Transform | None) -> tuple[np.ndarray, Fl
         gaps[span] = np.isnan(block).sum(axis=0)
         deviations = np.nan_to_num(block - _means(block), copy=False)
         unit = np.maximum(np.abs(deviations).max(axis=0), np.finfo(float).tiny)  # squares must not overflow
-        spread[span] = unit * np.sqrt(((deviations / unit) ** 2).sum(axis=0) / np.maximum(n - gaps[span] - 1, 1))
+        spread[span] = unit * np.sqrt(
+            ((deviations / unit) ** 2).sum(axis=0) / np.maximum(n - gaps[span] - 1, 1)
+        )
     return gaps, spread
 
 
@@ -133,7 +139,9 @@ def _check_domain(block: Floats, transform: Transform, matrix: Matrix, start: in
     outside = block <= 0 if transform == "log" else block < 0
     if outside.any():
         i, j = np.argwhere(outside)[0]
-        remedy = "rank, or none if the values are logs already" if (block < 0).any() else "log1p, which adds 1"
+        remedy = (
+            "rank, or none if the values are logs already" if (block < 0).any() else "log1p, which adds 1"
+        )
         raise InputError(
             f"The {transform} transform cannot take {block[i, j]:g}, the value of feature "
             f"{matrix.features[start + j]} in sample {matrix.samples[i]}. Use the transform {remedy}."

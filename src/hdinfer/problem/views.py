@@ -29,7 +29,9 @@ class Part:
             wanted = self.columns[wanted]
         # Far-apart columns are read apart, so that the range between them is never held.
         stretch = wanted // max(_BLOCK_CELLS // self.values.shape[0], 1)
-        parts = [self._read(run) for run in np.split(wanted, np.flatnonzero(np.diff(stretch)) + 1) if len(run)]
+        parts = [
+            self._read(run) for run in np.split(wanted, np.flatnonzero(np.diff(stretch)) + 1) if len(run)
+        ]
         return np.hstack(parts or [np.empty((self.shape[0], 0))])[index[0]]
 
     def _read(self, columns: Ints) -> np.ndarray:

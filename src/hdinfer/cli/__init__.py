@@ -1,0 +1,45 @@
+"""The command line. It holds arguments only, and loads no numerics until a command runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from ..errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command. The exit status is 2 for bad input, and 130 after Ctrl-C."""
+    try:
+        _run(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except InputError as error:
+        print(f"hdinfer: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("hdinfer: Out of memory. Set --memory, or keep fewer features with --top.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\nhdinfer: Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return 0
+
+
+def _run(arguments: list[str]) -> None:
+    from cyclopts import CycloptsError
+
+    from .app import app
+    from .outputs import command_line
+
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal's encoding lacks
+    command_line.set(arguments)
+    try:
+        command, bound, _ = app.parse_args(arguments, print_error=False, exit_on_error=False)
+    except CycloptsError as error:
+        scope = " ".join(["hdinfer", *(word for word in arguments[:1] if word in app), "--help"])
+        raise InputError(f"{str(error).strip()} See: {scope}") from error
+    command(*bound.args, **bound.kwargs)

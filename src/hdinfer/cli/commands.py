@@ -1,0 +1,225 @@
+"""The commands on files. Each checks its options and outputs, then reads, calls the library and writes."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import hdinfer as hd
+
+from ..errors import InputError
+from ..inference import INTERVAL_METHODS, METHODS, load_method
+from .options import (
+    Data,
+    Features,
+    Level,
+    Names,
+    Options,
+    Out,
+    Preparation,
+    Reading,
+    Running,
+    Variables,
+    about,
+    given,
+    split_names,
+    with_own,
+)
+from .outputs import check_outputs, finish, provenance, save_table
+
+_VARIABLES, _PREPARATION, _READING, _RUNNING = Variables(), Preparation(), Reading(), Running()
+
+
+def fit(
+    data: Data,
+    /,
+    *,
+    out: Out = None,
+    report: Annotated[Path | None, about("Where to write the report, one HTML file.")] = None,
+    method: Annotated[str, about(f"One of {', '.join(METHODS)}. Default: mnr.")] = "mnr",
+    features: Features = None,
+    level: Level = None,
+    graph: Annotated[str | None, about("A graph method, or a file from `hdinfer graph`.")] = None,
+    selector: Annotated[Names, about("A selection method, or the selected features as a,b,c.")] = None,
+    remainder: Annotated[
+        bool | None, about("Model many small effects as a random effect.", negative="--no-remainder")
+    ] = None,
+    errors: Annotated[Literal["robust", "classical"] | None, about("Default: robust.")] = None,
+    option: Options = None,
+    variables: Variables = _VARIABLES,
+    preparation: Preparation = _PREPARATION,
+    reading: Reading = _READING,
+    running: Running = _RUNNING,
+) -> None:
+    """Estimate and test every feature's effect, given all the others."""
+    from ..files.dataset import digests
+    from .inputs import check_options, load, model_options
+
+    method, source = method.replace("-", "_"), _graph_source(graph)
+    own = given(features=split_names(features), level=level, graph=source, remainder=remainder, errors=errors)
+    own |= given(selector=_selector(selector))
+    options = with_own(model_options(variables) | running.keywords() | own, option)
+    several = len(split_names(variables.outcome) or ()) > 1 and method == "mnr"
+    function = hd.mnr_many if several else load_method(method, options)
+    check_options(method, function, options)
+    if report is not None and (several or method not in INTERVAL_METHODS):
+        raise InputError("A report covers one outcome, by a method with intervals. Leave out --report.")
+    check_outputs([data, variables.pheno, source], out, report=report)
+
+    inputs = load(data, variables, preparation, reading)
+    y = inputs.data[inputs.outcomes] if several else None if method == "pc" and not inputs.named else inputs.y
+    with running.connected(inputs.filled(options)) as options:
+        result = function(inputs.X, y, **options)
+        save_table(result.table, out)
+        if report is not None:
+            result.provenance = provenance(
+                digests([*inputs.data.files, *[source] * isinstance(source, Path)])
+            )
+            result.report(report)
+        finish(result, out, report)
+
+
+def _graph_source(graph: str | None) -> Any:
+    from ..graphs import METHODS
+
+    is_file = graph is not None and graph not in METHODS and (Path(graph).suffix or Path(graph).is_file())
+    return Path(graph).expanduser() if graph and is_file else graph
+
+
+def _selector(selector: Names) -> str | Names:
+    """One name is a method's. A single feature is a list by its comma, as in "g1,"."""
+    return (
+        selector[0] if selector and len(selector) == 1 and "," not in selector[0] else split_names(selector)
+    )
+
+
+def compare(
+    data: Data,
+    /,
+    *,
+    out: Out = None,
+    methods: Annotated[Names, about(f"Some of {', '.join(INTERVAL_METHODS)}.")] = None,
+    features: Features = None,
+    level: Level = None,
+    option: Annotated[Names, about("One method's own option, as METHOD.NAME=VALUE.")] = None,
+    variables: Variables = _VARIABLES,
+    preparation: Preparation = _PREPARATION,
+    reading: Reading = _READING,
+    running: Running = _RUNNING,
+) -> None:
+    """Run several methods side by side, to check a finding by a second one."""
+    from .inputs import check_options, load, model_options
+
+    chosen = split_names(methods) or hd.compare.__kwdefaults__["methods"]
+    own: dict[str, dict[str, Any]] = {name.replace("-", "_"): {} for name in chosen}
+    for pair in option or ():
+        name, _, setting = pair.partition(".")
+        if (name := name.replace("-", "_")) not in own:
+            raise InputError(
+                f"--option cannot be {pair!r}. Write METHOD.NAME=VALUE, for one of: {', '.join(own)}."
+            )
+        own[name] = with_own(own[name], [setting])
+    options = (
+        model_options(variables) | running.keywords() | given(features=split_names(features), level=level)
+    )
+    check_options("compare", hd.compare, options)
+    for name, settings in own.items():
+        load_method(name, settings)
+    check_outputs([data, variables.pheno], out)
+
+    inputs = load(data, variables, preparation, reading)
+    with running.connected(inputs.filled(options)) as options:
+        comparison = hd.compare(inputs.X, inputs.y, methods=own, **options)
+        save_table(comparison.table, out)
+        finish(comparison, out)
+
+
+def select(
+    data: Data,
+    /,
+    *,
+    out: Out = None,
+    method: Annotated[str | None, about("Such as lasso, scad, mcp or stability. Default: scad.")] = None,
+    tuning: Annotated[str | None, about("How the penalty is chosen: ebic, bic, cv or cv-1se.")] = None,
+    screen: Annotated[str | None, about("Screen the features first: sis, or isis to iterate.")] = None,
+    option: Options = None,
+    variables: Variables = _VARIABLES,
+    preparation: Preparation = _PREPARATION,
+    reading: Reading = _READING,
+    running: Running = _RUNNING,
+) -> None:
+    """Choose a small set of features that predicts the outcome."""
+    from .inputs import check_options, load, model_options
+
+    own = given(method=method and method.replace("-", "_"), tuning=tuning, screen=screen)
+    options = with_own(model_options(variables) | running.keywords() | own, option)
+    check_options("select", hd.select, options)
+    check_outputs([data, variables.pheno], out)
+
+    inputs = load(data, variables, preparation, reading)
+    with running.connected(inputs.filled(options)) as options:
+        selection = hd.select(inputs.X, inputs.y, **options)
+    save_table(selection.table, out)
+    finish(selection, out)
+
+
+def graph(
+    data: Data,
+    /,
+    *,
+    out: Annotated[
+        Path | None,
+        about("A .json file for `fit --graph`, or a table of edges: .csv, .tsv, .parquet, .xlsx."),
+    ] = None,
+    method: Annotated[
+        str | None, about("greedy (the default), psi, nodewise, glasso, correlation or window.")
+    ] = None,
+    option: Options = None,
+    variables: Variables = _VARIABLES,
+    preparation: Preparation = _PREPARATION,
+    reading: Reading = _READING,
+    running: Running = _RUNNING,
+) -> None:
+    """Learn each feature's neighbours. Columns named as outcomes or covariates are left out."""
+    from .inputs import load, model_options, notes_of
+
+    options = with_own(running.keywords() | given(method=method), option)
+    for name in model_options(variables).keys() & {"family", "event_level"}:
+        raise InputError(f"A graph depends on the features alone. Leave out --{name.replace('_', '-')}.")
+    stored = out is not None and out.suffix.lower() == ".json"
+    check_outputs([data, variables.pheno], None if stored else out, graph=out if stored else None)
+
+    inputs = load(data, variables, preparation, reading)
+    with running.connected(options) as options:
+        learned = hd.learn_graph(inputs.X, **options)
+    if stored:
+        learned.save(out)
+    elif out is not None:
+        save_table(learned.edges, out)
+    finish("\n".join([repr(learned), *notes_of(inputs.X)]), out)
+
+
+def calibrate(
+    data: Data,
+    /,
+    *,
+    out: Out = None,
+    method: Annotated[str | None, about(f"One of {', '.join(INTERVAL_METHODS)}. Default: mnr.")] = None,
+    level: Level = None,
+    option: Annotated[Names, about("An option of the simulation or of the method, as NAME=VALUE.")] = None,
+    variables: Variables = _VARIABLES,
+    preparation: Preparation = _PREPARATION,
+    reading: Reading = _READING,
+    running: Running = _RUNNING,
+) -> None:
+    """Plant known effects in your own matrix, and measure error rates and power. Outcomes are left out."""
+    from .inputs import check_options, load, model_options
+
+    own = given(method=method and method.replace("-", "_"), level=level)
+    options = with_own(model_options(variables) | running.keywords() | own, option)
+    check_options("calibrate", hd.calibrate, options)
+    check_outputs([data, variables.pheno], out)
+
+    inputs = load(data, variables, preparation, reading)
+    with running.connected(inputs.filled(options)) as options:
+        calibration = hd.calibrate(inputs.X, **options)
+    save_table(calibration.table, out)
+    finish(calibration, out)

@@ -1,0 +1,93 @@
+"""From the options that name files and columns to the arguments of a library function."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, listing
+from ..files import Dataset, read
+from ..problem.matrix import as_matrix
+from ..problem.prepare import prepare
+from .options import Preparation, Reading, Variables, given, split_names
+
+
+@dataclass(frozen=True)
+class Inputs:
+    X: Any
+    data: Dataset
+    variables: Variables
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The classes of a CLS file need no --outcome."""
+        if named := split_names(self.variables.outcome):
+            return named
+        known = [name for name in self.data.samples if name not in _named(self.variables)]
+        if self.variables.pheno and ".cls" in self.variables.pheno.name.lower() and "class" in known:
+            return ["class"]
+        offer = f" The variables are {listing(known, 20)}." * bool(known)
+        raise InputError(f"Name the outcome with --outcome, or with --time and --event for survival.{offer}")
+
+    @property
+    def named(self) -> bool:
+        """Whether the options name an outcome."""
+        return bool(self.variables.outcome or self.variables.time)
+
+    @property
+    def y(self) -> Any:
+        if self.variables.time and self.variables.event:
+            return self.data[self.variables.time], self.data[self.variables.event]
+        if len(self.outcomes) > 1:
+            raise InputError("Only `hdinfer fit` with the method mnr takes several outcomes. Name one.")
+        return self.data[self.outcomes[0]]
+
+    def filled(self, options: dict[str, Any]) -> dict[str, Any]:
+        """The options with the variables' values in place of their names."""
+        columns = options.keys() & {"covariates", "clusters", "strata", "offset"}
+        return options | {option: self.data[options[option]] for option in columns}
+
+
+def model_options(variables: Variables) -> dict[str, Any]:
+    """The keywords that describe the model, checked as far as they can be before any file is read."""
+    if (variables.time is None) != (variables.event is None):
+        raise InputError("A survival outcome needs both --time and --event. Name the other column too.")
+    if variables.time and variables.outcome:
+        raise InputError("Give either --outcome, or --time with --event, but not both.")
+    covariates = split_names(variables.covariates) or None
+    if unused := set(split_names(variables.categorical) or ()) - set(_named(variables)):
+        raise InputError(f"--categorical names {listing(sorted(unused))}. Add that to --covariates too.")
+    names = ("family", "event_level", "clusters", "strata", "offset")
+    return given(covariates=covariates, **{name: getattr(variables, name) for name in names})
+
+
+def load(path: Path, variables: Variables, preparation: Preparation, reading: Reading) -> Inputs:
+    labels = [*(split_names(variables.categorical) or ()), *(split_names(variables.ignore) or ())]
+    labels += filter(None, (variables.clusters, variables.strata))
+    data = read(path, variables.pheno, variables=_named(variables), categorical=labels, **vars(reading))
+    steps = given(**vars(preparation))
+    return Inputs(prepare(data.X, **steps) if steps else data.X, data, variables)
+
+
+def notes_of(X: Any) -> list[str]:
+    return list(as_matrix(X).notes)
+
+
+def _named(variables: Variables) -> list[str]:
+    lists = (variables.outcome, variables.covariates, variables.ignore)
+    singles = (variables.time, variables.event, variables.clusters, variables.strata, variables.offset)
+    return [*(name for names in lists for name in split_names(names) or ()), *filter(None, singles)]
+
+
+def check_options(command: str, function: Callable[..., Any], options: Iterable[str]) -> None:
+    """An option that the function would not take is refused, never dropped."""
+    parameters = signature(function).parameters.values()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return  # it checks them itself
+    known = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+    for option in options:
+        if option not in known:
+            raise InputError(
+                f"{command} has no option {option}. Leave it out. Its options: {', '.join(known)}."
+            )

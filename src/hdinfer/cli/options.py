@@ -1,0 +1,135 @@
+"""The groups of options that commands share. An option that is left out keeps the library's default."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+from ..errors import InputError, import_extra
+
+Family = Literal["gaussian", "binomial", "poisson", "cox"]
+Names = list[str] | None
+
+
+def about(text: str, **settings: Any) -> Parameter:
+    return Parameter(help=text, **settings)
+
+
+Data = Annotated[Path, about("The matrix: text, Excel, Parquet, .npy, .h5ad, PLINK .bed, GCT or GEO.")]
+Out = Annotated[Path | None, about("Where to write the table: .csv, .tsv, .csv.gz, .parquet or .xlsx.")]
+Features = Annotated[Names, about("Test only these features, each still given all the others.")]
+Level = Annotated[float | None, about("Of the intervals. Default: 0.95.")]
+Options = Annotated[Names, about("A method's own option, as NAME=VALUE. Repeat it for several.")]
+
+
+@Parameter(name="*", group=Group("Outcome and covariates", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Variables:
+    pheno: Annotated[Path | None, about("A sample sheet or CLS file with the outcome and covariates.")] = None
+    outcome: Annotated[Names, about("The outcome's column; for fit, several as a,b,c.")] = None
+    time: Annotated[str | None, about("The column of survival times.")] = None
+    event: Annotated[str | None, about("The column that tells events from censoring.")] = None
+    covariates: Annotated[Names, about("Columns to adjust for, as age,sex. Text is dummy coded.")] = None
+    categorical: Annotated[Names, about("Columns whose numbers are labels, such as batches.")] = None
+    clusters: Annotated[str | None, about("The column of subjects, if samples repeat them.")] = None
+    strata: Annotated[str | None, about("The column of strata in a Cox model.")] = None
+    offset: Annotated[str | None, about("The column of log exposures for counts.")] = None
+    ignore: Annotated[Names, about("Further columns that are not features.")] = None
+    family: Annotated[Family | None, about("Default: told from the outcome.")] = None
+    event_level: Annotated[str | None, about("Which of two levels is the event.")] = None
+
+
+@Parameter(name="*", group=Group("Preparation", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class Preparation:
+    transform: Annotated[
+        Literal["log", "log1p", "rank"] | None, about("log2(x), log2(x + 1), or normal scores of ranks.")
+    ] = None
+    top: Annotated[int | None, about("Keep this many features, the most variable.")] = None
+    missing: Annotated[
+        Literal["impute", "drop"] | None, about("Fill in each feature's mean, or drop features with gaps.")
+    ] = None
+
+
+@Parameter(name="*", group=Group("Reading, where the files are ambiguous", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    samples_in: Annotated[Literal["rows", "columns"] | None, about("Which axis holds the samples.")] = None
+    id_column: Annotated[str | None, about("The column of sample ids, or of feature names.")] = None
+    sheet: Annotated[str | None, about("The workbook's sheet that holds the matrix.")] = None
+    pheno_sheet: Annotated[str | None, about("The workbook's sheet that holds the sample sheet.")] = None
+    separator: Annotated[str | None, about("Of the matrix: one character, or tab, or space.")] = None
+    decimal: Annotated[str | None, about('The decimal mark: "." or ",".')] = None
+    encoding: Annotated[str | None, about("Of text files, such as cp1252 or utf-16. Default: UTF-8.")] = None
+
+
+@Parameter(name="*", group=Group("Running", sort_key=4))
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    seed: Annotated[int | None, about("For methods that draw random numbers. Default: 0.")] = None
+    threads: Annotated[int | None, about("Default: every core.")] = None
+    scheduler: Annotated[str | None, about("The address of a Dask scheduler to run on.")] = None
+    memory: Annotated[str | None, about("A budget for the working memory, such as 8GB.")] = None
+    device: Annotated[str | None, about("cpu, or cuda to search for neighbours on a GPU.")] = None
+    progress: Annotated[
+        bool | None, about("Show a bar on long work. Default: on a terminal.", negative="--no-progress")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """With the scheduler's address in place of its client, so that options can be checked first."""
+        options = given(**vars(self), client=self.scheduler)
+        options.pop("scheduler", None)
+        return options
+
+    @contextmanager
+    def connected(self, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        if self.scheduler is None:
+            yield options
+            return
+        distributed = import_extra("distributed", "dask")
+        try:
+            client = distributed.Client(self.scheduler, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"Cannot reach a Dask scheduler at {self.scheduler}: {error}. "
+                "Give the address that `dask scheduler` printed."
+            ) from error
+        with client:
+            yield options | {"client": client}
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def split_names(lists: Iterable[str] | None) -> list[str] | None:
+    """From repeated options, each a list with commas. Double quotes protect a comma in a name."""
+    if lists is None:
+        return None
+    rows = csv.reader((" ".join(text.splitlines()) for text in lists), skipinitialspace=True)
+    return list(dict.fromkeys(name.strip() for row in rows for name in row if name.strip()))
+
+
+def with_own(options: dict[str, Any], pairs: Iterable[str] | None) -> dict[str, Any]:
+    """Add the NAME=VALUE pairs. A value is read as JSON if it can be, and as text otherwise."""
+    options = dict(options)
+    for pair in pairs or ():
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        name = name.replace("-", "_")
+        if not (name and equals):
+            raise InputError(f"--option cannot be {pair!r}. Write NAME=VALUE, such as --option size=20.")
+        if name in options:
+            raise InputError(f"The option {name} is given twice. Give it once.")
+        if name in vars(Variables()) or name in ("client", "features", "method"):
+            flag = "scheduler" if name == "client" else name.replace("_", "-")
+            raise InputError(f"{name} is no option of one method. Pass it as --{flag}.")
+        try:
+            options[name] = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+        except json.JSONDecodeError:
+            options[name] = text
+    return options
