@@ -12,6 +12,17 @@ from .path import TOLERANCE, Paths, gram_paths, lasso_paths
 _MOST_FOR_GRAM = 4500  # columns; the matrix takes 160 MB
 
 
+class Nodewise(NamedTuple):
+    coefficients: csr_array  # (targets, p); the rows of failed fits are empty
+    solved: Bools
+
+    def residuals(self, columns: Floats, targets: Ints) -> Floats:
+        """Each target less its fit; NaN where that failed."""
+        residuals = columns[targets] - self.coefficients @ columns
+        residuals[~self.solved] = np.nan
+        return np.asarray(residuals)
+
+
 class Lassos(NamedTuple):
     """Columns, with X'X / n where that fits in memory and enough lassos will share it."""
 
@@ -43,29 +54,22 @@ class Lassos(NamedTuple):
             return lasso_paths(self.columns, self.columns[nodes], lambdas, exclude=nodes, **options)
         return gram_paths(self.gram, self.gram[nodes], lambdas, exclude=nodes, **options)
 
-
-class Nodewise(NamedTuple):
-    coefficients: csr_array  # (targets, p); the rows of failed fits are empty
-    solved: Bools
-
-    def residuals(self, columns: Floats, targets: Ints) -> Floats:
-        """Each target less its fit; NaN where that failed."""
-        residuals = columns[targets] - self.coefficients @ columns
-        residuals[~self.solved] = np.nan
-        return np.asarray(residuals)
+    def nodewise(
+        self, targets: Ints, penalty: float, runner: Runner, tolerance: float = TOLERANCE
+    ) -> Nodewise:
+        blocks = [targets[span] for span in spans(len(targets), self.block_size)]
+        parts = list(runner.map(_fit_nodes, blocks, self, penalty, tolerance, label="Nodewise lassos"))
+        if not parts:
+            return Nodewise(csr_array((0, len(self.columns))), np.zeros(0, bool))
+        coefficients = vstack([part.coefficients for part in parts], format="csr")
+        return Nodewise(coefficients, np.concatenate([part.solved for part in parts]))
 
 
 def nodewise_lasso(
     columns: Floats, targets: Ints, penalty: float, runner: Runner, tolerance: float = TOLERANCE
 ) -> Nodewise:
     """For each target j, minimise |x_j - X gamma|^2 / 2n + penalty |gamma|_1 with gamma_j = 0."""
-    lassos = Lassos.of(columns, len(targets))
-    blocks = [targets[span] for span in spans(len(targets), lassos.block_size)]
-    parts = list(runner.map(_fit_nodes, blocks, lassos, penalty, tolerance, label="Nodewise lassos"))
-    if not parts:
-        return Nodewise(csr_array((0, len(columns))), np.zeros(0, bool))
-    coefficients = vstack([part.coefficients for part in parts], format="csr")
-    return Nodewise(coefficients, np.concatenate([part.solved for part in parts]))
+    return Lassos.of(columns, len(targets)).nodewise(targets, penalty, runner, tolerance)
 
 
 def _fit_nodes(nodes: Ints, lassos: Lassos, penalty: float, tolerance: float) -> Nodewise:
