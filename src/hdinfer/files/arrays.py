@@ -89,4 +89,4 @@ def read_plink(path: Path, request: Request) -> Source:
     table = replace(frame_table(samples, family.name), categories={1: pd.Categorical(fam[0])})
     request.notes.append(f"{path.name}: genotypes count allele 1, the fifth column of {variants.name}.")
     features = distinct(names.tolist(), variants.name, request.notes)
-    return Source(path.name, Genotypes(bed, (n, p)), features, table, lazy=True)
+    return Source(path.name, Genotypes(bed, (n, p)), features, table, lazy=True, missing_code=-9)

@@ -9,11 +9,21 @@ from ..core.arrays import Ints
 from ..errors import InputError, listing, nearest
 from ..problem.matrix import Matrix
 from ..problem.views import Part
-from .ids import Ids, aligned, best_match, candidates, check_unique, label_columns, no_shared_id
+from .ids import (
+    Ids,
+    aligned,
+    best_match,
+    candidates,
+    check_unique,
+    label_columns,
+    no_shared_id,
+    sheet_candidates,
+)
 from .names import distinct, names_ids
 from .orientation import samples_in_rows, sheet_in_rows
 from .source import Request, Source
 from .table import Table
+from .variables import check_variables, respelt, variables_of
 
 
 class Samples(NamedTuple):
@@ -26,20 +36,19 @@ class Samples(NamedTuple):
 def assemble(
     data: Table | Source, sheet: Table | None, request: Request
 ) -> tuple[pd.DataFrame | Matrix, pd.DataFrame]:
-    sheet_ids: list[Ids] = []
+    own = data if isinstance(data, Table) else data.samples
+    _check_id_column(request, own, sheet)
+    wanted, sheet_ids = list(request.variables), []
     if sheet is not None:
-        sheet = sheet_in_rows(sheet, request)
-        sheet_ids = candidates(sheet, label_columns(sheet, request), request)
-    wanted = [name for name in request.variables if sheet is None or name not in sheet.header]
-    own: Table | None
+        sheet = respelt(sheet_in_rows(sheet, request), wanted, request.notes)
+        sheet_ids = sheet_candidates(sheet, request)
+        wanted = [name for name in wanted if name not in sheet.header]
     if isinstance(data, Table):
-        _check_id_column(request, data, sheet)
-        own = data = samples_in_rows(data, request, sheet_ids, wanted)
-    else:
-        own = data.samples
-        _check_id_column(request, own, sheet)
-    _check_variables(request, own, sheet)
-    labels = [] if own is None else label_columns(own, request)
+        own = data = respelt(samples_in_rows(data, request, sheet_ids, wanted), wanted, request.notes)
+    elif own is not None:
+        own = respelt(own, wanted, request.notes)
+    check_variables(request, own, sheet)
+    labels = [] if own is None else label_columns(own, request, sheet_ids)
     own_ids = [] if own is None else candidates(own, labels, request)
     if isinstance(data, Source) and own is not None and request.id_column not in own.header:
         own_ids = [Ids(own.header[0], own.column(0), 0), *(ids for ids in own_ids if ids.column)]
@@ -47,36 +56,45 @@ def assemble(
     name, count = (data.source, len(data)) if isinstance(data, Table) else (data.name, data.values.shape[0])
     samples = _samples(name, count, own_ids, sheet, sheet_ids, request.notes)
     variables: dict[str, Any] = {}
-    if own is not None:
-        variables |= _variables(own, samples.rows, request, everything=isinstance(data, Source))
     if sheet is not None:
-        variables |= _variables(sheet, samples.sheet_rows, request, everything=True)
-    X: pd.DataFrame | Matrix
+        variables = variables_of(sheet, samples.sheet_rows, set(sheet.header), request)
     if isinstance(data, Table):
-        X = _table_features(data, labels, set(variables), samples, request)
-    else:
-        X = _source_features(data, samples, request.notes)
-    return X, pd.DataFrame(variables, samples.ids)
+        taken = {*wanted, *_repeated_from_sheet(data, variables, samples.rows, request)}
+        variables |= variables_of(data, samples.rows, set(wanted), request)
+        return _table_features(data, labels, taken, samples, request), pd.DataFrame(variables, samples.ids)
+    if data.missing_code is not None:
+        _blank(variables, data.missing_code, request.notes)
+    if own is not None:
+        variables |= variables_of(own, samples.rows, set(own.header) - set(variables), request)
+    return _source_features(data, samples, request.notes), pd.DataFrame(variables, samples.ids)
+
+
+def _repeated_from_sheet(table: Table, variables: dict[str, Any], rows: Ints, request: Request) -> list[str]:
+    """By their values too: a sheet's KRAS may be a mutation, and the matrix's KRAS a gene like any other."""
+    repeated = [
+        name
+        for j, name in enumerate(table.header)
+        if name in variables and variables[name].dtype.kind == "f"
+        if np.allclose(table.numbers[rows, j], variables[name], rtol=1e-6, atol=0, equal_nan=True)
+    ]
+    if repeated:
+        request.notes.append(
+            f"{table.source}: not features, as the sample sheet has them: {listing(repeated)}."
+        )
+    return repeated
+
+
+def _blank(variables: dict[str, Any], code: float, notes: list[str]) -> None:
+    for name, values in variables.items():
+        if values.dtype.kind == "f" and (values == code).any():
+            variables[name] = np.where(values == code, np.nan, values)
+            notes.append(f"In {name}, {code:g} was read as missing, as the matrix's format has it.")
 
 
 def _check_id_column(request: Request, *tables: Table | None) -> None:
     known = [name for table in tables if table is not None for name in table.header]
     if request.id_column is not None and request.id_column not in known:
         raise InputError(f"There is no column {request.id_column!r}. {nearest(request.id_column, known)}")
-
-
-def _check_variables(request: Request, *given: Table | None) -> None:
-    tables = [table for table in given if table is not None]
-    for name in request.variables:
-        holders = [table for table in tables if name in table.header]
-        if not tables:
-            raise InputError(f"The file has no variables, so {name!r} needs a sample sheet. Pass --pheno.")
-        if not holders:
-            known = [column for table in reversed(tables) for column in table.header if column]
-            sources = " or ".join(table.source for table in tables)
-            raise InputError(f"There is no column {name!r} in {sources}. {nearest(name, known)}")
-        if holders[-1].header.count(name) > 1:
-            raise InputError(f"{holders[-1].source} has several columns named {name!r}. Rename all but one.")
 
 
 def _samples(
@@ -114,26 +132,11 @@ def _samples(
     return Samples(index, np.arange(count), np.arange(count), ours[0].column if ours else -1)
 
 
-def _variables(table: Table, rows: Ints, request: Request, *, everything: bool) -> dict[str, Any]:
-    """The variables asked for and, from a table that holds no features, the other columns too."""
-    found = {}
-    for j, name in enumerate(table.header):
-        if name in request.variables:
-            found[name] = table.variable(j, rows, categorical=name in request.categorical, strict=True)
-        elif everything and name and name not in found:
-            found[name] = table.variable(j, rows, categorical=names_ids(name))
-    return found
-
-
 def _table_features(
-    table: Table, labels: list[int], variables: set[str], samples: Samples, request: Request
+    table: Table, labels: list[int], taken: set[str], samples: Samples, request: Request
 ) -> pd.DataFrame:
     header, notes = table.header, request.notes
-    usable = np.array([name not in variables for name in header])
-    if repeated := [
-        name for name in header if name in variables - set(request.variables) and not names_ids(name)
-    ]:
-        notes.append(f"{table.source}: not features, as the sample sheet has them too: {listing(repeated)}.")
+    usable = np.array([name not in taken for name in header])
     if aside := [header[j] or f"column {j + 1}" for j in labels if usable[j] and j != samples.id_column]:
         notes.append(f"{table.source}: set aside as annotation: {listing(aside)}.")
     usable[labels] = False

@@ -38,7 +38,7 @@ class Dataset:
 
     def __getitem__(self, names: str | list[str]) -> Any:
         for name in [names] if isinstance(names, str) else names:
-            if name in self.features:
+            if name not in self.samples and name in self.features:
                 raise InputError(f"{name} was read as a feature. Read the file with variables=[{name!r}].")
             if name not in self.samples:
                 raise InputError(f"There is no variable {name!r}. {nearest(name, self.samples.columns)}")

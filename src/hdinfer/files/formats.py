@@ -35,7 +35,7 @@ def parts_of(path: Path) -> list[Path]:
     return [path, *map(path.with_suffix, companions)]
 
 
-def load(path: Path, request: Request, *, as_pheno: bool = False) -> Table | Source:
+def load(path: Path, request: Request) -> Table | Source:
     with _as_input_error(path):
         if not path.exists() or path.is_dir():
             raise InputError(f"There is no file {path}. Check the name and the folder.")
@@ -43,12 +43,17 @@ def load(path: Path, request: Request, *, as_pheno: bool = False) -> Table | Sou
             return _BINARY[path.suffix.lower()](path, request)
         lines = tabular.lines_of(path, request)
     extension = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+    special = extension == ".cls" or expression.is_gct(lines) or expression.is_geo(lines)
+    if special and request.separator is not None:
+        raise InputError(f"The format of {path.name} fixes its separator. Leave out --separator.")
     if extension == ".cls":
         return expression.read_cls(path, lines, request)
     if expression.is_gct(lines):
         return expression.read_gct(path, lines, request)
     if expression.is_geo(lines):
-        return (expression.read_geo_samples if as_pheno else expression.read_geo)(path, lines, request)
+        return (expression.read_geo_samples if request.sample_sheet else expression.read_geo)(
+            path, lines, request
+        )
     return tabular.read_delimited(path, lines, request)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -36,14 +37,15 @@ class Match(NamedTuple):
     loosely: bool
 
 
-def label_columns(table: Table, request: Request) -> list[int]:
+def label_columns(table: Table, request: Request, known: Iterable[Ids] = ()) -> list[int]:
     """The columns that label the rows, whether by words or by whole numbers. They are never features."""
     named = [j for j, name in enumerate(table.header) if name == request.id_column or names_ids(name)]
     labels = {j for j in named if table.header[j] == request.id_column or (j == 0 and not table.header[0])}
     labels |= {j for j in named if (table.header[j] or j == 0) and _whole_or_words(table, j)}
     if named and names_samples(table.header[named[0]]):
         labels.add(named[0])
-    if not labels and table.header[0] not in request.variables and _looks_like_ids(table):
+    unsettled = all(table.header[j] in request.variables for j in labels)
+    if table.header[0] not in request.variables and _looks_like_ids(table, known, unsettled):
         labels.add(0)
     return sorted(labels | set(np.flatnonzero(table.annotations()).tolist()))
 
@@ -53,10 +55,20 @@ def _whole_or_words(table: Table, j: int) -> bool:
     return bool(table.words[:, j].any() or not (values > np.floor(values)).any())
 
 
-def _looks_like_ids(table: Table) -> bool:
-    """A first column of distinct whole numbers. Among counts, they must be in order or padded with zeros."""
+def _distinct_whole_numbers(table: Table, j: int) -> bool:
+    values = table.numbers[:, j]
+    whole = not (values > np.floor(values)).any() and not (values < 0).any()
+    return whole and len(set(table.column(j))) == len(table)
+
+
+def _looks_like_ids(table: Table, known: Iterable[Ids], unsettled: bool) -> bool:
+    """A first column of distinct whole numbers. Among counts, they must be known, in order or padded."""
+    if not _distinct_whole_numbers(table, 0):
+        return False
     cells, values = table.column(0), table.numbers[:, 0]
-    if len(set(cells)) < len(cells) or (values > np.floor(values)).any() or (values < 0).any():
+    if any(len(set(cells) & set(ids.values)) > 0.8 * min(len(cells), len(ids.values)) for ids in known):
+        return True
+    if not unsettled:
         return False
     others = table.numbers[:, 1:200]
     among_measurements = 2 * (others > np.floor(others)).any(axis=0).sum() > others.shape[1]
@@ -82,6 +94,21 @@ def candidates(table: Table, labels: list[int], request: Request) -> list[Ids]:
     return sorted(filter(could_be, found), key=lambda ids: (repeats[ids.column] > 0, ids.row_numbers))
 
 
+def sheet_candidates(sheet: Table, request: Request) -> list[Ids]:
+    """A sheet with any column that could be ids is never matched by position."""
+    if len(sheet.header) == 1:
+        return []
+    found = candidates(sheet, label_columns(sheet, request), request)
+    if request.id_column in sheet.header:
+        return found
+    return found + [
+        Ids(name, sheet.column(j), j)
+        for j, name in enumerate(sheet.header[: 1 if found else _MOST_CANDIDATES])
+        if name not in request.variables and all(ids.column != j for ids in found)
+        if _distinct_whole_numbers(sheet, j)
+    ]
+
+
 def best_match(ours: list[Ids], theirs: list[Ids]) -> Match | None:
     """The pair that shares the most ids."""
     if any(not ids.row_numbers for ids in ours) and any(not ids.row_numbers for ids in theirs):
@@ -105,7 +132,10 @@ def best_match(ours: list[Ids], theirs: list[Ids]) -> Match | None:
 
 def _loosened(values: Iterable[str]) -> list[str]:
     """Without what R and spreadsheets do to ids: "1-a" becomes "X1.a", and "001" becomes "1"."""
-    return [re.sub(r"^x?0*(?=\d)", "", re.sub(r"[\W_]", ".", value.casefold())) for value in values]
+    return [
+        re.sub(r"^x?0*(?=\d)", "", re.sub(r"[\W_]", ".", normalize("NFKC", value).casefold()))
+        for value in values
+    ]
 
 
 def aligned(match: Match, data: str, sheet: str, notes: list[str]) -> tuple[Ints, Ints]:

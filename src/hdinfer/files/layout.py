@@ -6,12 +6,13 @@ from itertools import pairwise
 
 from ..errors import InputError, listing
 from .cells import is_number, is_word, to_number
-from .names import names_features, names_samples
+from .names import names_features, names_ids, names_samples
 from .text import Row
 
 _ROWS_TO_JUDGE = 200
 _MOST_TITLES = 60
-_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|median|sd|stdev", re.IGNORECASE)
+# The last kind is how HTSeq counts the reads that belong to no gene.
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|median|stdev|__\w+", re.IGNORECASE)
 
 
 def find_table(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str], list[Row]]:
@@ -22,11 +23,13 @@ def find_table(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str
     top = rows[start]
     header = Row(top.line, top.text.rstrip()).cells
     body = _without_footer([row for row in rows[start + 1 :] if _is_data(row, top, len(header))], top)
+    if len(body) > 2 and _holds_units(*body[:2]):
+        del body[0]
     if not body:
         raise InputError(f"{source} has no rows below its header on line {top.line}. Add the values.")
     used = {top.line, *(row.line for row in body)}
     if skipped := [row.line for row in rows if row.line not in used]:
-        notes.append(f"{source}: skipped as title, comment or total: line {listing(skipped)}.")
+        notes.append(f"{source}: skipped as title, units, comment or total: line {listing(skipped)}.")
     _check_is_header(source, top, header)
 
     longer = Counter(_extent(row) - len(header) for row in body[:_ROWS_TO_JUDGE])
@@ -110,6 +113,15 @@ def _is_data(row: Row, top: Row, width: int) -> bool:
     """An id may start with #, as in "#12". A comment does not fill the table's width."""
     comment = row.text.startswith("#") and (_extent(row) < max(width // 2, 2) or _is_prose(row))
     return not comment and row.text != top.text
+
+
+def _holds_units(row: Row, below: Row) -> bool:
+    """A row under the header that has no numbers, and no id either."""
+    label, *cells = row.cells[:_ROWS_TO_JUDGE]
+    unnamed = label.strip("([])").lower() in ("", "-", "unit", "units") or (
+        names_ids(label) and not any(cells)
+    )
+    return unnamed and not any(map(is_number, cells)) and any(map(is_number, below.cells[1:_ROWS_TO_JUDGE]))
 
 
 def _is_prose(row: Row) -> bool:

@@ -9,7 +9,7 @@ from .table import Table
 
 def samples_in_rows(table: Table, request: Request, sheet_ids: list[Ids], wanted: list[str]) -> Table:
     """The table, transposed if need be. `wanted` are the variables that it must supply itself."""
-    labels = label_columns(table, request)
+    labels = label_columns(table, request, sheet_ids)
     row_labels = candidates(table, labels, request)
     axis, reason = request.samples_in, ""
     if axis is None:

@@ -10,7 +10,7 @@ from .table import Table
 from .text import Row
 
 _BLOCK_CELLS = 2**16
-_CELLS_TO_JUDGE = 20_000
+_CELLS_TO_JUDGE = 5000
 _FEW_COLUMNS = 24
 
 
@@ -20,12 +20,12 @@ def text_table(
     rows: list[Row],
     notes: list[str],
     decimal: Decimal | None = None,
-    semicolons: bool = False,
+    separator: str | None = None,
 ) -> Table:
     """The table of rows that are all as wide as the header."""
     width = len(header)
     if decimal is None:
-        decimal = _find_decimal(source, rows, width, semicolons)
+        decimal = find_decimal(source, rows, width, separator)
         if decimal == ",":
             notes.append(f"{source}: commas were read as decimal marks.")
     texts = [row.text for row in rows]
@@ -57,20 +57,22 @@ def _cell(text: str, j: int, width: int) -> str:
     return text.split("\t", j + 1)[j] if 2 * j < width else text.rsplit("\t", width - j)[j - width]
 
 
-def _find_decimal(source: str, rows: list[Row], width: int, semicolons: bool) -> Decimal | None:
+def find_decimal(source: str, rows: list[Row], width: int, separator: str | None) -> Decimal | None:
     """Judged from a sample. A later cell that disagrees is then no number, so it cannot be misread."""
-    with_commas = [row for row in rows if "," in row.text]
-    if not with_commas:
+    marked = [row for row in rows if "," in row.text]
+    if not marked and separator in (";", "\t"):
+        marked = [row for row in rows if "." in row.text]
+    if not marked:
         return None
     count = max(_CELLS_TO_JUDGE // width, 5)
-    sample = sorted({*with_commas[:: -(-len(with_commas) // count)], *rows[:: -(-len(rows) // count)]})
+    sample = sorted({*marked[:: -(-len(marked) // count)], *rows[:: -(-len(rows) // count)]})
     cells = (
-        (place, cell)
+        (place, column, cell)
         for row in sample
         for place in [f"{source}, line {row.line}"]
-        for cell in row.text.split("\t", _CELLS_TO_JUDGE)[:_CELLS_TO_JUDGE]
+        for column, cell in enumerate(row.text.split("\t", _CELLS_TO_JUDGE)[:_CELLS_TO_JUDGE])
     )
-    return decimal_mark(cells, semicolons)
+    return decimal_mark(cells, separator)
 
 
 def _parse(texts: list[str], width: int, decimal: Decimal | None) -> tuple[Floats, Bools]:

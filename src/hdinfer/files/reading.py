@@ -49,7 +49,7 @@ def read(
     id_column : str, optional
         The column of sample ids, in either file; of feature names, if samples are in columns.
     sheet, pheno_sheet : str, optional
-        The sheet of a workbook. By default, the first that is not empty.
+        The sheet of a workbook. By default the first, passing over small ones such as a cover.
     separator : str, optional
         Of the matrix: one character, or "tab" or "space". By default it is taken from the header.
     decimal : {".", ","}, optional
@@ -86,7 +86,7 @@ def read(
     table = (
         None
         if pheno is None
-        else _sample_sheet(paths[1], replace(request, sheet=pheno_sheet, separator=None))
+        else _sample_sheet(paths[1], replace(request, sheet=pheno_sheet, separator=None, sample_sheet=True))
     )
     X, samples = assemble(data, table, request)
     return Dataset(X, samples, request.notes, [part for given in paths for part in parts_of(given)])
@@ -97,7 +97,7 @@ def _names(names: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def _sample_sheet(path: Path, request: Request) -> Table:
-    content = load(path, request, as_pheno=True)
+    content = load(path, request)
     sheet = content.samples if isinstance(content, Source) else content
     if sheet is None:
         raise InputError(f"{path.name} has no column names. Give the sample sheet as a table, such as CSV.")

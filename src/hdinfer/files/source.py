@@ -21,6 +21,7 @@ class Request:
     separator: str | None = None
     decimal: Decimal | None = None
     encoding: str | None = None
+    sample_sheet: bool = False  # whether the file at hand is the sample sheet
     notes: list[str] = field(default_factory=list)
 
 
@@ -33,3 +34,4 @@ class Source:
     features: pd.Index
     samples: Table | None = None  # a row per sample: the ids, then whatever else the file knows
     lazy: bool = False  # whether `values` should stay out of a data frame
+    missing_code: float | None = None  # what marks a missing value in this format's sample sheets

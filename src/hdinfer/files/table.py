@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Bools, Floats, Ints
+from ..core.arrays import Bools, Floats
 from ..errors import InputError
-from .cells import MISSING, TRUTHS, to_number
+from .cells import to_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,29 +56,6 @@ class Table:
 
         return Table(self.source, ["sample", *self.column(names)], numbers.T, words.T, column, row, place)
 
-    def variable(self, j: int, rows: Ints, *, categorical: bool = False, strict: bool = False) -> Any:
-        """Some rows of a column, as numbers or as levels. With `strict`, a word among numbers is an error."""
-        if j in self.categories:
-            return self.categories[j][rows]
-        numbers, words = self.numbers[rows, j], self.words[rows, j]
-        known = ~np.isnan(numbers)
-        numeric = not categorical and not words.any()
-        if numeric and not np.isin(numbers[known], (0, 1)).all():
-            return numbers
-        cells = np.array(self.column(j), object)[rows]
-        if numeric and known.any():
-            truths = cells[known.argmax()].lower() in TRUTHS
-            return (
-                np.where(known, np.where(numbers == 1, "TRUE", "FALSE"), np.array(None))
-                if truths
-                else numbers
-            )
-        if strict and not categorical and known.sum() > words.sum():
-            raise self.not_a_number(
-                int(rows[words.argmax()]), j, ", or declare the column with --categorical"
-            )
-        return np.array([None if cell.lower() in MISSING else cell for cell in cells], object)
-
     def not_a_number(self, i: int, j: int, remedy: str = "") -> InputError:
         cell = self.row(i)[j]
         if to_number(cell, ".") is not None or to_number(cell, ",") is not None:
@@ -88,7 +65,7 @@ class Table:
             )
         return InputError(
             f"{self.place(i, j)}: {cell[:40]!r} is not a number. "
-            f"Correct it, leave the cell empty if the value is missing{remedy}."
+            f"Correct it, or leave the cell empty if the value is missing{remedy}."
         )
 
 

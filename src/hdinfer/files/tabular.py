@@ -1,12 +1,14 @@
 """The formats that hold one general table: delimited text, Excel and Parquet."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from ..errors import InputError, import_extra, listing, nearest
 from .layout import find_table
-from .parsing import text_table
+from .parsing import find_decimal, text_table
 from .source import Request
 from .table import Table, frame_table, spelt
 from .text import SEPARATORS, Row, find_separator, joined, read_lines, split_rows
@@ -21,7 +23,7 @@ def read_delimited(path: Path, lines: list[str], request: Request) -> Table:
     header, rows = find_table(path.name, rows, request.notes)
     if separator == " " and request.separator is None:
         request.notes.append(f"{path.name}: spaces were read as separators.")
-    return text_table(path.name, header, rows, request.notes, request.decimal, separator == ";")
+    return text_table(path.name, header, rows, request.notes, request.decimal, separator)
 
 
 def lines_of(path: Path, request: Request) -> list[str]:
@@ -38,21 +40,45 @@ def read_excel(path: Path, request: Request) -> Table:
     visible = [
         sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible
     ]
-    rows: list[Row] = []
-    for name in visible if request.sheet is None else [request.sheet]:
-        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-        texts = (joined([spelt(value) for value in row]) for row in cells)
-        if rows := [Row(line, text) for line, text in enumerate(texts, 1) if text.strip()]:
-            if request.sheet is None and len(visible) > 1:
-                request.notes.append(f"{path.name}: read the sheet {name}, out of {listing(visible)}.")
-            break
-    header, rows = find_table(path.name, rows, request.notes)
-    return text_table(path.name, header, rows, request.notes, request.decimal)
+    sheets = {name: book.get_sheet_by_name(name) for name in ([request.sheet] if request.sheet else visible)}
+    if not sheets:
+        raise InputError(f"{path.name} has no visible sheet. Name one with --sheet.")
+    name = _likeliest(sheets, request)
+    if len(sheets) > 1:
+        request.notes.append(f"{path.name}: read the sheet {name}, out of {listing(sheets)}.")
+    cells = sheets[name].to_python(skip_empty_area=False)
+    # Numbers that were typed in as text have a decimal mark. The others are spelt to agree with them.
+    typed_in = _rows([value if isinstance(value, str) else "" for value in row] for row in cells)
+    decimal = request.decimal or find_decimal(path.name, typed_in, len(cells[0]) if cells else 1, None)
+    spell = _spelt_with_comma if decimal == "," else spelt
+    header, rows = find_table(path.name, _rows(list(map(spell, row)) for row in cells), request.notes)
+    return text_table(path.name, header, rows, request.notes, decimal or ".")
+
+
+def _likeliest(sheets: dict[str, Any], request: Request) -> str:
+    """The first sheet of any size, passing over covers and legends. A sample sheet names the variables."""
+    if request.sample_sheet and request.variables:
+        for name, sheet in sheets.items():
+            if any(set(request.variables) & set(map(spelt, row)) for row in sheet.to_python(nrows=20)):
+                return name
+    sizes = {name: sheet.height * sheet.width for name, sheet in sheets.items()}
+    return next(name for name, size in sizes.items() if 4 * size >= max(sizes.values()))
+
+
+def _rows(cells: Iterable[list[str]]) -> list[Row]:
+    return [Row(line, text) for line, text in enumerate(map(joined, cells), 1) if text.strip()]
+
+
+def _spelt_with_comma(value: Any) -> str:
+    return spelt(value).replace(".", ",") if isinstance(value, float) else spelt(value)
 
 
 def read_parquet(path: Path, request: Request) -> Table:
-    import_extra("pyarrow", "parquet")
-    frame = pd.read_parquet(path)
+    stored = import_extra("pyarrow.parquet", "parquet").read_table(path)
+    frame = stored.to_pandas()
+    for column in (stored.schema.pandas_metadata or {}).get("columns", ()):
+        if column["pandas_type"] == "categorical" and column["name"] in frame:
+            frame[column["name"]] = frame[column["name"]].astype("category")  # Arrow restores only words
     if frame.empty:
         raise InputError(f"{path.name} holds no table. It needs columns, and rows of values.")
     if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:

@@ -15,11 +15,14 @@ from ..errors import InputError
 
 MOST_CHARACTERS = 2**33
 _LONGEST_LINE = 2**27
+_LINE_OVERHEAD = 256  # what Python's objects cost in memory, which a file of tiny lines must count
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 _LINES_TO_JUDGE = 60
 _BREAKS = re.compile(r"[\t\r\n]+")
-_QUOTED = re.compile(r'"[^"]*"')
+_QUOTED = re.compile(
+    r'"(?<![^\n\t;,|= ]")(?:[^"]|"")*+"'
+)  # a quote that opens a cell, to the one that ends it
 _NOT_SPACED = re.compile(r"[\t;]|,(?!\d)|(?<!\d),")
 
 
@@ -33,7 +36,9 @@ class Row(NamedTuple):
 
 
 def joined(cells: list[str]) -> str:
-    return "\t".join(_BREAKS.sub(" ", cell) for cell in cells)
+    text = "\t".join(cells)
+    intact = text.count("\t") < len(cells) and "\n" not in text and "\r" not in text
+    return text if intact else "\t".join(_BREAKS.sub(" ", cell) for cell in cells)
 
 
 def read_lines(path: Path, encoding: str) -> list[str]:
@@ -43,10 +48,10 @@ def read_lines(path: Path, encoding: str) -> list[str]:
     opener = OPENERS.get(path.suffix.lower(), open)
     with opener(path, "rt", encoding=encoding, errors="backslashreplace") as file:
         while line := file.readline(_LONGEST_LINE):
-            size += len(line)
+            size += len(line) + _LINE_OVERHEAD
             if "\0" in line:
                 raise InputError(
-                    f"{path.name} is not {encoding} text. If it is a spreadsheet's Unicode text, pass "
+                    f"{path.name} is not plain text. If it is a spreadsheet's Unicode text, pass "
                     "--encoding utf-16. If it is compressed or in another format, give it that extension."
                 )
             if size > MOST_CHARACTERS or len(line) == _LONGEST_LINE:
@@ -54,10 +59,7 @@ def read_lines(path: Path, encoding: str) -> list[str]:
                     f"{path.name} is past the limit for text: 8 GiB in all, and 128 MiB a line. "
                     "Store the matrix as .npy, Parquet or PLINK."
                 )
-            if not line.isspace() or (lines and lines[-1]):  # a run of blank lines costs no strings
-                lines.append(line.removesuffix("\n"))
-            else:
-                lines.append("")
+            lines.append(line.removesuffix("\n"))
     return lines
 
 
@@ -104,7 +106,9 @@ def find_separator(lines: list[str]) -> str:
     The rows alone would not tell, since decimal commas divide them as evenly as a separator does.
     """
     filled = (line for line in lines if line.strip() and not line.startswith(("# ", "##")))
-    top = [_QUOTED.sub("x", line) if '"' in line else line for line in islice(filled, _LINES_TO_JUDGE)]
+    top = list(islice(filled, _LINES_TO_JUDGE))
+    if any('"' in line for line in top):
+        top = _QUOTED.sub("x", "\n".join(top)).split("\n")
     body = top[len(top) // 2 :][:9]
     found = []
     for rank, separator in enumerate(SEPARATORS.values()):
@@ -116,4 +120,4 @@ def find_separator(lines: list[str]) -> str:
             if min(width, usual[0][0]) > 1 and abs(width - usual[0][0]) <= 1:
                 found.append((position, rank, separator))
                 break
-    return min(found)[2] if found else "\t"
+    return min(found)[2] if found else max("\t;,", key="".join(top[:1]).count)
