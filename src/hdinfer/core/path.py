@@ -39,6 +39,10 @@ class Path(NamedTuple):
     def support(self, step: int) -> Ints:
         return np.flatnonzero(self.at(step))
 
+    def supports(self) -> list[Ints]:
+        rows = self.coefficients.sorted_indices()
+        return np.split(rows.indices.astype(np.int64), rows.indptr[1:-1])
+
     def at(self, step: int) -> Floats:
         rows, step = self.coefficients, range(len(self.lambdas))[step]
         beta, span = np.zeros(rows.shape[1]), slice(rows.indptr[step], rows.indptr[step + 1])

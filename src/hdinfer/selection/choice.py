@@ -1,0 +1,32 @@
+"""What every selector returns, in the design's columns and standardised units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Floats, Ints
+from ..core.path import Path
+from ..errors import InputError
+from ..problem import Problem
+
+
+class Choice(NamedTuple):
+    columns: Ints  # sorted
+    beta: Floats  # of every column
+    rule: str  # how the set was chosen, as a sentence
+    path: Path | None = None
+    criterion: Floats | None = None  # per step of the path; lower is better
+    step: int = 0
+    probability: Floats | None = None  # of every column
+    lambda_power: int = 1  # the power of y's unit that lambda carries
+
+
+def last_minimum(criterion: Floats) -> int:
+    """Of the steps that share the best set, the last shrinks it least."""
+    best = criterion.min()
+    return int(np.flatnonzero(criterion <= best + 1e-7)[-1]) if best < np.inf else 0
+
+
+def require_gaussian(problem: Problem, method: str) -> None:
+    if problem.family != "gaussian":
+        raise InputError(f'{method} is for a Gaussian outcome, and this one is {problem.family}. Use "scad".')

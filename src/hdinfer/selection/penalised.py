@@ -1,0 +1,193 @@
+"""The lasso, elastic net, ridge, SCAD and MCP: one path, and a rule that picks a step along it."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..core.arrays import Floats, Ints
+from ..core.blocks import Runner
+from ..core.path import MAX_ACTIVE, Path, Penalty, solve_path
+from ..core.path_tuning import cross_validate, draw_folds
+from ..errors import InputError, check_choice, check_count
+from ..problem import Problem
+from .choice import Choice, last_minimum
+from .refit import Refits
+from .screening import iterate_screening, screened, screening_size
+
+RULES = {
+    "ebic": "the extended BIC of each refitted set",
+    "bic": "the BIC of the penalised fit",
+    "cv": "cross-validation, at its minimum",
+    "cv-1se": "cross-validation, within one standard error of its minimum",
+}
+MAX_LAMBDAS = 10_000
+
+
+def lasso(
+    problem: Problem,
+    runner: Runner,
+    seed: int,
+    *,
+    tuning: str = "ebic",
+    lambdas: Any = None,
+    folds: int | None = None,
+    screen: str | None = None,
+    size: int | None = None,
+    mixing: float = 1.0,
+) -> Choice:
+    penalty = Penalty.lasso(_checked_mixing(mixing))
+    return _penalised(problem, runner, seed, penalty, tuning, lambdas, folds, screen, size)
+
+
+def _concave(build: Callable[..., Penalty]) -> Callable[..., Choice]:
+    def selector(
+        problem: Problem,
+        runner: Runner,
+        seed: int,
+        *,
+        tuning: str = "ebic",
+        lambdas: Any = None,
+        folds: int | None = None,
+        screen: str | None = None,
+        size: int | None = None,
+        mixing: float = 1.0,
+        gamma: float = build().gamma,
+    ) -> Choice:
+        least = build().onset + 1
+        if not isinstance(gamma, Real) or not least < gamma < np.inf:
+            raise InputError(f"gamma is {gamma!r}. Give a number above {least:g}, such as {build().gamma:g}.")
+        penalty = build(gamma, _checked_mixing(mixing))
+        return _penalised(problem, runner, seed, penalty, tuning, lambdas, folds, screen, size)
+
+    return selector
+
+
+scad, mcp = _concave(Penalty.scad), _concave(Penalty.mcp)
+
+
+def ridge(
+    problem: Problem,
+    runner: Runner,
+    seed: int,
+    *,
+    tuning: str = "cv",
+    lambdas: Any = None,
+    folds: int | None = None,
+) -> Choice:
+    """Ridge sets no coefficient to zero, so its set is the best run of its largest coefficients."""
+    check_choice("For ridge, tuning", tuning, ("cv", "cv-1se"))
+    if min(problem.design.columns.shape) > MAX_ACTIVE:
+        raise InputError(f"Ridge needs at most {MAX_ACTIVE:,} samples or features. Use the elastic net.")
+    choice = _penalised(problem, runner, seed, Penalty.lasso(0), tuning, lambdas, folds, None, None)
+    columns = Refits(problem).best_run(np.argsort(-np.abs(choice.beta), kind="stable"))
+    rule = f"{choice.rule} The set is the run of largest coefficients with the best extended BIC."
+    return choice._replace(columns=columns, rule=rule)
+
+
+def _penalised(
+    problem: Problem,
+    runner: Runner,
+    seed: int,
+    penalty: Penalty,
+    tuning: str,
+    lambdas: Any,
+    folds: int | None,
+    screen: str | None,
+    size: int | None,
+) -> Choice:
+    check_choice("tuning", tuning, [*RULES, "none"] if screen else RULES)
+    grid = None if lambdas is None else _checked_lambdas(lambdas) / problem.outcome_scale
+    refits, fold_of = Refits(problem), _folds(problem, tuning, folds, seed)
+
+    def tune(pool: Ints | None) -> Choice:
+        return _tuned(refits, pool, runner, penalty, tuning, grid, fold_of)
+
+    if screen is None:
+        if size is not None:
+            raise InputError('size is the number of features to screen in. Set screen="sis" or "isis" too.')
+        return tune(None)
+    check_choice("screen", screen, ("sis", "isis"))
+    size = screening_size(problem, size)
+    if tuning == "none":
+        if screen == "isis" or grid is not None or penalty != Penalty.scad():
+            raise InputError(
+                'tuning="none" fits no penalised model. Use it with method="sis" and size alone.'
+            )
+        return screened(refits, size)
+    return iterate_screening(refits, size, tune, iterative=screen == "isis")
+
+
+def _tuned(
+    refits: Refits,
+    pool: Ints | None,
+    runner: Runner,
+    penalty: Penalty,
+    tuning: str,
+    grid: Floats | None,
+    folds: Ints | None,
+) -> Choice:
+    """The path on the columns in `pool`, or on all, and its best step."""
+    problem, outcome = refits.problem, refits.outcome
+    data = refits.columns if pool is None else refits.columns[pool], outcome, problem.nuisance
+    if folds is not None:
+        validated = cross_validate(*data, folds, penalty=penalty, lambdas=grid, runner=runner)
+        path, criterion = _widened(validated.path, pool, problem), validated.deviance
+        criterion = criterion * problem.outcome_scale**2
+        step = validated.step("1se" if tuning == "cv-1se" else "min")
+    else:
+        # Near saturation every deviance runs to zero, so the criteria are trusted only for small sets.
+        n = outcome.effective_size
+        most = refits.most if tuning == "ebic" else max(int((n - refits.fixed) / np.log(n)), 1)
+        stop = most if grid is None else None
+        path = solve_path(*data, penalty=penalty, lambdas=grid, count=150, ratio=1e-4, most=stop)
+        path = _widened(path, pool, problem)
+        if tuning == "ebic":
+            criterion = refits.ebic_along(path.supports())
+        else:
+            deviance = np.array([refits.deviance(-loss * problem.design.n) for loss in path.loss])
+            criterion = np.where(path.sizes <= most, deviance + path.sizes * np.log(n), np.inf)
+        step = last_minimum(criterion)
+    rule = f"Lambda was chosen by {RULES[tuning]}." if len(path.lambdas) > 1 or grid is None else ""
+    if grid is not None and len(path.lambdas) < len(grid):
+        rule += " The path ends early, since the fit saturates."
+    return Choice(path.support(step), path.at(step), rule.strip(), path, criterion, step)
+
+
+def _widened(path: Path, pool: Ints | None, problem: Problem) -> Path:
+    if not len(path.lambdas):
+        raise InputError("The penalised fit did not converge. Use larger lambdas, or fewer covariates.")
+    if pool is None:
+        return path
+    rows, shape = path.coefficients, (len(path.lambdas), problem.design.p)
+    return path._replace(coefficients=csr_array((rows.data, pool[rows.indices], rows.indptr), shape))
+
+
+def _folds(problem: Problem, tuning: str, count: int | None, seed: int) -> Ints | None:
+    if not tuning.startswith("cv"):
+        if count is not None:
+            raise InputError('folds applies to cross-validation. Set tuning="cv", or leave folds out.')
+        return None
+    n = problem.design.n
+    count = min(10, n) if count is None else count
+    check_count("folds", count, 2)
+    if count > n:
+        raise InputError(f"There are {n} samples for {count} folds. Use at most as many folds as samples.")
+    return draw_folds(problem.outcome, count, np.random.default_rng(seed))
+
+
+def _checked_mixing(mixing: float) -> float:
+    if not isinstance(mixing, Real) or not 0 < mixing <= 1:
+        raise InputError(f'mixing is {mixing!r}. Give a number above 0 and at most 1, or use method="ridge".')
+    return mixing
+
+
+def _checked_lambdas(lambdas: Any) -> Floats:
+    grid = np.asarray(lambdas, object).ravel()
+    if not 0 < len(grid) <= MAX_LAMBDAS or not all(isinstance(x, Real) and 0 <= x < np.inf for x in grid):
+        raise InputError(
+            f"lambdas must be 1 to {MAX_LAMBDAS:,} finite numbers, none negative. Or leave it out."
+        )
+    return np.unique(grid.astype(np.float64))[::-1]

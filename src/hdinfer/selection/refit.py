@@ -1,0 +1,106 @@
+"""Refit a set of columns without the penalty that chose it, and score it."""
+
+from collections.abc import Iterable
+from math import lgamma, log
+
+import numpy as np
+from scipy import special
+
+from ..core.arrays import Floats, Ints
+from ..core.families import GAUSSIAN, POISSON, apply_hessian
+from ..core.jit import kernel
+from ..core.newton import SmallFit, fit_small
+from ..problem import Problem
+
+_SLOPE_SD = 2.5  # this prior keeps a GLM or Cox fit from running on to a perfect one
+_NUISANCE_SD = 100.0
+
+
+@kernel
+def profiled_deviance(code: int, n: int, deviance: float) -> float:
+    """Minus twice the log-likelihood at the best dispersion, which for counts is at least 1."""
+    if code == GAUSSIAN or (code == POISSON and deviance > n):
+        return n * (1 + np.log(max(deviance / n, 1e-14)))
+    return deviance
+
+
+class Refits:
+    """Unpenalised fits of one problem, each with its nuisance terms first. Remembers every fit."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.columns, self.outcome = problem, problem.design.columns, problem.outcome
+        self.fixed, y = len(problem.nuisance), problem.outcome.y
+        self.most = max(min((self.outcome.effective_size - self.fixed) // 4, len(self.columns), 200), 1)
+        self.top_loglik = float(np.sum(special.xlogy(y, y) - y)) if problem.family == "poisson" else 0.0
+        self._fits: dict[tuple[int, ...], SmallFit] = {}
+        self._latest: dict[int, float] = {}
+
+    def terms(self, support: Iterable[int]) -> Floats:
+        return np.concatenate([self.problem.nuisance, self.columns[list(support)]])
+
+    def ridge(self, size: int) -> Floats:
+        precisions = np.repeat([_NUISANCE_SD**-2, _SLOPE_SD**-2], [self.fixed, size])
+        return precisions * (self.problem.family != "gaussian")
+
+    def fit(self, support: Ints) -> SmallFit:
+        key = tuple(support.tolist())
+        if key not in self._fits:
+            labels = [*range(-self.fixed, 0), *key]
+            start = np.array([self._latest.get(label, 0.0) for label in labels])
+            terms, ridge = self.terms(key), self.ridge(len(key))
+            fit = fit_small(self.outcome, terms, start, ridge, tolerance=1e-8)
+            if not np.isfinite(fit.loglik):
+                fit = fit_small(self.outcome, terms, None, ridge, tolerance=1e-8)
+            self._latest = dict(zip(labels, fit.beta, strict=True)) if np.isfinite(fit.loglik) else {}
+            self._fits[key] = fit
+        return self._fits[key]
+
+    def slopes(self, support: Ints) -> Floats:
+        """Every column's coefficient."""
+        beta, fit = np.zeros(len(self.columns)), self.fit(support)
+        beta[support] = fit.beta[self.fixed :] if np.isfinite(fit.loglik) else np.nan
+        return beta
+
+    def deviance(self, loglik: float) -> float:
+        if not np.isfinite(loglik):
+            return np.inf
+        return profiled_deviance(self.outcome.code, len(self.outcome.y), 2 * (self.top_loglik - loglik))
+
+    def ebic(self, support: Ints) -> float:
+        """The extended BIC with gamma = 1 (Chen and Chen 2008). Infinite for a set too large to judge."""
+        if len(support) > self.most:
+            return np.inf
+        p = len(self.columns)
+        fewer = min(len(support), p // 2)  # or holding most of a few features would become cheap
+        models = lgamma(p + 1) - lgamma(fewer + 1) - lgamma(p - fewer + 1)
+        price = len(support) * log(self.outcome.effective_size) + 2 * models
+        return self.deviance(self.fit(support).loglik) + price
+
+    def ebic_along(self, supports: Iterable[Ints]) -> Floats:
+        return np.array([self.ebic(support) for support in supports])
+
+    def best_run(self, ranked: Ints) -> Ints:
+        """The leading columns of a ranking that have the best extended BIC, sorted."""
+        runs = (ranked[:size] for size in range(min(self.most, len(ranked)) + 1))
+        return np.sort(ranked[: np.argmin(self.ebic_along(runs))])
+
+    def gains(self, support: Ints) -> Floats:
+        """Each column's score statistic for joining the support, up to the dispersion. Members get -1."""
+        curve, terms, columns = self.fit(support).work.curve, self.terms(support), self.columns
+        probes = np.empty((len(terms) + 2, columns.shape[1]))
+        for term, probe in zip(terms, probes, strict=False):
+            apply_hessian(self.outcome, curve, term, probe)
+        probes[-2], probes[-1] = curve.weight, curve.residual
+        products = probes @ columns.T
+        whole = np.einsum("ji,ji,i->j", columns, columns, curve.weight)
+        inverse = np.linalg.pinv(np.nan_to_num(probes[:-2] @ terms.T), hermitian=True)
+        information = whole - np.einsum("aj,aj->j", inverse @ products[:-2], products[:-2])
+        if self.problem.family == "cox":  # one overall mean stands in for the risk sets' own
+            information -= products[-2] ** 2 / curve.weight.sum()
+        gains = products[-1] ** 2 / np.where(information > 1e-8 * whole, information, np.inf)
+        gains[support] = -1
+        return np.asarray(np.nan_to_num(gains))
+
+    def best_additions(self, support: Ints, count: int) -> Ints:
+        count = min(count, len(self.columns) - len(support))
+        return np.argsort(-self.gains(support).astype(np.float32), kind="stable")[:count]

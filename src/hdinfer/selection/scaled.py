@@ -1,0 +1,27 @@
+"""The scaled lasso (Sun and Zhang 2012), whose lambda follows its own estimate of the noise."""
+
+import numpy as np
+
+from ..core.blocks import Runner
+from ..core.path_tuning import quantile_level, scaled_lasso, universal_level
+from ..errors import check_choice
+from ..problem import Problem
+from .choice import Choice, require_gaussian
+from .refit import Refits
+
+
+def scaled(problem: Problem, runner: Runner, seed: int, *, tuning: str = "ebic") -> Choice:
+    """Both published levels let in noise beside strong signals, so by default the set is then thinned."""
+    require_gaussian(problem, "The scaled lasso")
+    check_choice("For the scaled lasso, tuning", tuning, ("ebic", "universal", "quantile"))
+    design = problem.design
+    lambda0 = (universal_level if tuning == "universal" else quantile_level)(design.n, design.p)
+    fit = scaled_lasso(design.columns, problem.outcome.y, problem.nuisance, lambda0=lambda0)
+    rule = f"The noise has standard deviation {fit.sigma * problem.outcome_scale:.3g}, at lambda0 = {lambda0:.3g}."
+    members = np.flatnonzero(fit.beta)
+    if tuning != "ebic":
+        return Choice(members, fit.beta, rule)
+    refits = Refits(problem)
+    columns = refits.best_run(members[np.argsort(-np.abs(fit.beta[members]), kind="stable")])
+    rule += " The set is the run of largest coefficients with the best extended BIC, refitted."
+    return Choice(columns, refits.slopes(columns), rule)
