@@ -12,6 +12,7 @@ from .families import BINOMIAL, COX, GAUSSIAN, Curve, Outcome, apply_hessian, ev
 from .jit import kernel
 from .linalg import add_scaled, dot, set_scaled
 from .path_descent import (
+    MAX_ROUNDS,
     Penalty,
     Record,
     WorkingSet,
@@ -28,6 +29,8 @@ from .path_descent import (
 from .path_scan import Scanner, scan
 
 _MAX_STEPS = 200
+_NEWTON_ROUNDS = 10  # a Newton step need not be exact
+_RUNAWAY = 100.0  # log hazards this far apart mean that SCAD or MCP has let a Cox fit separate
 _SATURATED = 0.01  # the share of the null deviance below which a binary or Cox fit has separated
 
 
@@ -59,6 +62,14 @@ def _evaluate(model: Model, ws: WorkingSet, size: int) -> float:
     for a in range(size):
         ws.score[a] = dot(terms[a], model.curve.residual) / n
     return -loglik / n
+
+
+@kernel
+def _span(values: Floats) -> float:
+    low, high = np.inf, -np.inf
+    for value in values:
+        low, high = min(low, value), max(high, value)
+    return high - low
 
 
 @kernel
@@ -98,12 +109,17 @@ def _minimise(model: Model, ws: WorkingSet, size: int, level: float, tolerance: 
             _fill_gram(model, ws, size - size, size, damping)
         before = loss + penalty_value(ws, size, penalty, level)
         set_scaled(model.held, 1.0, ws.beta)
-        solved = descend(ws, size, penalty, level, max(0.9 * tolerance, 0.0 if quadratic else 0.1 * worst))
-        if quadratic and not solved:
+        goal = max(0.9 * tolerance, 0.0 if quadratic else 0.1 * worst)
+        if (
+            not descend(ws, size, penalty, level, goal, MAX_ROUNDS if quadratic else _NEWTON_ROUNDS)
+            and quadratic
+        ):
             break
         loss, last = _evaluate(model, ws, size), worst
         if loss + penalty_value(ws, size, penalty, level) <= before + 1e-13 * (abs(before) + 1):
             damping = max(damping / 2, 1.0)
+            if penalty.gamma < np.inf and model.outcome.code == COX and _span(model.eta) > _RUNAWAY:
+                break
         else:
             set_scaled(ws.beta, 1.0, model.held)
             loss = _evaluate(model, ws, size)

@@ -11,7 +11,7 @@ import numpy as np
 from .arrays import Bools, Floats, Ints
 from .jit import kernel
 
-_MAX_ROUNDS = 2000
+MAX_ROUNDS = 2000
 _FIRST_ENTRANTS = 8
 
 
@@ -174,9 +174,9 @@ def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, level: flo
 
 
 @kernel
-def descend(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance: float) -> bool:
+def descend(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance: float, rounds: int) -> bool:
     """Bring the violation under `tolerance`, keeping the scores current. Returns False on failure."""
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(rounds):
         _sweep(ws, size, penalty, level)
         worst = violation(ws, size, penalty, level)
         if not tolerance < worst < 1e100:

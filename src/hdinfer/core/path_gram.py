@@ -6,6 +6,7 @@ from .arrays import Floats, Ints
 from .jit import kernel
 from .path_descent import (
     LASSO,
+    MAX_ROUNDS,
     Record,
     WorkingSet,
     admit,
@@ -81,7 +82,7 @@ def _solve(
             for b in range(size):
                 rest -= ws.gram[a, b] * ws.beta[b]
             ws.score[a] = rest
-        if not descend(ws, size, LASSO, level, tolerance):
+        if not descend(ws, size, LASSO, level, tolerance, MAX_ROUNDS):
             break
         _scan(ws, size, gram, target, score, strength)
     return size, False

@@ -23,6 +23,7 @@ RULES = {
     "cv": "cross-validation, at its minimum",
     "cv-1se": "cross-validation, within one standard error of its minimum",
 }
+THINNED = "The sets along the path were refitted and thinned by the extended BIC. Estimates are refitted."
 MAX_LAMBDAS = 10_000
 
 
@@ -77,13 +78,13 @@ def ridge(
     lambdas: Any = None,
     folds: int | None = None,
 ) -> Choice:
-    """Ridge sets no coefficient to zero, so its set is the best run of its largest coefficients."""
+    """Ridge sets no coefficient to zero, so its set is thinned from the largest ones."""
     check_choice("For ridge, tuning", tuning, ("cv", "cv-1se"))
     if min(problem.design.columns.shape) > MAX_ACTIVE:
         raise InputError(f"Ridge needs at most {MAX_ACTIVE:,} samples or features. Use the elastic net.")
     choice = _penalised(problem, runner, seed, Penalty.lasso(0), tuning, lambdas, folds, None, None)
-    columns = Refits(problem).best_run(np.argsort(-np.abs(choice.beta), kind="stable"))
-    rule = f"{choice.rule} The set is the run of largest coefficients with the best extended BIC."
+    columns = Refits(problem).thinned_leaders(choice.beta)
+    rule = f"{choice.rule} The largest coefficients were thinned by the extended BIC."
     return choice._replace(columns=columns, rule=rule)
 
 
@@ -133,7 +134,8 @@ def _tuned(
     problem, outcome = refits.problem, refits.outcome
     data = refits.columns if pool is None else refits.columns[pool], outcome, problem.nuisance
     if folds is not None:
-        validated = cross_validate(*data, folds, penalty=penalty, lambdas=grid, runner=runner)
+        stop = outcome.effective_size // 2 if penalty.gamma < np.inf and grid is None else None
+        validated = cross_validate(*data, folds, penalty=penalty, lambdas=grid, most=stop, runner=runner)
         path, criterion = _widened(validated.path, pool, problem), validated.deviance
         criterion = criterion * problem.outcome_scale**2
         step = validated.step("1se" if tuning == "cv-1se" else "min")
@@ -145,11 +147,13 @@ def _tuned(
         path = solve_path(*data, penalty=penalty, lambdas=grid, count=150, ratio=1e-4, most=stop)
         path = _widened(path, pool, problem)
         if tuning == "ebic":
-            criterion = refits.ebic_along(path.supports())
+            columns, criterion = refits.best_of(path.supports())
         else:
             deviance = np.array([refits.deviance(-loss * problem.design.n) for loss in path.loss])
             criterion = np.where(path.sizes <= most, deviance + path.sizes * np.log(n), np.inf)
         step = last_minimum(criterion)
+        if tuning == "ebic" and (grid is None or len(grid) > 1):
+            return Choice(columns, refits.slopes(columns), THINNED, path, criterion, step)
     rule = f"Lambda was chosen by {RULES[tuning]}." if len(path.lambdas) > 1 or grid is None else ""
     if grid is not None and len(path.lambdas) < len(grid):
         rule += " The path ends early, since the fit saturates."
@@ -186,7 +190,9 @@ def _checked_mixing(mixing: float) -> float:
 
 def _checked_lambdas(lambdas: Any) -> Floats:
     grid = np.asarray(lambdas, object).ravel()
-    if not 0 < len(grid) <= MAX_LAMBDAS or not all(isinstance(x, Real) and 0 <= x < np.inf for x in grid):
+    if not 0 < len(grid) <= MAX_LAMBDAS or not all(
+        isinstance(x, Real) and 0 <= float(x) < np.inf for x in grid
+    ):
         raise InputError(
             f"lambdas must be 1 to {MAX_LAMBDAS:,} finite numbers, none negative. Or leave it out."
         )

@@ -5,6 +5,7 @@ from math import lgamma, log
 
 import numpy as np
 from scipy import special
+from scipy.linalg import lapack
 
 from ..core.arrays import Floats, Ints
 from ..core.families import GAUSSIAN, POISSON, apply_hessian
@@ -76,13 +77,37 @@ class Refits:
         price = len(support) * log(self.outcome.effective_size) + 2 * models
         return self.deviance(self.fit(support).loglik) + price
 
-    def ebic_along(self, supports: Iterable[Ints]) -> Floats:
-        return np.array([self.ebic(support) for support in supports])
+    def thinned(self, support: Ints) -> Ints:
+        """Drop the member with the least Wald statistic, one by one. Returns the set with the best EBIC."""
+        best = support = np.sort(support)
+        while len(support):
+            fit = self.fit(support)
+            factor = np.tril(fit.work.factor)[self.fixed :, self.fixed :]
+            weakest = int(np.argmin(np.nan_to_num(factor.diagonal())))
+            if np.isfinite(fit.loglik) and factor[weakest, weakest] > 0:  # or else it is collinear
+                variance = np.sum(lapack.dtrtri(factor, lower=1)[0] ** 2, axis=0)
+                weakest = int(np.argmin(fit.beta[self.fixed :] ** 2 / variance))
+            support = np.delete(support, weakest)
+            best = support if self.ebic(support) <= self.ebic(best) else best
+        return best
 
-    def best_run(self, ranked: Ints) -> Ints:
-        """The leading columns of a ranking that have the best extended BIC, sorted."""
-        runs = (ranked[:size] for size in range(min(self.most, len(ranked)) + 1))
-        return np.sort(ranked[: np.argmin(self.ebic_along(runs))])
+    def thinned_leaders(self, beta: Floats) -> Ints:
+        """Thin the columns with the largest nonzero coefficients."""
+        return self.thinned(
+            np.argsort(-np.abs(beta), kind="stable")[: min(self.most, np.count_nonzero(beta))]
+        )
+
+    def best_of(self, supports: list[Ints]) -> tuple[Ints, Floats]:
+        """The best set within a path's sets, and the EBIC of each of those.
+
+        A path admits stand-ins before a masked feature, so a larger set than its best is thinned too.
+        """
+        criterion = np.array([self.ebic(support) for support in supports])
+        best = supports[int(np.argmin(criterion))]
+        reach = min(2 * len(best) + 15, self.most)
+        larger = next((support for support in reversed(supports) if len(support) <= reach), best[:0])
+        starts = (best, larger) if len(best) <= self.most else (larger,)
+        return min(map(self.thinned, starts), key=self.ebic), criterion
 
     def gains(self, support: Ints) -> Floats:
         """Each column's score statistic for joining the support, up to the dispersion. Members get -1."""

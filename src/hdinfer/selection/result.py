@@ -30,7 +30,7 @@ class Selection:
     """
 
     def __init__(self, problem: Problem, choice: Choice, method: str) -> None:
-        design = problem.design
+        self.problem, design = problem, problem.design
         self.method, self.family, self.samples = method, problem.family, design.n
         self.notes = [*filter(None, [choice.rule]), *problem.notes]
         if problem.covariates.names:

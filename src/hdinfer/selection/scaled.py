@@ -17,11 +17,11 @@ def scaled(problem: Problem, runner: Runner, seed: int, *, tuning: str = "ebic")
     design = problem.design
     lambda0 = (universal_level if tuning == "universal" else quantile_level)(design.n, design.p)
     fit = scaled_lasso(design.columns, problem.outcome.y, problem.nuisance, lambda0=lambda0)
-    rule = f"The noise has standard deviation {fit.sigma * problem.outcome_scale:.3g}, at lambda0 = {lambda0:.3g}."
-    members = np.flatnonzero(fit.beta)
+    sigma = fit.sigma * problem.outcome_scale
+    rule = f"The noise has standard deviation {sigma:.3g}, at lambda0 = {lambda0:.3g}."
     if tuning != "ebic":
-        return Choice(members, fit.beta, rule)
+        return Choice(np.flatnonzero(fit.beta), fit.beta, rule)
     refits = Refits(problem)
-    columns = refits.best_run(members[np.argsort(-np.abs(fit.beta[members]), kind="stable")])
-    rule += " The set is the run of largest coefficients with the best extended BIC, refitted."
+    columns = refits.thinned_leaders(fit.beta)
+    rule += " The set was thinned by the extended BIC. Estimates are refitted."
     return Choice(columns, refits.slopes(columns), rule)
