@@ -146,7 +146,7 @@ def test_javanmard_and_montanaris_scores_solve_their_program():
 def test_a_bound_that_cannot_be_met_is_raised(base_case):
     fit = hd.desparsified_lasso(base_case[0][:20], base_case[1][:20], nodewise="javanmard-montanari", mu=0.01)
     assert (fit.table["status"] == "ok").all()
-    assert "was raised, for 60 features" in " ".join(fit.notes)
+    assert "was raised for 60 features" in " ".join(fit.notes)
 
 
 def test_work_on_x_is_reused_only_for_the_same_x(base_case):

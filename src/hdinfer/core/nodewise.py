@@ -44,6 +44,16 @@ class Lassos(NamedTuple):
         p, n = self.columns.shape
         return int(np.clip(2**26 // (p * min(n, p)), 2, 128))
 
+    def without(self, samples: Ints) -> Self:
+        """The same on the other samples."""
+        kept, dropped = np.delete(self.columns, samples, axis=1), self.columns[:, samples]
+        if self.gram is None:
+            return type(self)(kept, None)
+        gram = dropped @ (dropped.T / -self.columns.shape[1])
+        gram += self.gram
+        gram *= self.columns.shape[1] / kept.shape[1]
+        return type(self)(kept, gram)
+
     def of_responses(self, responses: Floats, lambdas: Any, **options: Any) -> Paths:
         if self.gram is None:
             return lasso_paths(self.columns, responses, lambdas, **options)
@@ -73,5 +83,8 @@ def nodewise_lasso(
 
 
 def _fit_nodes(nodes: Ints, lassos: Lassos, penalty: float, tolerance: float) -> Nodewise:
-    paths = lassos.of_nodes(nodes, [penalty], tolerance=tolerance)
-    return Nodewise(paths.coefficients, np.isfinite(paths.loss[:, 0]))
+    # From a cold start, a small penalty lets in more columns than there are samples, which is slow.
+    steps = 1 + int(np.log2(0.4 / penalty)) if 1e-4 < penalty < 0.2 else 1
+    paths = lassos.of_nodes(nodes, penalty * 2.0 ** np.arange(steps)[::-1], tolerance=tolerance)
+    last = paths.coefficients[steps - 1 :: steps] if steps > 1 else paths.coefficients
+    return Nodewise(last, np.isfinite(paths.loss[:, -1]))

@@ -67,7 +67,7 @@ def desparsified_lasso(
         the same X and covariates lends its z_j. The default is "zhang-zhang", or 0 (least squares) with at
         least twice as many samples as features.
     mu : float, optional
-        Javanmard and Montanari's bound. By default each feature gets as small a one as is stable.
+        Javanmard and Montanari's bound, by default sqrt(log p / n). It is raised where it cannot be met.
     df_adjustment : bool, optional
         Enlarge the step by n / (n - s), for a lasso with s features (Bellec and Zhang 2022). On by
         default, unless `initial` gives coefficients or the nodewise penalty is 0.

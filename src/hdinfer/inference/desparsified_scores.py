@@ -8,18 +8,18 @@ from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner, spans
 from ..core.linalg import COLLINEAR
 from ..core.nodewise import Lassos
-from ..core.path import Paths, gram_paths
+from ..core.path import Paths
 from ..errors import InputError
 
 RULES = ("cv", "zhang-zhang", "javanmard-montanari")
-MOST_FOR_JAVANMARD = 5000
 _GRID = 0.85 ** np.arange(1, 44)  # down to 0.001; no correlation exceeds 1
 _STRIDE = 4  # steps of the grid between looks at the result
 _FOLDS = 10
 _NODES_PER_FOLD = 50
 _VARIANCE_NODES = 200
-_TOLERANCE = 1e-9
+_TOLERANCE = 1e-8
 _EXTRA_VARIANCE = 1.25
+_MOST_SHARE = 0.6  # of n, for the mean number of columns in a nodewise fit; beyond it they near interpolation
 
 
 class Scores(NamedTuple):
@@ -82,38 +82,48 @@ def _least_squares(columns: Floats) -> Floats | None:
 def _least_variance(columns: Floats, targets: Ints, mu: float | None, runner: Runner) -> Scores:
     """Javanmard and Montanari (2014): minimise m'Sm subject to |Sm - e_j| <= mu, with S = X'X / n.
 
-    That is the lasso m'Sm / 2 - m_j + mu |m|_1, which is solved along falling values of mu. The path ends
-    before the first value that has no solution or, with no mu given, that needs over n / 2 columns.
+    Xm / n is (1 - mu) z / z'x_j, for the nodewise residual z whose penalty is mu / (1 - mu) times z'x_j / n.
+    Solved in that form, a bound that cannot be met never makes the iteration diverge.
     """
     p, n = columns.shape
-    if p > MOST_FOR_JAVANMARD:
-        raise InputError(
-            f"Javanmard and Montanari's variant holds a p x p matrix, and takes at most "
-            f'{MOST_FOR_JAVANMARD:,} features; X has {p:,}. Use nodewise="zhang-zhang".'
-        )
-    grid = 0.6 / 1.3 ** np.arange(11)  # a solution exists above 1/2
-    grid = grid if mu is None else np.r_[grid[grid > mu], mu]
-    lassos = Lassos(columns, columns @ columns.T / n)
-    blocks = [targets[span] for span in spans(len(targets), lassos.block_size)]
-    most = n // 2 if mu is None else n - 1
-    parts = list(runner.map(_constrained, blocks, lassos, grid, most, label="Solving for the scores"))
-    vectors, reached = (np.concatenate(values) for values in zip(*parts, strict=True))
-    note = f"The bound mu runs from {reached.min():.3g} to {reached.max():.3g} over the features."
-    if mu is not None:
-        note = f"The bound mu = {mu:g} cannot be met, and was raised, for {np.sum(reached > mu):,} features."
-    return Scores(vectors, RULES[2], note)
+    mu = min(float(np.sqrt(np.log(p + 1) / n)), 0.5) if mu is None else mu
+    lassos = Lassos.of(columns, len(targets))
+    blocks = [targets[span] for span in spans(len(targets), lassos.block_size // 2)]
+    parts = list(runner.map(_meet_bound, blocks, lassos, mu / (1 - mu), label="Solving for the scores"))
+    z, penalty = (np.concatenate(values) for values in zip(*parts, strict=True))
+    own = np.einsum("ij,ij->i", z, columns[targets]) / n
+    reached = penalty / (penalty + own)
+    note = f"The bound mu is {mu:.3g}. It was raised for {np.sum(reached[own > 0] > mu + 1e-6):,} features."
+    return Scores(z / (n * (penalty + own))[:, None], RULES[2], note)
 
 
-def _constrained(nodes: Ints, lassos: Lassos, grid: Floats, most: int) -> tuple[Floats, Floats]:
-    assert lassos.gram is not None
-    p, n = lassos.columns.shape
-    units = (nodes[:, None] == np.arange(p)) * np.diag(lassos.gram).round()
-    paths = gram_paths(lassos.gram, units, grid, most=most, tolerance=_TOLERANCE)
-    sizes = np.diff(paths.coefficients.indptr).reshape(paths.loss.shape)
-    last = np.sum(np.isfinite(paths.loss) & (sizes <= most), axis=1) - 1
-    vectors = paths.coefficients[np.arange(len(nodes)) * len(grid) + np.maximum(last, 0)] @ lassos.columns / n
-    vectors[last < 0] = np.nan
-    return vectors, grid[last]
+def _meet_bound(nodes: Ints, lassos: Lassos, ratio: float) -> tuple[Floats, Floats]:
+    """Each node's residual and penalty, where gap = penalty - ratio z'x / n is zero.
+
+    The gap is piecewise linear, so secant steps land on its root. A node stops short of the root before
+    it takes over n / 2 columns, which happens when there is none.
+    """
+    columns, count = lassos.columns, len(nodes)
+    z, gamma = columns[nodes], np.zeros((count, len(columns)))
+    penalty = np.full(count, max(ratio, 1.0))
+    gap, slope, low, high = penalty - ratio, np.ones(count), np.zeros(count), penalty.copy()
+    going = z.any(axis=1)
+    for _ in range(60):
+        going &= np.abs(gap) > 10 * _TOLERANCE * penalty
+        if not len(rows := np.flatnonzero(going)):
+            break
+        trial = np.maximum(penalty - gap / np.maximum(slope, 1e-9), 0.7 * penalty)
+        trial = np.where((low < trial) & (trial < high), trial, (low + high) / 2)[rows]
+        paths = lassos.of_nodes(nodes[rows], trial[:, None], start=gamma[rows], tolerance=_TOLERANCE)
+        small = np.diff(paths.coefficients.indptr) <= columns.shape[1] // 2
+        going[rows] = sound = np.isfinite(paths.loss[:, 0]) & small & (trial >= _GRID[-1])
+        rows, trial, fits = rows[sound], trial[sound], paths.coefficients[np.flatnonzero(sound)]
+        gamma[rows], z[rows] = fits.toarray(), columns[nodes[rows]] - fits @ columns
+        change = trial - ratio * np.mean(z[rows] * columns[nodes[rows]], axis=1) - gap[rows]
+        slope[rows] = change / np.where(trial == penalty[rows], 1, trial - penalty[rows])
+        penalty[rows], gap[rows] = trial, gap[rows] + change
+        low, high = np.where(gap < 0, penalty, low), np.where(gap > 0, penalty, high)
+    return z, penalty
 
 
 def _cross_validated(columns: Floats, seed: int, runner: Runner) -> float:
@@ -126,28 +136,29 @@ def _cross_validated(columns: Floats, seed: int, runner: Runner) -> float:
     folds = np.array_split(rng.permutation(n), min(_FOLDS, n))
     nodes = np.resize(rng.permutation(p), (len(folds), min(p, _NODES_PER_FOLD)))
     starts: list[Paths | None] = [None] * len(folds)
-    error = np.zeros(0)
+    lassos, error = Lassos.of(columns, nodes.shape[1]), np.zeros(0)
     for span in spans(len(_GRID), _STRIDE):
         jobs = list(zip(folds, nodes, starts, strict=True))
-        parts = list(runner.map(_held_out_error, jobs, columns, _GRID[span], label="Tuning nodewise fits"))
+        parts = list(runner.map(_held_out_error, jobs, lassos, _GRID[span], label="Tuning nodewise fits"))
         starts = [paths for _, paths in parts]
         error = np.r_[error, sum(part for part, _ in parts)]
-        if np.argmin(error) < len(error) - 2:
+        if error[-1] > 1.01 * error.min():  # the curve starts flat, so only a clear rise ends it
             break
     return float(_GRID[np.argmin(error)])
 
 
 def _held_out_error(
-    job: tuple[Ints, Ints, Paths | None], columns: Floats, grid: Floats
+    job: tuple[Ints, Ints, Paths | None], lassos: Lassos, grid: Floats
 ) -> tuple[Floats, Paths]:
     held_out, nodes, earlier = job
     start = None if earlier is None else _last(earlier)
-    lassos = Lassos.of(np.delete(columns, held_out, axis=1), len(nodes))
-    paths = lassos.of_nodes(nodes, grid, start=start, tolerance=1e-3)
-    unseen = columns[:, held_out]
+    paths = lassos.without(held_out).of_nodes(nodes, grid, start=start, tolerance=1e-3)
+    unseen = lassos.columns[:, held_out]
     predicted = (paths.coefficients @ unseen).reshape(len(nodes), len(grid), -1)
     error = np.sum((unseen[nodes, None] - predicted) ** 2, axis=2)
-    return np.where(np.isfinite(paths.loss), error, np.inf).sum(axis=0), paths
+    sizes = np.diff(paths.coefficients.indptr).reshape(error.shape).mean(axis=0)
+    roomy = sizes <= _MOST_SHARE * lassos.columns.shape[1]
+    return np.where(np.isfinite(paths.loss) & roomy, error, np.inf).sum(axis=0), paths
 
 
 def _last(paths: Paths) -> Floats:
@@ -163,9 +174,12 @@ def _less_biased(lassos: Lassos, penalty: float, seed: int, runner: Runner) -> f
     def variance(level: float) -> float:
         fit = lassos.nodewise(nodes, level, runner)
         scores = _normalised(fit.residuals(columns, nodes), columns[nodes])
-        return float(np.nansum(scores**2)) if fit.solved.all() else np.inf
+        roomy = fit.coefficients.nnz <= len(nodes) * columns.shape[1] * _MOST_SHARE
+        return float(np.nansum(scores**2)) if fit.solved.all() and roomy else np.inf
 
     limit = _EXTRA_VARIANCE * variance(penalty)
+    if np.isinf(limit):
+        return penalty
     while penalty / 2 >= _GRID[-1] and variance(penalty / 2) < limit:
         penalty /= 2
     for halvings in range(1, 5):  # bisect on the log scale, to within 5%
