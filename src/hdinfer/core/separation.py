@@ -53,7 +53,7 @@ def weakest(
     """Each tested variable's smallest absolute partial correlation with the target, and the set behind it.
 
     The sets are those of `order` members of `given`, apart from the variable itself. A variable's search
-    ends once it is at or below `bar`, so the likeliest separators should come first. Only the rows of
+    ends once it is at or below `bar`, so the likeliest separators should come first. Only the columns of
     `correlation` that belong to `target` and `given` are read.
     """
     strength, sets = np.full(len(tested), np.inf), np.full((len(tested), order), -1, np.int64)
@@ -90,7 +90,7 @@ def _search(
     # Given the members before each depth: loadings on the last, variances, covariances with the target.
     factor, variance, shared = np.zeros((order, end)), np.ones((order + 1, end)), np.zeros((order + 1, end))
     for a in range(end):
-        shared[0, a] = correlation[target, ids[a]]
+        shared[0, a] = correlation[ids[a], target]
     target_variance, member, depth = np.ones(order + 1), np.full(order, -1), 0
     while depth >= 0 and end > m:
         member[depth] += 1
@@ -103,7 +103,7 @@ def _search(
         loading = shared[depth, pivot] * inverse
         target_variance[depth + 1] = target_variance[depth] - loading**2
         for a in range(m if is_last else pivot + 1, end):
-            value = correlation[ids[pivot], ids[a]]
+            value = correlation[ids[a], ids[pivot]]  # the few rows that are left stay in cache
             for earlier in range(depth):
                 value -= factor[earlier, pivot] * factor[earlier, a]
             value *= inverse

@@ -158,8 +158,9 @@ def _skeleton(
         parts = list(runner.map(_survivors, blocks, *shared, label=f"Conditioning on {order}"))
         survivors = {node: kept for part in parts for node, kept in part.items()}
         for node, (kept, _) in survivors.items():
-            fallen = np.setdiff1d(np.flatnonzero(fell_at[node] == _KEPT), kept, assume_unique=True)
-            fell_at[node, fallen] = fell_at[fallen, node] = order
+            np.minimum(fell_at[node], order, out=fell_at[node])
+            fell_at[node, kept] = _KEPT
+        fell_at = np.minimum(fell_at, fell_at.T)  # an edge falls if either end drops it
         rounds.append((order, survivors))
 
     first, second = np.nonzero(np.triu(fell_at == _KEPT))

@@ -113,7 +113,7 @@ def _weakest_correlations(data: Partial, active: Ints, order: int, bar: float) -
         given, left = np.arange(block.start, block.stop), np.flatnonzero(strength > bar)
         places = np.r_[given, np.setdiff1d(left, given)]
         variables = np.vstack([data.y, data.columns[active[places]]])
-        correlation = variables[: len(given) + 1] @ variables.T
+        correlation = variables @ variables[: len(given) + 1].T
         tested = np.flatnonzero(strength[places] > bar)
         found = weakest(correlation, 0, np.arange(1, len(given) + 1), tested + 1, order, bar)[0]
         strength[places[tested]] = np.minimum(strength[places[tested]], found)
