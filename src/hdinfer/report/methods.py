@@ -1,0 +1,79 @@
+"""A paragraph for a paper's methods section, worded from the method and options that were used."""
+
+from importlib.metadata import PackageNotFoundError, version
+
+from ..errors import listing
+from ..plots.rows import ALPHA
+from ..results.result import Result
+from .references import REFERENCES
+from .wording import SPLITTING, describe
+
+_MODELS = {
+    "gaussian": "a linear model",
+    "binomial": "a logistic model",
+    "poisson": "a log-linear model for counts",
+    "cox": "a Cox proportional hazards model, with Efron's rule for ties",
+}
+_FAMILY_WISE = {
+    "holm": "the step-down method (Holm 1979)",
+    "westfall-young": "the null distribution of the largest statistic (Westfall and Young 1993)",
+}
+
+
+def own_version() -> str:
+    try:
+        return version("hdinfer")
+    except PackageNotFoundError:
+        return "(run from source)"
+
+
+def methods_paragraph(result: Result) -> str:
+    """The analysis in sentences. How the data were prepared is in the result's notes."""
+    sentences = [*_model(result), *describe(result), *_multiplicity(result)]
+    return " ".join([*sentences, f"The analysis used hdinfer {own_version()}."])
+
+
+def references(result: Result) -> list[str]:
+    """The works that the paragraph cites."""
+    paragraph = methods_paragraph(result)
+    return [f"{citation}. {source}" for citation, source in REFERENCES.items() if citation in paragraph]
+
+
+def _model(result: Result) -> list[str]:
+    problem, outcome = result.problem, result.problem.outcome
+    total, asked = len(problem.design.names), len(result.table)
+    events = f" ({int(outcome.y.sum()):,} events)" if result.family in ("binomial", "cox") else ""
+    features = f"{total:,} feature{'s' * (total > 1)}"
+    sentences = [
+        f"We related the outcome to {features} in {problem.design.n:,} samples{events} by "
+        f"{_MODELS[result.family]}, in which each feature's effect is conditional on all the others."
+    ]
+    if names := problem.covariates.names:
+        sentences.append(f"All models were adjusted for {listing(names, 20)}, without penalty.")
+    if strata := int(outcome.stratum.max()):
+        sentences.append(f"Each of {strata + 1:,} strata had its own baseline hazard.")
+    if outcome.offset.any():
+        sentences.append("The model included an offset.")
+    if asked < total:
+        sentences.append(f"Only {asked:,} of the features were submitted for testing.")
+    return sentences
+
+
+def _multiplicity(result: Result) -> list[str]:
+    table = result.table
+    tests = result.tests or int(table["p_holm"].count())
+    sentences = [f"Confidence intervals are at the {100 * result.level:g}% level."]
+    if result.method != SPLITTING:
+        familywise = _FAMILY_WISE[result.options.get("adjustment", "holm")]
+        sentences.append(
+            f"Two-sided p-values were adjusted for {tests:,} test{'s' * (tests != 1)}: for the family-wise "
+            f"error rate by {familywise}, and for the false discovery rate by the step-up method "
+            "(Benjamini and Hochberg 1995)."
+        )
+    if any(len(features) > 1 for features in result.signals(ALPHA)["features"]):
+        sentences.append(
+            "Because correlated features can hide one another, clusters of them were also tested jointly, "
+            "and we report the smallest significant sets at a family-wise error rate of 5% over the whole "
+            "hierarchy (Meinshausen 2008)."
+        )
+    return sentences

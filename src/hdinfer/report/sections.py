@@ -1,0 +1,198 @@
+"""The report's text and small tables. Every function returns HTML in which the user's text is escaped."""
+
+import platform
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from html import escape
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import listing
+from ..plots.rows import ALPHA
+from ..problem import Problem
+from ..results.result import Result
+from ..results.summary import formatted
+from .methods import own_version
+
+_MOST_SIGNALS = 200
+_MOST_EXPLAINED = 20
+_MOST_NAMES = 200
+_MODELS = {"gaussian": "linear", "binomial": "logistic", "poisson": "Poisson", "cox": "Cox"}
+
+
+def title(result: Result) -> str:
+    return f"{result.method}: {_MODELS[result.family]} regression"
+
+
+def facts(result: Result) -> str:
+    table, problem = result.table, result.problem
+    counts = {"Samples": problem.design.n}
+    if result.family in ("binomial", "cox"):
+        counts["Events"] = int(problem.outcome.y.sum())
+    counts |= {"Features": len(table), "Tested": table["p_holm"].count(), "Signals": len(result.signals())}
+    counts["At 5% FDR"] = (table["q_value"] <= ALPHA).sum()
+    return _definitions({name: f"{count:,}" for name, count in counts.items()})
+
+
+def signals(result: Result) -> str:
+    found = result.signals()
+    if found.empty:
+        return _paragraph(
+            "None at 5% family-wise error. That does not show that no feature has an effect: "
+            "the intervals below say how large each could be."
+        )
+    shown = found.head(_MOST_SIGNALS)
+    singles = [features[0] for features in shown["features"] if len(features) == 1]
+    effects = formatted(result.table.loc[singles].drop(columns=["p_holm", "q_value"]), result).iloc[:, 1:]
+    cells = effects.itertuples(index=False)
+    rows = []
+    for features, p_adjusted in shown.itertuples(index=False):
+        together = (
+            f'<td colspan="{effects.shape[1]}" class="set">{len(features):,} features, tested as one</td>'
+        )
+        middle = (
+            "".join(f"<td>{escape(cell)}</td>" for cell in next(cells)) if len(features) == 1 else together
+        )
+        rows.append(f"<th>{escape(listing(features, 8))}</th><td><b>{p_adjusted:.2g}</b></td>{middle}")
+    lead = (
+        "The smallest sets of features with an effect, given all the others. "
+        "The chance that any of them holds no real effect is at most 5%."
+    )
+    if singles:
+        lead += " Estimates are per unit of the feature."
+    if len(singles) < len(shown):
+        lead += " The members of a set are too alike for the data to say which of them matters."
+    if len(shown) < len(found):
+        lead += f" The first {len(shown)} of {len(found):,} are listed."
+    return _paragraph(lead) + _table(["features", "adjusted p", *effects.columns], rows)
+
+
+def explanations(result: Result) -> str:
+    """The signals, then the features that pass only the false discovery rate."""
+    hits = list(result.signals()["features"])
+    inside = {name for features in hits for name in features}
+    ranked = result.ranked()
+    hits += [(name,) for name in ranked.index[ranked["q_value"] <= ALPHA] if name not in inside]
+    if not hits:
+        return _paragraph("There is no hit to explain.")
+    parts = [
+        _paragraph(
+            "The marginal effect ignores the other features; the conditional one holds them fixed. "
+            "A feature that only echoes another has a marginal effect and no conditional one."
+        )
+    ]
+    for place, features in enumerate(hits[:_MOST_EXPLAINED]):
+        body = _one_feature(result, features[0]) if len(features) == 1 else _one_set(result, features)
+        remark = "" if features[0] in inside else " <small>at 5% FDR only</small>"
+        heading = f"<summary>{escape(listing(features, 4))}{remark}</summary>"
+        parts.append(f"<details{' open' * (place == 0)}>{heading}{body}</details>")
+    if len(hits) > _MOST_EXPLAINED:
+        parts.append(_paragraph(f"For the other {len(hits) - _MOST_EXPLAINED:,}, call fit.explain(name)."))
+    return "\n".join(parts)
+
+
+def _one_feature(result: Result, feature: Any) -> str:
+    explanation = result.explain(feature)
+    lines = {}
+    if covariates := result.problem.covariates.names:
+        lines["Covariates"] = listing(covariates, _MOST_NAMES)
+    for role, group in explanation.adjusted_for.groupby("role", sort=False):
+        lines[f"Adjusted for ({role})"] = _correlations(group["correlation"])
+    if len(explanation.correlates):
+        lines["Closest correlates"] = _correlations(explanation.correlates)
+    return _frame(formatted(explanation.effects, result)) + _definitions(lines)
+
+
+def _one_set(result: Result, features: tuple[Any, ...]) -> str:
+    design = result.problem.design
+    columns = design.columns[design.columns_for(design.locate(list(features)))[:_MOST_NAMES]]
+    strengths = np.abs(columns @ columns.T / design.n)[np.triu_indices(len(columns), 1)]
+    if len(strengths) == 0:
+        words = "These features are copies of one another, so they share one test."
+    else:
+        words = (
+            f"These {len(features):,} features are significant together, and no smaller part that was tested "
+            f"is. Their median absolute correlation is {np.median(strengths):.2f}, so each hides the others."
+        )
+        members = result.ranked().loc[lambda table: table.index.isin(features) & (table["status"] == "ok")]
+        if len(members):
+            words += " The leading members, each given all the others:"
+            leaders = formatted(members.head(10).drop(columns=["p_holm", "q_value"]), result)
+            return (
+                _paragraph(words)
+                + _frame(leaders)
+                + _definitions({"Members": listing(features, _MOST_NAMES)})
+            )
+    return _paragraph(words) + _definitions({"Members": listing(features, _MOST_NAMES)})
+
+
+def left_out(result: Result) -> str:
+    table, design = result.table, result.problem.design
+    status = table["status"][table["status"] != "ok"].str.replace(
+        r"(?s)^copy of .*", "copy of another", regex=True
+    )
+    lines = list(result.notes)
+    if len(table) < len(design.names):
+        lines.append(f"Only {len(table):,} of the {len(design.names):,} features were asked for.")
+    for reason, group in status.groupby(status, sort=False):
+        lines.append(f"No p-value for {len(group):,} of the features ({reason}): {listing(group.index, 12)}.")
+    return bullets(lines if len(status) else [*lines, "Every feature in the table has a p-value."])
+
+
+def provenance(result: Result) -> str:
+    options = {"family": result.family, "level": result.level, **result.options}
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "pandas"))
+    entries = {
+        "Version": f"hdinfer {own_version()}",
+        "Method": result.method,
+        "Options": ", ".join(f"{name}={value!r}" for name, value in options.items()),
+        **result.provenance,
+        "Analysed data, SHA-256": data_hash(result.problem),
+        "Software": f"Python {platform.python_version()}, {libraries}",
+    }
+    return _definitions(entries)
+
+
+def data_hash(problem: Problem) -> str:
+    """Of the standardised values in single precision, so that the last bits of a sum do not count."""
+    design, outcome, digest = problem.design, problem.outcome, sha256()
+    digest.update(repr([str(name) for name in design.names[design.feature_of]]).encode())
+    clusters = np.zeros(0) if problem.clusters is None else problem.clusters
+    samples = outcome.y, outcome.time, outcome.stratum, outcome.offset, clusters, problem.covariates.columns
+    for values in (np.log(problem.units), *samples, *np.array_split(design.columns, design.p // 256 + 1)):
+        digest.update(np.ascontiguousarray(values, "<f4").data)
+    return digest.hexdigest()
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>"
+
+
+def _correlations(values: pd.Series) -> str:
+    return listing([f"{name} (r = {r:.2f})" for name, r in values.items()], _MOST_NAMES)
+
+
+def _paragraph(text: str) -> str:
+    return f"<p>{escape(text)}</p>"
+
+
+def _definitions(entries: Mapping[str, str]) -> str:
+    pairs = (f"<div><dt>{escape(k)}</dt><dd>{escape(str(v))}</dd></div>" for k, v in entries.items())
+    return f"<dl>{''.join(pairs)}</dl>"
+
+
+def _frame(frame: pd.DataFrame) -> str:
+    rows = [
+        f"<th>{escape(name)}</th>" + "".join(f"<td>{escape(cell)}</td>" for cell in cells)
+        for name, *cells in frame.itertuples(index=False)
+    ]
+    return _table(frame.columns, rows)
+
+
+def _table(headings: Iterable[str], rows: list[str]) -> str:
+    head = "".join(f"<th>{escape(heading.replace('p_value', 'p-value'))}</th>" for heading in headings)
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'

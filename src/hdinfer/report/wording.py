@@ -1,0 +1,173 @@
+"""What each method did, in sentences that follow from its options."""
+
+from collections.abc import Callable, Iterator
+
+from ..results.result import Result
+
+SPLITTING = "Multi sample splitting"
+_MNR = "Markov neighborhood regression (Liang, Xue and Jia 2020)"
+_GRAPHS = {
+    "greedy": "found by forward selection on partial correlations",
+    "psi": "found by psi-learning",
+    "nodewise": "found by nodewise lasso regression",
+    "glasso": "found by the graphical lasso",
+    "correlation": "the most correlated features",
+    "window": "the adjacent features in the input's order",
+    "given": "taken from a graph that we supplied",
+}
+_SELECTORS = {
+    "stepwise": "a stepwise search under the extended BIC (Chen and Chen 2008)",
+    "lasso": "the lasso",
+    "elastic_net": "the elastic net",
+    "ridge": "ridge regression",
+    "scad": "SCAD-penalised regression",
+    "mcp": "regression with the minimax concave penalty",
+    "scaled_lasso": "the scaled lasso",
+    "sis": "sure independence screening",
+    "isis": "iterative sure independence screening",
+    "given": "us, outside this analysis",
+}
+_LASSOS = {
+    "cv": "a lasso tuned by cross-validation",
+    "cv-1se": "a lasso tuned by cross-validation with the one-standard-error rule",
+    "scaled": "the scaled lasso",
+    "given": "coefficients that we supplied",
+}
+_NODEWISE = {
+    "zhang-zhang": "nodewise lassos, whose cross-validated penalty was lowered by Zhang and Zhang's rule",
+    "cv": "nodewise lassos with one cross-validated penalty",
+    "javanmard-montanari": "scores of least variance under a bias bound (Javanmard and Montanari 2014)",
+    0: "least-squares regressions of each feature on the others",
+}
+_LARGER = "the larger of the model-based and the sandwich estimate"
+
+
+def describe(result: Result) -> Iterator[str]:
+    return _WORDINGS.get(result.method, _plain)(result)
+
+
+def _plain(result: Result) -> Iterator[str]:
+    settings = ", ".join(f"{name} = {value}" for name, value in result.options.items())
+    yield f"The method was {result.method}, with {settings or 'its default settings'}."
+
+
+def _mnr(result: Result) -> Iterator[str]:
+    graph, selector = result.options["graph"], result.options["selector"]
+    yield (
+        f"We used {_MNR}, which tests each feature in a small regression on that feature, its neighbours "
+        "among the features, and a set selected for the outcome."
+    )
+    yield (
+        f"Neighbours were {_GRAPHS.get(graph, f'found by the {graph} method')}, and the set was selected by "
+        f"{_SELECTORS.get(selector, 'the ' + selector.replace('_', ' ') + ' method')}."
+    )
+    if result.options["remainder"]:
+        yield "We allowed for many small effects outside that set by treating them as a random effect."
+    yield from _subset_errors(result)
+
+
+def _screening(result: Result) -> Iterator[str]:
+    yield (
+        f"We used the screening form of {_MNR}, which adjusts each feature for its "
+        f"{result.options['size']} closest correlates and for the {result.options['selection_size']} "
+        "features most associated with the outcome."
+    )
+    if result.tests:
+        yield "Only those screened features were tested, while the adjustment counted every feature."
+    yield from _subset_errors(result)
+
+
+def _subset_errors(result: Result) -> Iterator[str]:
+    clusters, robust = result.problem.clusters, result.options["errors"] == "robust"
+    if robust and result.family == "binomial":
+        tests = ", with likelihood-ratio tests and intervals" if clusters is None else ""
+        yield f"The logistic fits used Firth's penalty (Firth 1993){tests}."
+    if clusters is not None:
+        yield (
+            f"The samples formed {clusters.max() + 1:,} clusters, and each standard error was the larger of "
+            "the model-based and the cluster-robust estimate, with a small-sample correction."
+        )
+    elif not robust:
+        yield f"Errors were model-based, with {'t' if result.family == 'gaussian' else 'Wald'} tests."
+    elif result.family != "binomial":
+        spread = ", allowing for overdispersion" * (result.family == "poisson")
+        yield f"Each standard error was {_LARGER}{spread}."
+
+
+def _lasso(tuning: str | float) -> str:
+    return _LASSOS.get(str(tuning), f"a lasso with the penalty {tuning} on standardised data")
+
+
+def _corrections(result: Result) -> Iterator[str]:
+    options = result.options
+    if options["df_adjustment"]:
+        yield "The correction was adjusted for the lasso's degrees of freedom (Bellec and Zhang 2022)."
+    if "sigma" in options:
+        yield f"The noise's standard deviation was set to {options['sigma']:g}."
+    kinds = {"robust": _LARGER, "classical": "the model-based estimate", "sandwich": "the sandwich estimate"}
+    yield f"Each standard error was {kinds[options['errors']]}."
+
+
+def _desparsified(result: Result) -> Iterator[str]:
+    options = result.options
+    nodewise = _NODEWISE.get(options["nodewise"], f"nodewise lassos with the penalty {options['nodewise']}")
+    yield (
+        "We used the desparsified lasso (Zhang and Zhang 2014; van de Geer et al. 2014), starting from "
+        f"{_lasso(options['initial'])} and correcting the bias with {nodewise}."
+    )
+    yield from _corrections(result)
+    if "bootstrap" in options:
+        yield (
+            f"Inference came from {options['draws']:,} draws of the {options['bootstrap']} bootstrap "
+            f"(Dezeure et al. 2017), with the penalty {'tuned anew' if options['retune'] else 'held fixed'}."
+        )
+    if options.get("simultaneous"):
+        yield "The intervals hold for all the tested features together."
+
+
+def _ridge(result: Result) -> Iterator[str]:
+    options = result.options
+    scaled = ", scaled with the noise level" * (options["bias"] == "scaled")
+    yield (
+        f"We used ridge projection (Bühlmann 2013) with the penalty {options['penalty']:g}, corrected by "
+        f"{_lasso(options['initial'])}. Tests and intervals allow for a bound on the remaining bias{scaled}."
+    )
+    yield from _corrections(result)
+
+
+def _splitting(result: Result) -> Iterator[str]:
+    options = result.options
+    rule = f"at their {options['quantile']:g} quantile" if "quantile" in options else "over their quantiles"
+    yield (
+        f"We used multi sample splitting (Meinshausen et al. 2009): in each of {options['splits']} random "
+        f"splits, {_lasso(options['tuning'])} selected features on one half of the samples, and a "
+        f"small regression tested them on the other. The p-values were aggregated {rule}, and "
+        "adjusted for multiple testing by the method's own rule."
+    )
+    yield from _subset_errors(result)
+
+
+def _bootstrap(result: Result) -> Iterator[str]:
+    options = result.options
+    draws, penalty = f"{options['draws']:,} draws of the {options['bootstrap']} bootstrap", options["penalty"]
+    if options["estimator"] == "lasso":
+        yield (
+            f"We fitted {_lasso(penalty)}, and took {draws} around its thresholded fit "
+            "(Chatterjee and Lahiri 2011)."
+        )
+    else:
+        tuned = "tuned by generalised cross-validation" if penalty == "cv" else f"with the penalty {penalty}"
+        yield f"We fitted a ridge regression {tuned}, and took {draws} around it."
+    yield "The estimates are penalised, and so biased towards zero."
+
+
+_WORDINGS: dict[str, Callable[[Result], Iterator[str]]] = {
+    "MNR": _mnr,
+    "Screening MNR": _screening,
+    "Causal MNR": _screening,
+    "Desparsified lasso": _desparsified,
+    "Ridge projection": _ridge,
+    SPLITTING: _splitting,
+    "Bootstrapped lasso": _bootstrap,
+    "Bootstrapped ridge": _bootstrap,
+}
