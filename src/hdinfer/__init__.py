@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from .inference import METHODS
+
 # Names load on first use, so that `hdinfer --help` imports no numerics.
 _HOMES = {
     "InputError": "errors",
@@ -13,18 +15,8 @@ _HOMES = {
     "learn_graph": "graphs",
     "Selection": "selection",
     "select": "selection",
-    "mnr": "inference.mnr",
+    **{name: f"inference.{home}" for name, home in METHODS.items()},
     "mnr_many": "inference.many",
-    "screening_mnr": "inference.screening",
-    "causal": "inference.causal",
-    "desparsified_lasso": "inference.desparsified",
-    "ridge_projection": "inference.ridge",
-    "multi_split": "inference.splitting",
-    "bootstrap_lasso": "inference.bootstrap",
-    "covariance_test": "inference.covariance",
-    "group_bound": "inference.bound",
-    "pc_simple": "inference.pc_simple",
-    "pc": "inference.pc",
     "compare": "inference.compare",
     "calibrate": "inference.calibrate",
     "read": "files",

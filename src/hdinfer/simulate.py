@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import scipy.linalg
+from scipy import special
 
 from .core.arrays import Floats
 from .core.families import FAMILIES, Family
@@ -50,20 +51,31 @@ def features(covariance: Covariance, n: int, p: int, seed: Seed = 0) -> Floats:
     return np.asarray(scipy.linalg.solve_banded((0, len(bands) - 1), factor, noise.T, overwrite_b=True).T)
 
 
-def outcome(family: Family, eta: Floats, seed: Seed = 0) -> Any:
+def outcome(
+    family: Family, eta: Floats, seed: Seed = 0, *, clusters: Any = None, correlation: float = 0.5
+) -> Any:
     """An outcome with linear predictor 1 + eta, and noise of variance 1 if it is Gaussian.
 
     Survival times are exponential with mean 0.1 exp(-eta), censored by exponential times of mean 1.
+    With `clusters`, the noise's normal scores have this `correlation` within a cluster, and counts
+    share a random factor. Either way the coefficients of eta stay true for the population.
     """
     check_choice("family", family, FAMILIES)
     rng, n = np.random.default_rng(seed), len(eta)
+    shared, scores = np.zeros(n), None
+    if clusters is not None:
+        subjects, members = np.unique(clusters, return_inverse=True)
+        shared = np.sqrt(correlation) * rng.standard_normal(len(subjects))[members]
+        scores = shared + np.sqrt(1 - correlation) * rng.standard_normal(n)
     if family == "gaussian":
-        return 1 + eta + rng.standard_normal(n)
+        return 1 + eta + (rng.standard_normal(n) if scores is None else scores)
     if family == "binomial":
-        return (rng.logistic(size=n) < 1 + eta).astype(float)
+        noise = rng.logistic(size=n) if scores is None else special.logit(special.ndtr(scores))
+        return (noise < 1 + eta).astype(float)
     if family == "poisson":
-        return rng.poisson(np.exp(np.minimum(1 + eta, 30))).astype(float)
-    event, censoring = rng.exponential(0.1 * np.exp(-eta)), rng.exponential(1, n)
+        return rng.poisson(np.exp(np.minimum(1 + eta + shared, 30))).astype(float)
+    event = 0.1 * np.exp(-eta) * (rng.exponential(size=n) if scores is None else -special.log_ndtr(scores))
+    censoring = rng.exponential(1, n)
     return np.minimum(event, censoring), (event <= censoring).astype(int)
 
 

@@ -1,19 +1,16 @@
 """Run a function over independent blocks of work, on threads or on a Dask cluster."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-import scipy.linalg  # noqa: F401  (SciPy's BLAS must be loaded before the controller looks for it)
-from threadpoolctl import ThreadpoolController
-
-from ..errors import check_count
+from ..errors import InputError, check_choice, check_count
+from .blas import single_threaded_blas
+from .cluster import Cluster
 from .progress import tracked
 
 Block = TypeVar("Block")
@@ -26,28 +23,6 @@ def spans(count: int, size: int) -> list[slice]:
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
-@cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-_limit_lock = threading.Lock()
-_limit_holders: list[Any] = []
-
-
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """Hold BLAS to one thread. The limit is process-wide, so the last caller to leave lifts it."""
-    with _limit_lock:
-        _limit_holders.append(None if _limit_holders else _controller().limit(limits=1, user_api="blas"))
-    try:
-        yield
-    finally:
-        with _limit_lock:
-            if limit := _limit_holders.pop():
-                limit.restore_original_limits()
-
-
 @dataclass(frozen=True)
 class Runner:
     """Where blocks run. Public functions do all their work inside `with Runner(...).session() as runner`."""
@@ -55,10 +30,29 @@ class Runner:
     threads: int | None = None
     client: Any = None
     progress: bool | None = None
+    device: str = "cpu"
+    _cluster: Cluster | None = None
 
     def __post_init__(self) -> None:
         if self.threads is not None:
             check_count("threads", self.threads)
+        check_choice("device", self.device, ("cpu", "cuda"))
+        if self.client is not None and not hasattr(self.client, "scatter"):
+            raise InputError(f"client is {self.client!r}. Give a dask.distributed.Client.")
+        if self.client is not None and self.device != "cpu":
+            raise InputError("A GPU and a cluster cannot be combined. Leave out device or client.")
+
+    @property
+    def shares_memory(self) -> bool:
+        """Whether blocks may write their results into a shared array."""
+        return self.client is None
+
+    def quiet(self) -> "Runner":
+        return replace(self, progress=False)
+
+    def local(self) -> "Runner":
+        """The same threads, with no cluster and no progress bar."""
+        return Runner(self.threads, progress=False, device=self.device)
 
     @property
     def workers(self) -> int:
@@ -69,7 +63,7 @@ class Runner:
     def session(self) -> Iterator["Runner"]:
         """All parallel work goes through `map`, so that `threads` is the only thread count that matters."""
         with single_threaded_blas():
-            yield self
+            yield self if self.client is None else replace(self, _cluster=Cluster(self.client))
 
     def map(
         self,
@@ -88,8 +82,10 @@ class Runner:
         if total is None:
             blocks = list(blocks)
             total = len(blocks)
-        if total <= 1 or self.workers == 1:
-            values: Iterator[Value] = (function(block, *shared) for block in blocks)
+        if self._cluster is not None:
+            values: Iterator[Value] = self._cluster.map(function, blocks, shared)
+        elif total <= 1 or self.workers == 1:
+            values = (function(block, *shared) for block in blocks)
         else:
             values = self._on_threads(function, blocks, shared)
         return tracked(values, label, total, self.progress)

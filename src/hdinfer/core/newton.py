@@ -22,6 +22,9 @@ class Work(NamedTuple):
     rows: Floats  # scratch; with Firth's penalty, L^-1 times the design
     factor: Floats  # L, the Cholesky factor of the information
     score: Floats  # L^-1 times the gradient
+    gradient: Floats
+    last_gradient: Floats
+    direction: Floats
     step: Floats
     ridge: Floats  # each coefficient's prior precision
 
@@ -30,8 +33,8 @@ class Work(NamedTuple):
 def new_work(outcome: Outcome, most: int) -> Work:
     n = len(outcome.y)
     matrices = np.empty((most, n)), np.empty((most, most))
-    vectors = np.empty(most), np.empty(most), np.zeros(most)
-    return Work(new_curve(outcome), np.empty(n), np.empty(n), *matrices, *vectors)
+    v = np.zeros((6, most))
+    return Work(new_curve(outcome), np.empty(n), np.empty(n), *matrices, v[0], v[1], v[2], v[3], v[4], v[5])
 
 
 @kernel
@@ -87,9 +90,34 @@ def _differentiate(
             for i in range(n):
                 scratch[i] += curve.weight[i] * row[i] ** 2 * (0.5 - outcome.y[i] + curve.residual[i])
     for a in range(size):
-        work.score[a] = dot(design[a], scratch) - work.ridge[a] * beta[a]
+        work.score[a] = work.gradient[a] = dot(design[a], scratch) - work.ridge[a] * beta[a]
     solve_lower(factor, size, work.score)
     return value
+
+
+@kernel
+def _choose_step(work: Work, free: int, last_length: float) -> None:
+    """Newton's step, with a BFGS correction from the last one if that had a length.
+
+    The information leaves out the curvature of Firth's penalty, and near separation that matters.
+    """
+    step, gradient, change, direction = work.step, work.gradient, work.last_gradient, work.direction
+    bend, along = 0.0, 0.0
+    if last_length > 0:
+        add_scaled(change[:free], -1.0, gradient)
+        bend = dot(step[:free], change)
+        along = dot(step[:free], gradient)
+    ratio = along / bend if bend > 0 else 0.0
+    for a in range(free):
+        direction[a] = gradient[a] - ratio * change[a] if bend > 0 else gradient[a]
+    solve_lower(work.factor, free, direction)
+    solve_upper(work.factor, free, direction)
+    carried = ratio * last_length - dot(change[:free], direction) / bend if bend > 0 else 0.0
+    if last_length > 0 and not bend > 0 and along > 0:  # still climbing, and ever more steeply
+        carried = 2 * last_length
+    for a in range(free):
+        step[a] = direction[a] + (carried * step[a] if carried != 0 else 0.0)
+        change[a] = gradient[a]
 
 
 @kernel
@@ -123,16 +151,16 @@ def maximise(
             continue
         if not np.isfinite(value):
             return np.nan
-        best, slope = value, dot(work.score[:free], work.score)
-        set_scaled(step[:free], 1.0, work.score)
-        solve_upper(work.factor, free, step)
+        distance = dot(work.score[:free], work.score)
+        _choose_step(work, free, length if firth else 0.0)
+        best, slope = value, dot(step[:free], work.gradient)
         length = 1.0
         if slope > max(tolerance, 1e-3):
             _combine(design, free, step, work.scratch)
             for i in range(len(work.scratch)):
                 length = min(length, _MAX_STEP / abs(work.scratch[i]))
         add_scaled(beta[:free], length, step)
-        if slope < tolerance:
+        if max(slope, distance) < tolerance:
             return value + slope / 2
     return np.nan
 
@@ -174,14 +202,18 @@ def profile_limit(
             reached, outside = 0.0, distance
             continue
         slope = -work.score[last] * work.factor[last, last] * direction[last] / root
-        change = min((goal - root) / slope, distance) if slope > 0 else distance
+        change = min((goal - root) / slope, distance) if slope > 0 and root > goal / 4 else distance
         if abs(root - goal) < 0.02 and inside <= distance + change <= outside:
             return beta[last] + (distance + change) * direction[last]
         inside, outside = (distance, outside) if root < goal else (inside, distance)
         if outside - inside < 1e-3:
             break
         distance += change
-    return beta[last] + outside * direction[last]
+    return (
+        beta[last] + (min(outside, inside + 1e-3) + inside) / 2 * direction[last]
+        if outside < np.inf
+        else outside * direction[last]
+    )
 
 
 class SmallFit(NamedTuple):

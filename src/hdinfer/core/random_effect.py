@@ -69,15 +69,33 @@ class RandomEffect:
         """Times the symmetric inverse root of the covariance at TAUS[step]. An outlier stays local."""
         return self.damp(rows, 1 - np.sqrt(1 - self.shrinkage[step])) if step else rows
 
-    def deviances(self, terms: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """Minus twice the profile and the restricted log-likelihood of y on the terms, at every tau."""
+    def deviances(self, terms: Floats, y: Floats) -> Floats:
+        """At every tau, minus twice the restricted log-likelihood of y given the terms, less that at 0."""
         rows = np.vstack([terms, y])
         modes = self.to_modes(rows)
         grams = rows @ rows.T - (modes * self.shrinkage[:, None]) @ modes.T
         grams += 1e-11 * len(y) * np.eye(len(rows))  # an exact fit stays finite
         logs = 2 * np.log(np.diagonal(np.linalg.cholesky(grams), axis1=1, axis2=2))
-        restricted = (len(y) - len(terms)) * logs[:, -1] + logs[:, :-1].sum(axis=1)
-        return len(y) * logs[:, -1] + self.log_determinant, restricted + self.log_determinant
+        deviance = (len(y) - len(terms)) * logs[:, -1] + logs[:, :-1].sum(axis=1) + self.log_determinant
+        return np.asarray(deviance - deviance[0])
+
+    def best_step(self, terms: Floats, y: Floats) -> int:
+        deviances = self.deviances(terms, y)
+        return int(np.argmax(deviances <= deviances.min() + 1e-4))  # a flat likelihood gives the smallest
+
+    def share(self, step: int, skipped: int = 0) -> float:
+        """The effect's share of the noise variance at TAUS[step], without its `skipped` largest modes."""
+        variance = (
+            TAUS[step] * self.eigenvalues[: len(self.eigenvalues) - skipped].sum() / self.basis.shape[1]
+        )
+        return float(variance / (1 + variance))
+
+    def leading(self, count: int) -> tuple[Floats, float]:
+        """K as modes' modes + floor * identity, exact but for the eigenvalues past the largest `count`."""
+        rest = self.eigenvalues[:-count]
+        floor = float(rest.mean()) if len(rest) else 0.0
+        modes = self.basis[-count:] if self.mixing is None else self.mixing[-count:] @ self.basis
+        return modes * np.sqrt(np.maximum(self.eigenvalues[-count:, None] - floor, 0)), floor
 
 
 def _gram(part: slice, columns: Floats, tall: bool) -> Floats:

@@ -22,14 +22,14 @@ _ROUNDING = 1e-5  # bounds the error of a float32 correlation
 class Correlates(NamedTuple):
     """Per row, strongest first. An empty place has index -1."""
 
-    index: Ints
+    index: Ints  # type: ignore[assignment]
     correlation: Floats
 
 
 class _Leaders(NamedTuple):
     """Per row, the largest absolute products so far, descending, and the bar that a new one must clear."""
 
-    index: np.ndarray
+    index: np.ndarray  # type: ignore[assignment]
     strength: np.ndarray
     bar: np.ndarray
 
@@ -160,7 +160,7 @@ def _merge(leaders: _Leaders, part: _Leaders) -> None:
         for place in range(index.shape[1]):
             if part.index[row, place] < 0 or part.strength[row, place] <= bar[row]:
                 break
-            _offer(index, strength, bar, row, np.int64(part.index[row, place]), part.strength[row, place])
+            _offer(index, strength, bar, row, part.index[row, place] + 0, part.strength[row, place])
 
 
 def _rank(job: tuple[Ints, np.ndarray], columns: Floats, count: int, floor: float) -> Correlates:

@@ -1,5 +1,6 @@
 """The subset fit: a small regression on a few targets, their adjusters, and a shared base."""
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy import special
 
 from . import subset_kernels as kernels
 from .arrays import Floats, Ints, Lists
-from .families import Outcome
+from .families import Outcome, evaluate, new_curve
 from .linalg import orthonormalise
 from .newton import fit_small
 
@@ -39,6 +40,7 @@ class SetFit(NamedTuple):
     df: float  # of the denominator; infinite for a chi-squared test
     p_value: float
     status: str = "ok"
+    test: str = "F"  # or the name of another statistic
 
 
 class SubsetModel:
@@ -59,21 +61,35 @@ class SubsetModel:
         robust: bool = True,
         clusters: Ints | None = None,
         start: Floats | None = None,
+        omitted: kernels.Omitted | None = None,
     ) -> None:
         self.outcome, self.columns, self.robust = outcome, columns, robust
+        self.omitted = omitted or kernels.Omitted(0.0, np.zeros((0, len(outcome.y))), 0.0, 0.0)
         self.base = orthonormalise(base)[0]
         self.firth = robust and outcome.family == "binomial"
         self.clustered = clusters is not None
         clusters = np.zeros(0, np.int64) if clusters is None else clusters
         self.members = Lists.sized(np.bincount(clusters), np.argsort(clusters, kind="stable"))
-        if outcome.family == "gaussian":
-            self.residual = outcome.y - self.base @ outcome.y @ self.base
-        elif start is None:
+        self.start = np.zeros(len(outcome.y)) if start is None else start
+        if start is None and outcome.family != "gaussian":
             # Firth's fit is finite, so it is a safe start for the plain one too.
             fit = fit_small(outcome, self.base, firth=True, tolerance=1e-6)
-            self.start = fit.beta @ self.base if np.isfinite(fit.loglik) else np.zeros(len(outcome.y))
-        else:
-            self.start = start
+            self.start = fit.beta @ self.base if np.isfinite(fit.loglik) else self.start
+
+    @property
+    def residual(self) -> Floats:
+        """The score residuals: of the base's fit for the linear model, else at the starting predictor."""
+        if self.outcome.family == "gaussian":
+            return np.asarray(self.outcome.y - self.base @ self.outcome.y @ self.base)
+        curve = new_curve(self.outcome)
+        evaluate(self.outcome, self.start, curve)
+        return curve.residual
+
+    def on(self, columns: Floats) -> "SubsetModel":
+        """The same model, with targets and adjusters taken from other columns."""
+        model = copy(self)
+        model.columns = columns
+        return model
 
     def fit_each(self, targets: Ints, adjusters: Lists | None = None, *, level: float = 0.95) -> SingleFits:
         """One model per target, with that row of `adjusters`."""
@@ -85,7 +101,8 @@ class SubsetModel:
         estimate = raw.effect[:, 0] * self._shrinkage(raw) / length
         profile = None
         if by_likelihood:
-            profile = (np.sign(estimate) * np.sqrt(raw.ratio), *(raw.limits.T / length))
+            low, high = raw.limits.T / length
+            profile = np.sign(estimate) * np.sqrt(raw.ratio / raw.inflation), low, high
         return SingleFits(estimate, np.sqrt(variance) / length, self._df(raw), self._status(raw), profile)
 
     def fit_sets(self, targets: Ints, adjusters: Lists | None = None) -> list[SetFit]:
@@ -109,7 +126,7 @@ class SubsetModel:
         effect = raw.effect[model, :rank] * shrinkage
         by_likelihood = self.firth and not self.clustered
         statistic = (
-            raw.ratio[model] if by_likelihood else np.sum((effect @ directions) ** 2 / variances)
+            raw.ratio[model] / classical if by_likelihood else np.sum((effect @ directions) ** 2 / variances)
         ) / rank
         p_value = (
             special.fdtrc(rank, df, statistic) if df < np.inf else special.chdtrc(rank, statistic * rank)
@@ -129,24 +146,18 @@ class SubsetModel:
         sandwich = self.robust and (self.clustered or not self.firth)
         targets = np.ascontiguousarray(targets, np.int64)
         batch = kernels.Batch(self.columns, self.base, targets, adjusters, most, self.members, sandwich)
-        matrices = np.zeros((2, models, count, count))
-        raw = kernels.Raw(
-            np.zeros((models, count)),
-            *matrices,
-            *np.zeros((3, models)),
-            np.zeros((models, 2)),
-            *np.zeros((3, models), np.int64),
-        )
+        raw = kernels.Raw.empty(models, count)
         if self.outcome.family == "gaussian":
             kernels.fit_least_squares(batch, self.residual, raw)
         else:
-            kernels.fit_likelihoods(batch, self.outcome, self.start, self.firth, critical, raw)
+            kernels.fit_likelihoods(batch, self.outcome, self.omitted, self.start, self.firth, critical, raw)
         return raw
 
     def _classical_variance(self, raw: kernels.Raw) -> Floats:
         if self.outcome.family == "gaussian":
             return np.maximum(raw.dispersion, _EXACT_FIT)
-        return np.maximum(raw.dispersion, 1.0) if self.outcome.family == "poisson" else np.ones(len(raw.size))
+        counts = self.outcome.family == "poisson"
+        return raw.inflation * (np.maximum(raw.dispersion, 1.0) if counts else 1.0)
 
     def _shrinkage(self, raw: kernels.Raw) -> Floats:
         """Cox's estimates are effects over a noise scale that, like a plain sigma, is fitted too small."""

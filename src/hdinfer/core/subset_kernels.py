@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Floats, Ints, Lists
-from .families import COX, Curve, Outcome, risk_means, spread_over_risk_sets
+from .families import COX, Curve, Outcome, apply_hessian, risk_means, spread_over_risk_sets
 from .jit import kernel
 from .linalg import add_scaled, append_orthonormal, dot, set_scaled, solve_upper
 from .newton import maximise, new_work, profile_limit, whiten_design
 
 OK, NOT_IDENTIFIED, NOT_CONVERGED, NO_MAXIMUM = range(4)
+_WORTH_A_SECOND_START = 2.5
 
 
 class Batch(NamedTuple):
@@ -27,6 +28,18 @@ class Batch(NamedTuple):
     sandwich: bool
 
 
+class Omitted(NamedTuple):
+    """Effects that a GLM or Cox model leaves out, taken as random with covariance K = XX'/p.
+
+    K is modes' modes + floor * identity. They make up `share` of the score residuals' variance.
+    """
+
+    share: float
+    modes: Floats
+    floor: float
+    per_column: float  # 1 / p, a column's own weight in K
+
+
 class Raw(NamedTuple):
     """Per model. With r the rank of its targets, effect[:r] = triangle[:r] @ their coefficients."""
 
@@ -35,11 +48,20 @@ class Raw(NamedTuple):
     robust: Floats  # (models, t, t): the sandwich covariance of `effect`
     robust_df: Floats  # Satterthwaite's
     dispersion: Floats
+    inflation: Floats  # of the classical covariance, by omitted effects
     ratio: Floats  # the likelihood-ratio statistic
     limits: Floats  # (models, 2): the profile interval, in the last orthonormal coordinate
     size: Ints
     rank: Ints
     status: Ints
+
+    @classmethod
+    def empty(cls, models: int, t: int) -> "Raw":
+        triangle, robust = np.zeros((2, models, t, t))
+        df, dispersion, ratio = np.zeros((3, models))
+        size, rank, status = np.zeros((3, models), np.int64)
+        effect, inflation, limits = np.zeros((models, t)), np.ones(models), np.zeros((models, 2))
+        return cls(effect, triangle, robust, df, dispersion, inflation, ratio, limits, size, rank, status)
 
 
 @kernel
@@ -80,7 +102,8 @@ def _sandwich(
     """Sum the outer products of the clusters' scores, each corrected for its leverage.
 
     A cluster's leverage is the share of its scores' variance that fitting removed, were the classical
-    model true. Where every sample is its own cluster, this is HC2. Overwrites `scores`.
+    model true. The correction is HC2's for the adjusters and HC3's for the target, so a sample that
+    decides an estimate alone makes it uncertain. Overwrites `scores`.
     """
     n, rank, groups = basis.shape[1], size - first, len(members.starts) - 1
     mass, absorbed = np.zeros(n), np.zeros(n)
@@ -110,7 +133,8 @@ def _sandwich(
             absorbed[g] /= mass[g] + 1e-300
     raw.robust_df[model] = rank**2 / dot(mass, mass)
     for g in range(groups):
-        absorbed[g] = 1 / np.sqrt(max(1 - absorbed[g], 1e-8))
+        left = max(1 - absorbed[g], 1e-8)
+        absorbed[g] = np.sqrt(left + (mass[g] if groups == n else mass[g] / rank)) / left
     for t in range(rank):
         row = scores[t][:groups]
         for g in range(groups):
@@ -163,8 +187,19 @@ def _cox_scores(outcome: Outcome, curve: Curve, direction: Floats, means: Floats
 
 
 @kernel
+def _exposure(omitted: Omitted, direction: Floats, columns: Floats, targets: Ints) -> float:
+    """The omitted effects' variance along a direction, where 1 is their average over all directions."""
+    total = 0.0
+    for m in range(len(omitted.modes)):
+        total += dot(omitted.modes[m], direction) ** 2
+    for j in targets:
+        total -= omitted.per_column * dot(columns[j], direction) ** 2
+    return omitted.floor + total / dot(direction, direction)
+
+
+@kernel
 def fit_likelihoods(
-    batch: Batch, outcome: Outcome, start: Floats, firth: bool, critical: float, raw: Raw
+    batch: Batch, outcome: Outcome, omitted: Omitted, start: Floats, firth: bool, critical: float, raw: Raw
 ) -> None:
     """`start` is a linear predictor to start from. With `critical` above 0, adds profile limits."""
     n, most = len(start), batch.most
@@ -180,6 +215,12 @@ def fit_likelihoods(
             beta[a] = dot(basis[a], start) if a < first or not firth else 0.0
         null = maximise(outcome, basis, size, first, beta, firth, 1e-6, work) if firth else 0.0
         top = maximise(outcome, basis, size, size, beta, firth, 1e-8 if firth else 1e-13, work)
+        if firth and not 2 * (top - null) < _WORTH_A_SECOND_START:
+            # Near separation Firth's likelihood can have several peaks. A low one overstates the evidence.
+            for a in range(size):
+                trial[a] = beta[a] if a < first else 0.0
+            null = np.fmax(null, maximise(outcome, basis, size, first, trial, firth, 1e-6, work))
+            top = maximise(outcome, basis, size, size, beta, firth, 1e-8, work)
         if np.isnan(top + null):
             raw.status[model] = NOT_CONVERGED
             continue
@@ -198,8 +239,15 @@ def fit_likelihoods(
         if raw.status[model] != OK:
             continue
 
-        if batch.sandwich:
+        if not firth and (batch.sandwich or omitted.share > 0):
             whiten_design(basis, size, work)
+        if omitted.share > 0:
+            exposure = 0.0
+            for a in range(first, size):
+                apply_hessian(outcome, curve, work.rows[a], work.scratch)
+                exposure += _exposure(omitted, work.scratch, batch.columns, batch.targets[model])
+            raw.inflation[model] += omitted.share * max(exposure / (size - first) - 1, 0.0)
+        if batch.sandwich:
             for a in range(first, size):
                 row, score = work.rows[a], scores[a - first]
                 if outcome.code == COX:
@@ -208,11 +256,10 @@ def fit_likelihoods(
                     for i in range(n):
                         score[i] = row[i] * curve.residual[i]
             if outcome.code != COX:
-                pearson = 0.0
                 for i in range(n):
-                    pearson += curve.residual[i] ** 2 / (curve.weight[i] + 1e-300)
                     work.scratch[i] = np.sqrt(curve.weight[i])
-                raw.dispersion[model] = pearson / (n - size)
+                spread = dot(curve.residual, curve.residual) / dot(work.scratch, work.scratch)
+                raw.dispersion[model] = spread * n / (n - size)
                 for a in range(size):
                     row = work.rows[a]
                     for i in range(n):
@@ -222,11 +269,12 @@ def fit_likelihoods(
             )
 
         if critical > 0:
+            goal = critical * np.sqrt(raw.inflation[model])
             pivot, root = factor[size - 1, size - 1], np.sqrt(raw.ratio[model])
             for a in range(size):
                 direction[a] = 1.0 if a == size - 1 else 0.0
             solve_upper(factor, size, direction)
             for side in range(2):
                 set_scaled(direction[:size], -1.0, direction)
-                limit = profile_limit(outcome, basis, size, beta, top, direction, critical, root, trial, work)
+                limit = profile_limit(outcome, basis, size, beta, top, direction, goal, root, trial, work)
                 raw.limits[model, side] = limit * pivot

@@ -24,10 +24,10 @@ def close_correlates(design: Design, targets: Ints, runner: Runner) -> Correlate
     return strongest_correlates(design.columns, targets, _CANDIDATES, runner, floor)
 
 
-def greedy(design: Design, targets: Ints, runner: Runner, *, threshold: float = 3.0) -> Neighbourhoods:
+def greedy(design: Design, targets: Ints, runner: Runner, *, threshold: float = 5.0) -> Neighbourhoods:
     """A neighbour must raise twice the log-likelihood by `threshold` times log p."""
     if not threshold >= 0:
-        raise InputError(f"threshold is {threshold}. Give a number of at least 0, such as 3.")
+        raise InputError(f"threshold is {threshold}. Give a number of at least 0, such as 5.")
     correlates = close_correlates(design, targets, runner)
     relayed = np.full((design.p + 1, min(_RELAYED, design.p)), -1)  # the spare row serves empty places
     relayed[targets] = correlates.index[:, :_RELAYED]

@@ -1,16 +1,20 @@
 """Markov neighborhood regression (Liang, Xue and Jia, arXiv 2010.08864), with safeguards for real data."""
 
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..core.blocks import Runner
 from ..core.families import Family
-from ..errors import InputError, check_choice, check_probability
+from ..errors import InputError, check_choice, check_count, check_probability, listing
 from ..graphs import resolve_graph
-from ..problem import build_problem
+from ..graphs.neighbourhoods import Neighbourhoods
+from ..problem import Problem, build_problem
 from ..results.result import Result
 from ..selection import resolve_selector
 from .local_fits import LocalFits
-from .working import fit_working_model
+from .working import WorkingModel
+from .working_generalised import generalised_model
+from .working_linear import Remainder, linear_model
 
 
 def mnr(
@@ -32,15 +36,65 @@ def mnr(
     seed: int = 0,
     threads: int | None = None,
     client: Any = None,
+    memory: int | str | None = None,
+    device: Literal["cpu", "cuda"] = "cpu",
     progress: bool | None = None,
 ) -> Result:
-    """Estimate and test each feature's effect given all the others."""
-    check_probability("level", level)
-    check_choice("errors", errors, ("robust", "classical"))
-    robust = errors == "robust"
-    if clusters is not None and not robust:
-        raise InputError('Classical errors assume independent samples. With clusters, use errors="robust".')
-    with Runner(threads, client, progress).session() as runner:
+    """Estimate and test each feature's effect, given all the others.
+
+    Each feature gets one small regression: on itself, its neighbours in the graph of X, and the
+    features selected for y.
+
+    Parameters
+    ----------
+    X : array, sparse matrix, data frame or AnnData
+        Samples in rows, features in columns. It is never changed.
+    y : array or series, or a (time, event) pair of them
+        A labelled series is matched to X by sample id. Samples with a missing value are left out.
+    family : {"gaussian", "binomial", "poisson", "cox"}, optional
+        By default, a two-valued outcome is binomial, a pair is Cox, and any other is gaussian.
+    event_level : optional
+        Which of a binary outcome's two values, or of the event flag's, is the event.
+    covariates : array or data frame, optional
+        Held in every model and never penalised. Text is dummy coded. See `Result.covariates`.
+    clusters : array or series, optional
+        Each sample's subject, where subjects give several samples.
+    strata : array or series, optional
+        For Cox: groups that each have their own baseline hazard.
+    offset : array or series, optional
+        For counts: the log of each sample's exposure.
+    features : list, optional
+        Test only these. They are still adjusted for all the others.
+    graph : str, Graph or boolean matrix
+        A method of `learn_graph`, a learned graph, or an adjacency matrix with one row per feature.
+    selector : str, Selection or list of features
+        A method of `select`, its result, or the selected features themselves.
+    remainder : bool, optional
+        Whether to allow for many small effects that no selector finds. By default, with robust errors.
+    errors : {"robust", "classical"}
+        Robust errors withstand outliers, unequal variances, overdispersion and separation. Classical
+        ones are plain t or Wald from the maximum likelihood fit.
+    level : float
+        Of the intervals.
+    seed : int
+        For selectors that draw random numbers. The default method draws none.
+    threads : int, optional
+        By default, every core. The result does not depend on it.
+    client : dask.distributed.Client, optional
+        Run the blocks of work on this cluster.
+    memory : int or str, optional
+        A budget for the working copy of X, in bytes or as "8GB". Past it, the copy goes to a temporary file.
+    device : {"cpu", "cuda"}
+        Where the neighbour search's matrix products run. "cuda" needs CuPy.
+    progress : bool, optional
+        By default, long work shows a bar on a terminal.
+
+    Returns
+    -------
+    Result
+    """
+    recipe = Recipe.checked(graph, selector, remainder, errors, level, seed, clusters is not None)
+    with Runner(threads, client, progress, device).session() as runner:
         problem = build_problem(
             X,
             y,
@@ -51,25 +105,97 @@ def mnr(
             strata=strata,
             offset=offset,
             features=features,
+            memory=memory,
         )
-        selected, selector_name = None, "stepwise"
-        if not (isinstance(selector, str) and selector == "stepwise"):
-            selected, selector_name = resolve_selector(selector, problem, runner, seed)
-        neighbourhoods, graph_name = resolve_graph(graph, problem.design, problem.targets, runner)
-        remainder = robust if remainder is None else remainder
-        working = fit_working_model(problem, selected, remainder, runner)
-        size = problem.outcome.effective_size
-        most = {"given": None, "greedy": size // 6}.get(graph_name, size // 3)
-        fits = LocalFits(problem, neighbourhoods, working, robust=robust, level=level, most_neighbours=most)
-        estimates = fits.estimates(runner)
-    options = {"graph": graph_name, "selector": selector_name, "remainder": remainder, "errors": errors}
-    return Result(
-        problem,
-        problem.targets,
-        estimates,
-        method="MNR",
-        level=level,
-        options=options,
-        notes=working.notes,
-        model=fits,
-    )
+        working = recipe.working_model(problem, Remainder(problem.design.columns, runner), runner)
+        return recipe.result(problem, working, recipe.neighbourhoods(problem, runner), runner)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """MNR's options and its three steps, kept apart so that several outcomes can share the work on X."""
+
+    graph: Any
+    selector: Any
+    remainder: bool
+    robust: bool
+    level: float
+    seed: int
+
+    @classmethod
+    def checked(
+        cls,
+        graph: Any,
+        selector: Any,
+        remainder: bool | None,
+        errors: str,
+        level: float,
+        seed: int,
+        clustered: bool,
+    ) -> "Recipe":
+        check_probability("level", level)
+        check_count("seed", seed, 0)
+        check_choice("errors", errors, ("robust", "classical"))
+        if remainder not in (None, True, False):
+            raise InputError(f"remainder is {remainder!r}. Give True or False.")
+        robust = errors == "robust"
+        if clustered and not robust:
+            raise InputError(
+                'Classical errors assume independent samples. With clusters, use errors="robust".'
+            )
+        return cls(graph, selector, robust if remainder is None else bool(remainder), robust, level, seed)
+
+    def neighbourhoods(self, problem: Problem, runner: Runner) -> tuple[Neighbourhoods, str]:
+        return resolve_graph(self.graph, problem.design, problem.targets, runner)
+
+    def working_model(
+        self, problem: Problem, remainder: Remainder, runner: Runner
+    ) -> tuple[WorkingModel, str]:
+        selected, name = None, "stepwise"  # which selects together with the remainder
+        if not (isinstance(self.selector, str) and self.selector == name):
+            selected, name = resolve_selector(self.selector, problem, runner, self.seed)
+            if (room := problem.design.n - len(problem.nuisance) - 2) < len(selected):
+                raise InputError(
+                    f"The selector gives {len(selected):,} features, and {problem.design.n:,} samples leave "
+                    f"room for {room:,}. Use a sparser selector."
+                )
+        if problem.family == "gaussian":
+            return linear_model(problem, selected, remainder if self.remainder else None), name
+        return generalised_model(
+            problem, selected, remainder.effect if self.remainder else None, self.robust
+        ), name
+
+    def result(
+        self,
+        problem: Problem,
+        working: tuple[WorkingModel, str],
+        graph: tuple[Neighbourhoods, str],
+        runner: Runner,
+    ) -> Result:
+        (model, selector), (neighbourhoods, method) = working, graph
+        # Models are sized by the events or subjects. A user's own matrix is taken as it is.
+        size = problem.independent_size
+        most = {"given": None, "greedy": size // 6}.get(method, size // 3)
+        fits = LocalFits(
+            problem, neighbourhoods, model, robust=self.robust, level=self.level, most_neighbours=most
+        )
+        errors = "robust" if self.robust else "classical"
+        options = {"graph": method, "selector": selector, "remainder": self.remainder, "errors": errors}
+        if selector not in ("stepwise", "given"):
+            options["seed"] = self.seed
+        names = problem.design.names[problem.design.features_in(model.selected)]
+        chosen = (
+            f"Every fit holds the selected features: {listing(names, 8)}."
+            if len(names)
+            else "No feature was selected."
+        )
+        return Result(
+            problem,
+            problem.targets,
+            fits.estimates(runner),
+            method="MNR",
+            level=self.level,
+            options=options,
+            notes=[chosen, *model.notes],
+            model=fits,
+        )

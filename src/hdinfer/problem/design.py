@@ -13,6 +13,7 @@ from ..core.jit import kernel
 from ..core.linalg import dot, set_scaled
 from ..errors import InputError, listing, nearest
 from .matrix import Matrix
+from .storage import allocate, check_size
 
 _BLOCK_CELLS = 2**18
 _VARIES, _CONSTANT, _ONE_SAMPLE, _NOT_FINITE = range(4)
@@ -76,10 +77,11 @@ class Design:
         return columns[columns >= 0]
 
 
-def standardise(matrix: Matrix, rows: Ints) -> Design:
+def standardise(matrix: Matrix, rows: Ints, memory: int | str | None = None) -> Design:
     """Build the design from these rows of the matrix."""
     n, count = len(rows), len(matrix.features)
-    columns = np.empty((count, n))
+    check_size(n, count)
+    columns = allocate(count, n, memory)
     every_row = slice(None) if n == len(matrix.samples) else rows
     scale, state, extremity = np.zeros(count), np.empty(count, np.int64), np.zeros(n)
     for span in spans(count, max(_BLOCK_CELLS // n, 16)):

@@ -85,7 +85,7 @@ def _array_values(X: Any) -> Any:
     if hasattr(X, "tocsc"):
         return X.tocsc()
     try:
-        values = X.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+        values = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
     except ValueError as error:
         raise InputError("The rows of X differ in length. Give every sample every feature.") from error
     if values.ndim == 1:

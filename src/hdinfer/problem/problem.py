@@ -1,6 +1,5 @@
 """The checked, aligned and standardised inputs of one analysis."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +12,7 @@ from ..core.families import Family, Outcome
 from ..errors import InputError, listing
 from .covariates import Covariates, code_covariates, root_mean_square
 from .design import Design, standardise
-from .matrix import Matrix, as_matrix
+from .matrix import as_matrix
 from .outcome import as_numbers, check_counts, check_times, choose_family, code_classes, code_events
 from .samples import Samples
 
@@ -48,6 +47,13 @@ class Problem:
         return np.vstack([np.ones((int(self.family != "cox"), self.design.n)), self.covariates.columns])
 
     @property
+    def independent_size(self) -> int:
+        """The count that limits a model's size. Only the linear model can use variation within clusters."""
+        if self.clusters is None or self.family == "gaussian":
+            return self.outcome.effective_size
+        return min(self.outcome.effective_size, int(self.clusters.max()) + 1)
+
+    @property
     def units(self) -> Floats:
         """For each column, the factor that takes its coefficient to the input's units."""
         return self.outcome_scale / self.design.scale
@@ -71,9 +77,10 @@ def build_problem(
     strata: Any = None,
     offset: Any = None,
     features: Any = None,
-    make_design: Callable[[Matrix, Ints], Design] = standardise,
+    memory: int | str | None = None,
+    designs: dict[bytes, Design] | None = None,
 ) -> Problem:
-    """Check the inputs that all methods share. `make_design` lets several outcomes share a design."""
+    """Check the inputs that all methods share. Outcomes of one X share designs through `designs`."""
     samples = Samples(as_matrix(X))
     time, response = _outcome_parts(y, samples)
     covariate_table = {} if covariates is None else samples.table(covariates, "covariates")
@@ -94,7 +101,10 @@ def build_problem(
                 f"Set the family, or leave {option} out."
             )
 
-    design = make_design(samples.matrix, samples.rows)
+    designs, key = {} if designs is None else designs, samples.complete.tobytes()
+    if key not in designs:
+        designs[key] = standardise(samples.matrix, samples.rows, memory)
+    design = designs[key]
     rows, ids = design.rows, samples.matrix.samples[design.rows]
     notes = [] if family else [f"The family was taken to be {chosen}, from the outcome."]
     values, outcome_scale = _code_response(response[rows], chosen, event_level, ids, notes)

@@ -1,6 +1,6 @@
 """What a method computes for each tested column, before names and units are put back."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -50,6 +50,14 @@ class Estimates:
     @classmethod
     def concatenate(cls, parts: list[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def stretched(self, low: Floats, high: Floats) -> Self:
+        """Extend the intervals to these limits, but never across zero, so they still agree with the tests."""
+        return replace(
+            self,
+            ci_low=np.where(self.ci_low < 0, np.fmin(self.ci_low, low), self.ci_low),
+            ci_high=np.where(self.ci_high > 0, np.fmax(self.ci_high, high), self.ci_high),
+        )
 
     def take(self, rows: Ints) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))

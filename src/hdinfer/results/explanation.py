@@ -12,7 +12,7 @@ import pandas as pd
 from ..core.subset import SubsetModel
 from ..errors import InputError
 from .estimates import Estimates
-from .summary import Summary, formatted
+from .summary import Part, Summary, formatted
 
 if TYPE_CHECKING:
     from .result import Result
@@ -87,7 +87,7 @@ def explain(result: Result, feature: Any) -> Explanation:
         _EFFECT_COLUMNS,
     )
 
-    parts = [f"Feature {feature}: {row['status']}", formatted(effects, result)]
+    parts: list[Part] = [f"Feature {feature}: {row['status']}", formatted(effects, result)]
     if covariates := problem.covariates.names:
         parts.append(f"Both effects are adjusted for {', '.join(covariates)}.")
     if roles:

@@ -38,6 +38,7 @@ class Joint:
     covariance: pd.DataFrame
     level: float
     status: str
+    test: str = "F"
 
     @property
     def table(self) -> pd.DataFrame:
@@ -67,7 +68,8 @@ class Joint:
     def __repr__(self) -> str:
         if self.status != "ok":
             return f"No joint test: {self.status}."
+        name = f"F({self.df[0]}, {self.df[1]:.4g})" if self.test == "F" else self.test
         return (
-            f"Joint test: F({self.df[0]}, {self.df[1]:.4g}) = {self.statistic:.4g}, p = {self.p_value:.3g}\n"
+            f"Joint test: {name} = {self.statistic:.4g}, p = {self.p_value:.3g}\n"
             f"Intervals that hold together at {100 * self.level:g}%:\n{self.table.to_string()}"
         )

@@ -14,7 +14,7 @@ from ..problem import Problem
 from .estimates import Estimates
 from .explanation import Explanation, explain
 from .joint import Joint
-from .multiplicity import holm
+from .multiplicity import adjust, discoveries, holm, z_scores
 from .summary import Summary, summarise
 from .table import covariate_table, feature_table
 
@@ -26,7 +26,7 @@ class Model:
         raise InputError("This method has no joint test. Use hd.mnr.")
 
     def signals(self, alpha: float) -> list[tuple[Ints, float]] | None:
-        """The smallest significant sets of columns with their adjusted p-values; None if it tests no sets."""
+        """The smallest significant sets of columns with adjusted p-values; None if it tests no sets."""
         return None
 
     def adjusters(self, column: int) -> dict[int, str]:
@@ -70,9 +70,10 @@ class Result:
         model: Model | None = None,
         tests: int | None = None,
         p_holm: Floats | None = None,
+        q_value: Floats | None = None,
     ) -> None:
         # `estimates` has one row per entry of `columns`. `tests` is the number of hypotheses, where it
-        # exceeds the number of p-values. `p_holm` replaces Holm's by the method's own family-wise values.
+        # exceeds the number of p-values. `p_holm` and `q_value` are for a method that does its own adjusting.
         self.problem = problem
         self.model = model or Model()
         self.method = method
@@ -80,7 +81,7 @@ class Result:
         self.level = level
         self.options = options
         self.notes = [*problem.notes, *notes]
-        self.table = feature_table(problem, columns, estimates, tests, p_holm)
+        self.table = feature_table(problem, columns, estimates, tests, p_holm, q_value)
         self.tests = tests
         self.provenance: dict[str, str] = {}
         self._columns, self._estimates, self._p_holm = columns, estimates, p_holm
@@ -95,6 +96,18 @@ class Result:
         """The table, most significant first. Statistics break ties, so underflow keeps the order."""
         table = self.table
         return table.iloc[np.lexsort((-table["statistic"].abs(), table["p_value"], table["p_holm"]))]
+
+    def adjust(self, method: str = "holm") -> pd.Series:
+        """Adjusted p-values or q-values: "holm", "bonferroni", "bh", "by", "storey" or "mixture"."""
+        return adjust(self, method)
+
+    def discoveries(self, method: str = "holm", alpha: float = 0.05) -> pd.DataFrame:
+        """The rows of the table that pass `adjust(method)` at `alpha`, most significant first."""
+        return discoveries(self, method, alpha)
+
+    def z_scores(self) -> pd.Series:
+        """Normal scores of the p-values: standard normal without an effect, and large with one."""
+        return z_scores(self)
 
     def signals(self, alpha: float = 0.05) -> pd.DataFrame:
         """The smallest sets of features that are significant, single features included.
@@ -111,7 +124,9 @@ class Result:
         if alpha not in self._signals:
             found = self.model.signals(alpha)
             self._signals[alpha] = self._single_signals(alpha) if found is None else found
-        design, found = self.problem.design, sorted(self._signals[alpha], key=lambda signal: signal[1])
+        design, strength = self.problem.design, np.zeros(self.problem.design.p)
+        strength[self._columns] = np.nan_to_num(np.abs(self._estimates.statistic))
+        found = sorted(self._signals[alpha], key=lambda signal: (signal[1], -strength[signal[0]].max()))
         features = [tuple(design.names[design.features_in(columns)].tolist()) for columns, _ in found]
         p_adjusted = np.array([p_value for _, p_value in found], float)
         return pd.DataFrame({"features": pd.Series(features, dtype=object), "p_adjusted": p_adjusted})
@@ -142,7 +157,14 @@ class Result:
             fit.covariance[np.ix_(member, member)] * np.outer(units, units), names, names
         )
         return Joint(
-            fit.p_value, fit.statistic, (fit.rank, fit.df), estimate, covariance, self.level, fit.status
+            fit.p_value,
+            fit.statistic,
+            (fit.rank, fit.df),
+            estimate,
+            covariance,
+            self.level,
+            fit.status,
+            fit.test,
         )
 
     def explain(self, feature: Any) -> Explanation:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from html import escape
+from math import ceil, log10
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -59,7 +60,7 @@ def summarise(result: Result, top: int) -> Summary:
         ]
     else:
         parts += ["Signals: none at 5% family-wise error.", ""]
-    leaders = result.ranked().query("status == 'ok'").head(top)
+    leaders = result.ranked().loc[lambda rows: rows["status"] == "ok"].head(top)
     if len(leaders):
         parts += ["Top features, each given all the others", formatted(leaders, result)]
 
@@ -77,17 +78,22 @@ def summarise(result: Result, top: int) -> Summary:
 def formatted(rows: pd.DataFrame, result: Result) -> pd.DataFrame:
     """Rows of a table as text, with ratios where the family has them."""
 
-    def interval(low: pd.Series, high: pd.Series) -> list[str]:
-        return [f"[{a:.3g}, {b:.3g}]" for a, b in zip(low, high, strict=True)]
+    def cells(numbers: np.ndarray) -> tuple[list[str], list[str]]:
+        middles, intervals = [], []
+        for middle, low, high in numbers:
+            # Enough digits to tell the limits apart, as for a ratio of 1.0004 per raw unit.
+            narrow = 0 < high - low < abs(middle)
+            digits = min(max(3, 2 + ceil(log10(abs(middle) / (high - low)))), 12) if narrow else 3
+            middles.append(f"{middle:.{digits}g}")
+            intervals.append(f"[{low:.{digits}g}, {high:.{digits}g}]")
+        return middles, intervals
 
     shown = {str(rows.index.name): [str(name) for name in rows.index]}
-    shown["estimate"] = [f"{value:.3g}" for value in rows["estimate"]]
-    shown[f"{100 * result.level:g}% interval"] = interval(rows["ci_low"], rows["ci_high"])
+    numbers = rows[["estimate", "ci_low", "ci_high"]].to_numpy()
+    shown["estimate"], shown[f"{100 * result.level:g}% interval"] = cells(numbers)
     if ratio := RATIO_NAMES.get(result.family):
-        with np.errstate(over="ignore"):
-            ratios = np.exp(rows[["estimate", "ci_low", "ci_high"]])
-        bounds = interval(ratios["ci_low"], ratios["ci_high"])
-        shown[ratio] = [f"{value:.3g} {span}" for value, span in zip(ratios["estimate"], bounds, strict=True)]
+        with np.errstate(over="ignore", invalid="ignore"):
+            shown[ratio] = [" ".join(pair) for pair in zip(*cells(np.exp(numbers)), strict=True)]
     for column in rows.columns.intersection(["p_value", "p_holm", "q_value"]):
         shown[column] = [f"{value:.2g}" for value in rows[column]]
     return pd.DataFrame(shown)

@@ -13,7 +13,12 @@ _NUMBERS = ("estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high"
 
 
 def feature_table(
-    problem: Problem, columns: Ints, estimates: Estimates, tests: int | None, p_holm: Floats | None
+    problem: Problem,
+    columns: Ints,
+    estimates: Estimates,
+    tests: int | None,
+    p_holm: Floats | None,
+    q_value: Floats | None,
 ) -> pd.DataFrame:
     """One row per requested feature, in input order. See `Result` for the arguments."""
     design, requested = problem.design, problem.requested
@@ -30,8 +35,9 @@ def feature_table(
     numbers = _in_units(estimates, problem.units[columns])
     table = {name: np.append(values, np.nan)[rows] for name, values in numbers.items()}
     table["p_holm"] = holm(table["p_value"], tests) if p_holm is None else np.append(p_holm, np.nan)[rows]
-    adjusted_only = np.isnan(table["p_value"]).all()
-    table["q_value"] = table["p_holm"] if adjusted_only else benjamini_hochberg(table["p_value"], tests)
+    table["q_value"] = (
+        benjamini_hochberg(table["p_value"], tests) if q_value is None else np.append(q_value, np.nan)[rows]
+    )
     return pd.DataFrame({**table, "status": status}, index=design.names[requested].set_names("feature"))
 
 

@@ -9,19 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from ..core.families import Outcome, apply_hessian
+from ..core.families import Curve, Outcome, apply_hessian
 from ..core.jit import kernel
-from ..core.linalg import add_scaled, cholesky, dot, set_scaled, solve_lower, solve_upper
+from ..core.linalg import add_scaled, cholesky, dot, orthonormalise, set_scaled, solve_lower, solve_upper
 from ..core.newton import Work, fit_small
 from ..problem import Problem
 
+_PRIOR_SHARE = 0.7  # a linear slope's prior variance, over the variance of y given the covariates
 _PRIOR_SD = 2.5  # of a standardised slope; keeps a likelihood from running on to a perfect fit
 
 
 class Moves(NamedTuple):
     entrant: int  # the best column to add, or -1
     swap: tuple[int, int]  # the best place in the support to refill, and the column for it, or -1
-    stand_ins: Ints  # per place, the best other column for it, or -1
 
 
 @dataclass(eq=False)
@@ -32,11 +32,26 @@ class Fit:
     criterion: float
     beta: Floats
     inverse: Floats  # of the information
+    variance: float = 1.0  # of the noise: the unit in which a change of loss is a chi-squared
     work: Work | None = None
     moves: Moves | None = None
 
     def beats(self, other: "Fit") -> bool:
         return self.criterion < other.criterion - 1e-6
+
+    @property
+    def curve(self) -> Curve:
+        assert self.work is not None
+        return self.work.curve
+
+    @property
+    def eta(self) -> Floats:
+        assert self.work is not None
+        return self.work.eta
+
+    @property
+    def columns(self) -> Ints:
+        return np.array(sorted(self.support), np.int64)
 
     @property
     def weakest(self) -> int:
@@ -48,20 +63,19 @@ class Fit:
 
 
 class Likelihood(ABC):
-    """Scores sets of columns by the extended BIC with gamma = 1. Remembers every fit."""
+    """Scores sets of columns, with equal prior odds for every size. Remembers every fit."""
 
     def __init__(self, columns: Floats, nuisance: Floats, effective_size: int) -> None:
         self.columns, self.nuisance, self.effective_size = columns, nuisance, effective_size
         self.most = min((effective_size - len(nuisance)) // 4, len(columns), 200)
         self._fits: dict[frozenset[int], Fit] = {}
 
-    def penalty(self, size: int) -> float:
+    def multiplicity(self, size: int) -> float:
+        """Twice the log of the number of models of this size. It stays at its peak, or holding most
+        of a few features would become cheap."""
         p = len(self.columns)
-        # Capped at its peak, so that holding most of a few features does not become cheap.
-        fewer = min(size, p // 2)
-        return size * log(self.effective_size) + 2 * (
-            lgamma(p + 1) - lgamma(fewer + 1) - lgamma(p - fewer + 1)
-        )
+        size = min(size, p // 2)
+        return 2 * (lgamma(p + 1) - lgamma(size + 1) - lgamma(p - size + 1))
 
     def terms(self, support: tuple[int, ...]) -> Floats:
         return np.concatenate([self.nuisance, self.columns[list(support)]])
@@ -76,10 +90,10 @@ class Likelihood(ABC):
         if fit.moves is None:
             support = np.array(fit.support, np.int64)
             stand_ins, changes = np.full(len(support) + 1, -1), np.zeros(len(support) + 1)
-            _rank_moves(*self._curvature(fit), fit.beta, fit.inverse, support, stand_ins, changes)
+            _rank_moves(*self.curvature(fit), fit.beta, fit.inverse, support, stand_ins, changes)
             place = int(np.argmin(changes[:-1])) if len(support) else 0
             swap = (place, int(stand_ins[place]) if len(support) and changes[place] < self.swap_slack else -1)
-            fit.moves = Moves(int(stand_ins[-1]), swap, stand_ins[:-1])
+            fit.moves = Moves(int(stand_ins[-1]), swap)
         return fit.moves
 
     swap_slack = 0.0  # how unpromising a predicted swap may be and still be tried
@@ -88,50 +102,57 @@ class Likelihood(ABC):
     def _fit(self, support: tuple[int, ...], near: Fit | None) -> Fit: ...
 
     @abstractmethod
-    def _curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
+    def curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
         """Every column's score, own information, and cross information with the terms (terms, p)."""
 
 
-class LeastSquares(Likelihood):
-    """The linear model. `weigh` multiplies rows by the noise's inverse covariance, up to sigma^2."""
+class Noise(NamedTuple):
+    """A noise covariance V, up to sigma^2."""
 
-    def __init__(
-        self,
-        columns: Floats,
-        nuisance: Floats,
-        y: Floats,
-        weigh: Callable[[Floats], Floats] = lambda rows: rows,
-        information: Floats | None = None,
-        log_determinant: float = 0.0,
-    ) -> None:
+    weigh: Callable[[Floats], Floats]  # rows times the inverse of V
+    information: Floats  # each column's sum of squares, so weighed
+    log_determinant: float
+
+
+class LeastSquares(Likelihood):
+    """The linear model, scored by its marginal likelihood.
+
+    The BIC's fixed price per feature would be too low beside a large random effect, since the
+    maximum likelihood ignores how much of that effect each feature absorbs.
+    """
+
+    def __init__(self, columns: Floats, nuisance: Floats, y: Floats, noise: Noise | None = None) -> None:
         super().__init__(columns, nuisance, len(y))
-        self.weigh, self.log_determinant = weigh, log_determinant
-        self.information = np.einsum("ij,ij->i", columns, columns) if information is None else information
+        self.noise = noise or Noise(np.asarray, np.einsum("ij,ij->i", columns, columns), 0.0)
+        basis = orthonormalise(nuisance)[0]
+        self._prior = _PRIOR_SHARE * max(float(np.mean((y - basis @ y @ basis) ** 2)), 1e-11)
         fixed = np.vstack([nuisance, y])
-        weighed = weigh(fixed)
+        weighed = self.noise.weigh(fixed)
         self._fixed_gram, self._fixed_cross = weighed @ fixed.T, weighed @ columns.T
         self._cross: dict[int, Floats] = {}
 
     def _cross_rows(self, support: tuple[int, ...]) -> Floats:
         if unseen := [k for k in support if k not in self._cross]:
-            self._cross.update(zip(unseen, self.weigh(self.columns[unseen]) @ self.columns.T, strict=True))
+            self._cross.update(
+                zip(unseen, self.noise.weigh(self.columns[unseen]) @ self.columns.T, strict=True)
+            )
         return np.array([*self._fixed_cross[:-1], *(self._cross[k] for k in support)])
 
     def _fit(self, support: tuple[int, ...], near: Fit | None) -> Fit:
         cross, members = self._cross_rows(support), np.array(support, np.int64)
-        beta, inverse, left = _solve_normal(self._fixed_gram, self._fixed_cross[-1], cross, members)
-        deviance = (
-            self.effective_size * log(max(left, 1e-11 * self._fixed_gram[-1, -1])) + self.log_determinant
+        beta, inverse, variance, deviance = _solve_normal(
+            self._fixed_gram, self._fixed_cross[-1], cross, members, self.effective_size, self._prior
         )
-        return Fit(support, deviance + self.penalty(len(support)), beta, inverse)
+        criterion = deviance + self.noise.log_determinant + self.multiplicity(len(support))
+        return Fit(support, criterion, beta, inverse, variance)
 
-    def _curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
+    def curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
         cross = self._cross_rows(fit.support)
-        return self._fixed_cross[-1] - fit.beta @ cross, self.information, cross
+        return self._fixed_cross[-1] - fit.beta @ cross, self.noise.information, cross
 
 
 class Generalised(Likelihood):
-    """A GLM or Cox model, whose deviance is divided by `dispersion`."""
+    """A GLM or Cox model, scored by the extended BIC. Its deviance is divided by `dispersion`."""
 
     swap_slack = 2.0
 
@@ -141,20 +162,18 @@ class Generalised(Likelihood):
 
     def _fit(self, support: tuple[int, ...], near: Fit | None) -> Fit:
         fixed = len(self.nuisance)
-        ridge = np.r_[np.full(fixed, 1e-3), np.full(len(support), _PRIOR_SD**-2)]
+        ridge = np.r_[np.full(fixed, 1e-2), np.full(len(support), _PRIOR_SD**-2)]
         start = np.zeros(len(ridge))
         if near is not None:
             known = dict(zip(near.support, near.beta[fixed:], strict=True))
             start[:] = *near.beta[:fixed], *(known.get(k, 0.0) for k in support)
         loglik, beta, work = fit_small(self.outcome, self.terms(support), start, ridge, tolerance=1e-8)
-        criterion = -2 * loglik / self.dispersion + self.penalty(len(support))
-        return Fit(
-            support, np.inf if np.isnan(loglik) else criterion, beta, _invert(work.factor, len(beta)), work
-        )
+        price = len(support) * log(self.effective_size) + self.multiplicity(len(support))
+        criterion = np.inf if np.isnan(loglik) else price - 2 * loglik / self.dispersion
+        return Fit(support, criterion, beta, _invert(work.factor, len(beta)), self.dispersion, work)
 
-    def _curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
-        assert fit.work is not None
-        curve, terms = fit.work.curve, self.terms(fit.support)
+    def curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
+        curve, terms = fit.curve, self.terms(fit.support)
         probes = np.empty((len(terms) + 2, terms.shape[1]))
         for term, probe in zip(terms, probes, strict=False):
             apply_hessian(self.outcome, curve, term, probe)
@@ -196,20 +215,30 @@ def _invert(factor: Floats, size: int) -> Floats:
 
 @kernel
 def _solve_normal(
-    fixed_gram: Floats, y_cross: Floats, cross: Floats, support: Ints
-) -> tuple[Floats, Floats, float]:
-    """Coefficients, inverse Gram matrix and residual sum of squares. `fixed_gram` ends with y."""
+    fixed_gram: Floats, y_cross: Floats, cross: Floats, support: Ints, n: int, prior: float
+) -> tuple[Floats, Floats, float, float]:
+    """Coefficients, inverse Gram matrix, noise variance and marginal deviance. `fixed_gram` ends with y.
+
+    The slopes' prior is flat, at the height of a normal one with variance `prior`.
+    """
     size, fixed = len(cross), len(fixed_gram) - 1
-    gram, beta = np.empty((size, size)), np.empty(size)
+    gram, widened, beta = np.empty((size, size)), np.empty((size, size)), np.empty(size)
     for a in range(size):
         beta[a] = fixed_gram[fixed, a] if a < fixed else y_cross[support[a - fixed]]
         for b in range(a + 1):
-            gram[a, b] = fixed_gram[a, b] if a < fixed else cross[b, support[a - fixed]]
+            gram[a, b] = widened[a, b] = fixed_gram[a, b] if a < fixed else cross[b, support[a - fixed]]
     cholesky(gram, size)
     solve_lower(gram, size, beta)
-    left = fixed_gram[fixed, fixed] - dot(beta, beta)
+    total = fixed_gram[fixed, fixed]
+    variance = max(total - dot(beta, beta), 1e-11 * total) / (n - size)
     solve_upper(gram, size, beta)
-    return beta, _invert(gram, size), left
+    for a in range(fixed, size):
+        widened[a, a] += variance / prior
+    cholesky(widened, size)
+    deviance = (n - fixed) * np.log(variance) + len(support) * (np.log(prior / variance) - 1)
+    for a in range(size):
+        deviance += 2 * np.log(widened[a, a])
+    return beta, _invert(gram, size), variance, deviance
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Sparing selection: add, drop and swap features while the extended BIC improves."""
+"""Sparing selection: add, drop and swap features while a criterion that counts every candidate improves."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _LOOKAHEAD = 4  # effects can mask each other, so the forward pass goes on this 
 
 
 def stepwise(problem: Problem, runner: Runner) -> Ints:
-    return np.array(sorted(search(likelihood_of(problem)).support), np.int64)
+    return search(likelihood_of(problem)).columns
 
 
 def search(likelihood: Likelihood, start: tuple[int, ...] = ()) -> Fit:

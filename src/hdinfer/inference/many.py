@@ -1,0 +1,185 @@
+"""MNR for several outcomes, with the work on X done once."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from ..core.blocks import Runner
+from ..core.families import Family
+from ..core.progress import tracked
+from ..errors import InputError, check_probability, listing, nearest
+from ..problem import Design, Problem, build_problem
+from ..problem.matrix import as_matrix, as_pandas
+from ..results.multiplicity import benjamini_hochberg, holm
+from ..results.result import Result
+from ..results.summary import Summary
+from .mnr import Recipe
+from .working_linear import Remainder
+
+
+class Results(Mapping[Hashable, Result]):
+    """A mapping from each outcome to its result."""
+
+    def __init__(self, results: dict[Hashable, Result]) -> None:
+        self._results = results
+
+    def __getitem__(self, outcome: Hashable) -> Result:
+        if outcome not in self._results:
+            raise KeyError(f"There is no outcome {outcome!r}. {nearest(outcome, self._results)}")
+        return self._results[outcome]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """One row per outcome and feature. `p_holm_all` and `q_value_all` adjust across the outcomes too."""
+        table = pd.concat({name: fit.table for name, fit in self.items()}, names=["outcome"])
+        p_values = table["p_value"].to_numpy()
+        table.insert(len(table.columns) - 1, "p_holm_all", holm(p_values))
+        table.insert(len(table.columns) - 1, "q_value_all", benjamini_hochberg(p_values))
+        return table
+
+    def signals(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Every outcome's signals, with the family-wise error held at `alpha` over all the outcomes."""
+        check_probability("alpha", alpha)
+        found = {name: fit.signals(alpha / len(self)) for name, fit in self.items()}
+        table = pd.concat(found, names=["outcome"]).reset_index("outcome")
+        table["p_adjusted"] *= len(self)
+        return table.sort_values("p_adjusted", kind="stable", ignore_index=True)
+
+    def summary(self) -> Summary:
+        """Each outcome's size and strongest signals."""
+        rows = [
+            (
+                str(name),
+                fit.family,
+                fit.problem.design.n,
+                listing([*map(_label, fit.signals()["features"])], 3),
+            )
+            for name, fit in self.items()
+        ]
+        shared = set.intersection(*(set(fit.notes) for fit in self.values()))
+        return Summary.of(
+            [
+                f"MNR for {len(self)} outcomes. Signals are at 5% family-wise error within each outcome.",
+                pd.DataFrame(rows, columns=["outcome", "family", "samples", "signals"]).replace("", "none"),
+                f"Rows that pass Holm's test across all outcomes: {np.sum(self.table.p_holm_all <= 0.05):,}.",
+                *(note for note in next(iter(self.values())).notes if note in shared),
+                *(
+                    f"{name}: {note}"
+                    for name, fit in self.items()
+                    for note in fit.problem.notes
+                    if note not in shared
+                ),
+            ]
+        )
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+def _label(features: tuple[Hashable, ...]) -> str:
+    return str(features[0]) if len(features) == 1 else f"({listing(features, 2)})"
+
+
+def mnr_many(
+    X: Any,
+    Y: Any,
+    *,
+    family: Family | None = None,
+    event_level: Any = None,
+    covariates: Any = None,
+    clusters: Any = None,
+    strata: Any = None,
+    offset: Any = None,
+    features: Any = None,
+    graph: Any = "greedy",
+    selector: Any = "stepwise",
+    remainder: bool | None = None,
+    errors: Literal["robust", "classical"] = "robust",
+    level: float = 0.95,
+    seed: int = 0,
+    threads: int | None = None,
+    client: Any = None,
+    memory: int | str | None = None,
+    device: Literal["cpu", "cuda"] = "cpu",
+    progress: bool | None = None,
+) -> Results:
+    """Run `mnr` for every outcome in Y. Each result equals that of its own call to `mnr`.
+
+    Y is a data frame or array with one column per outcome, or a mapping from names to outcomes, where
+    a survival outcome is a (time, event) pair. The options are those of `mnr`.
+
+    Outcomes that miss the same samples share all the work on X. To share the graph between the
+    others too, pass ``graph=hd.learn_graph(X)``.
+    """
+    recipe = Recipe.checked(graph, selector, remainder, errors, level, seed, clusters is not None)
+    matrix = as_matrix(X)
+    designs: dict[bytes, Design] = {}
+    groups: dict[Design, dict[Hashable, Problem]] = {}
+    results: dict[Hashable, Result] = {}
+    outcomes = _outcomes(Y)
+    with Runner(threads, client, progress, device).session() as runner:
+        for name, y in outcomes.items():
+            try:
+                problem = build_problem(
+                    matrix,
+                    y,
+                    family=family,
+                    event_level=event_level,
+                    covariates=covariates,
+                    clusters=clusters,
+                    strata=strata,
+                    offset=offset,
+                    features=features,
+                    memory=memory,
+                    designs=designs,
+                )
+            except InputError as error:
+                raise InputError(f"Outcome {name}: {error}") from error
+            groups.setdefault(problem.design, {})[name] = problem
+        for problems in groups.values():
+            results |= dict(
+                zip(problems, fit_on_one_design([*problems.values()], recipe, runner), strict=True)
+            )
+    return Results({name: results[name] for name in outcomes})
+
+
+def fit_on_one_design(problems: list[Problem], recipe: Recipe, runner: Runner) -> Iterator[Result]:
+    graph = recipe.neighbourhoods(problems[0], runner)
+    remainder = Remainder(problems[0].design.columns, runner)
+    if recipe.remainder:
+        remainder.prepare(any(problem.family == "gaussian" for problem in problems))
+    # Selection is serial within an outcome, so the threads take one outcome each.
+    models = runner.local().map(
+        recipe.working_model, problems, remainder, Runner(1, progress=False), label=""
+    )
+    fits = (recipe.result(*pair, graph, runner.quiet()) for pair in zip(problems, models, strict=True))
+    return tracked(fits, "Outcomes", len(problems), runner.progress)
+
+
+def _outcomes(Y: Any) -> dict[Hashable, Any]:
+    Y = as_pandas(Y)
+    if isinstance(Y, pd.Series):
+        Y = Y.to_frame()
+    if isinstance(Y, pd.DataFrame) and not Y.columns.is_unique:
+        raise InputError("Y repeats an outcome's name. Give each column its own name.")
+    if isinstance(Y, pd.DataFrame | Mapping):
+        outcomes = dict(Y.items())
+    elif np.ndim(Y) == 2:
+        outcomes = dict(enumerate(np.asarray(Y).T))
+    else:
+        raise InputError("Y needs one column per outcome. For a single outcome, use hd.mnr.")
+    if not outcomes:
+        raise InputError("Y has no outcomes. Give at least one column.")
+    return outcomes
