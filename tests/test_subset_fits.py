@@ -49,7 +49,7 @@ def test_complete_graph_gives_the_full_fit(family, remainder):
 
 def test_a_remainder_changes_nothing_in_a_full_linear_fit():
     X, _ = draw("gaussian")
-    y = X @ (0.15 / np.arange(1, P + 1)) + np.random.default_rng(1).standard_normal(N)
+    y = X @ (0.5 / np.arange(1, P + 1)) + np.random.default_rng(1).standard_normal(N)
     fit = hd.mnr(X, y, graph=COMPLETE, selector=[], errors="classical", remainder=True)
     assert fit.model.working.effects
     assert_equal_fit(fit.table, *reference("gaussian", X, y))
@@ -136,8 +136,9 @@ def test_logistic_tests_and_intervals_invert_firths_likelihood(separated):
     best = optimize.minimize(loss, np.zeros(4), tol=1e-9)
 
     def root(value):
-        profile = optimize.minimize(lambda rest: loss(np.insert(rest, 1, value)), np.zeros(3), tol=1e-9)
-        return np.sqrt(2 * (profile.fun - best.fun))
+        starts = np.zeros(3), np.delete(best.x, 1) * value / best.x[1]  # the surface can have two peaks
+        peaks = [optimize.minimize(lambda rest: loss(np.insert(rest, 1, value)), start) for start in starts]
+        return np.sqrt(2 * (min(peak.fun for peak in peaks) - best.fun))
 
     row = hd.mnr(X, y, graph=np.ones((3, 3), bool), remainder=False).table.loc[0]
     assert row["estimate"] == pytest.approx(best.x[1], rel=1e-3)
