@@ -22,7 +22,7 @@ from .ids import (
 from .names import distinct, names_ids
 from .orientation import samples_in_rows, sheet_in_rows
 from .source import Request, Source
-from .table import Table
+from .table import Table, columns_of
 from .variables import check_variables, respelt, variables_of
 
 
@@ -142,15 +142,14 @@ def _table_features(
     usable[labels] = False
     for j in (j for j, name in enumerate(header) if not name):
         usable[j] &= not np.isnan(table.numbers[:, j]).all()
-    columns = np.flatnonzero(usable)
+    columns = np.flatnonzero(usable).tolist()
     if len(columns) == 0:
         raise InputError(f"{table.source} has no numeric features. Check --separator and --decimal.")
     rows = slice(None) if len(samples.rows) == len(table) else samples.rows
     if (words := table.words[rows] & usable).any():
         i, j = np.unravel_index(words.argmax(), words.shape)
         raise table.not_a_number(int(samples.rows[i]), int(j))
-    in_one_run = columns[-1] - columns[0] + 1 == len(columns)
-    values = table.numbers[:, slice(columns[0], columns[-1] + 1) if in_one_run else columns][rows]
+    values = columns_of(table.numbers, columns)[rows]
     return _frame(values, samples.ids, distinct([header[j] for j in columns], table.source, notes), notes)
 
 

@@ -15,6 +15,7 @@ from .source import Request
 from .table import Table
 
 _MOST_CANDIDATES = 24
+_PADDING, _PUNCTUATION = re.compile(r"^x?0*(?=\d)"), re.compile(r"[\W_]")
 
 
 class Ids(NamedTuple):
@@ -111,6 +112,8 @@ def sheet_candidates(sheet: Table, request: Request) -> list[Ids]:
 
 def best_match(ours: list[Ids], theirs: list[Ids]) -> Match | None:
     """The pair that shares the most ids."""
+    if not (ours and theirs):
+        return None
     if any(not ids.row_numbers for ids in ours) and any(not ids.row_numbers for ids in theirs):
         pairs = [(a, b) for a in ours for b in theirs if not (a.row_numbers and b.row_numbers)]
     else:
@@ -132,10 +135,7 @@ def best_match(ours: list[Ids], theirs: list[Ids]) -> Match | None:
 
 def _loosened(values: Iterable[str]) -> list[str]:
     """Without what R and spreadsheets do to ids: "1-a" becomes "X1.a", and "001" becomes "1"."""
-    return [
-        re.sub(r"^x?0*(?=\d)", "", re.sub(r"[\W_]", ".", normalize("NFKC", value).casefold()))
-        for value in values
-    ]
+    return [_PADDING.sub("", _PUNCTUATION.sub(".", normalize("NFKC", value).casefold())) for value in values]
 
 
 def aligned(match: Match, data: str, sheet: str, notes: list[str]) -> tuple[Ints, Ints]:

@@ -39,12 +39,12 @@ def find_table(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str
     body = [fitted(source, row, len(header)) for row in body]
     margin = min(len(row.text) - len(row.text.lstrip("\t")) for row in [top, *body]) if not header[0] else 0
     header[margin] = header[margin].removeprefix("#").strip() or header[margin]
-    return header[margin:], [Row(row.line, row.text[margin:]) for row in body]
+    return header[margin:], [Row(row.line, row.text[margin:]) for row in body] if margin else body
 
 
 def fitted(source: str, row: Row, width: int) -> Row:
     """The row without trailing separators. It is an error if it then differs from the header."""
-    have = row.text.count("\t") + 1
+    have = row.width
     if have == width:
         return row
     if have < width:
@@ -62,7 +62,7 @@ def fitted(source: str, row: Row, width: int) -> Row:
 
 def _extent(row: Row) -> int:
     """The width without trailing empty cells."""
-    return row.text.rstrip().count("\t") + 1
+    return Row(row.line, row.text.rstrip()).width
 
 
 def _filled(row: Row) -> int:

@@ -21,6 +21,9 @@ _FEATURES = re.compile(
 )
 _IDS = re.compile(r"ids?|names?|(.*[ _.-]|case|record|study)id", re.IGNORECASE)
 _ROW_NUMBERS = re.compile(r"|#|no\.?|index|row|row[ _.]?names?|unnamed: \d+(\.\d+)?|\.\.\.1", re.IGNORECASE)
+_LABELS = re.compile(
+    "|".join(kind.pattern for kind in (_SAMPLES, _FEATURES, _IDS, _ROW_NUMBERS)), re.IGNORECASE
+)
 
 
 def names_samples(name: str) -> bool:
@@ -37,7 +40,8 @@ def names_rows(name: str) -> bool:
 
 
 def names_ids(name: str) -> bool:
-    return names_samples(name) or names_features(name) or names_rows(name) or bool(_IDS.fullmatch(name))
+    # Most features end in a digit, and are spared the patterns.
+    return (not name[-1:].isdigit() or name.startswith(("Unnamed", "..."))) and bool(_LABELS.fullmatch(name))
 
 
 def distinct(names: Iterable[str], source: str, notes: list[str]) -> pd.Index:

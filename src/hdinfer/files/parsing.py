@@ -1,4 +1,4 @@
-"""Read the numbers of text rows: NumPy's exact parser wherever it can, cell by cell elsewhere."""
+"""Make a table of text rows."""
 
 from functools import cache, lru_cache, partial
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.arrays import Bools, Floats
 from .cells import Decimal, decimal_mark, to_number
+from .numerals import parse_numerals
 from .table import Table
 from .text import Row
 
@@ -76,47 +77,13 @@ def find_decimal(source: str, rows: list[Row], width: int, separator: str | None
 
 
 def _parse(texts: list[str], width: int, decimal: Decimal | None) -> tuple[Floats, Bools]:
-    numbers, words = np.full((len(texts), width), np.nan), np.zeros((len(texts), width), bool)
+    numbers, words = np.empty((len(texts), width)), np.zeros((len(texts), width), bool)
     convert = lru_cache(2**14)(partial(to_number, decimal=decimal))
-    wordy = np.zeros(width, bool)  # the columns that have held a word so far
     step = max(_BLOCK_CELLS // width, 1)
-    starts = [0, *range(1, len(texts), step)]  # the first row alone shows most such columns
-    for start, stop in zip(starts, [*starts[1:], len(texts)], strict=True):
-        block, slow = texts[start:stop], np.flatnonzero(wordy).tolist()
-        plain = _parse_plain(block, np.flatnonzero(~wordy), decimal) if len(slow) <= _FEW_COLUMNS else None
-        columns: slice | list[int]
-        if plain is None:
-            columns, cells = slice(None), [text.split("\t") for text in block]
-        else:
-            numbers[start:stop, ~wordy] = plain
-            columns, cells = slow, [[_cell(text, j, width) for j in slow] for text in block]
-        values = np.array([list(map(convert, row)) for row in cells], object)
-        numbers[start:stop, columns], words[start:stop, columns] = values, np.equal(values, np.array(None))
-        wordy |= words[start:stop].any(axis=0)
+    for rows in (slice(start, start + step) for start in range(0, len(texts), step)):
+        block = numbers[rows].ravel()
+        positions, cells = parse_numerals("\t".join(texts[rows]), decimal or ".", block)
+        values = list(map(convert, cells))
+        block[positions] = np.array(values, float)
+        words[rows].ravel()[positions] = [value is None for value in values]
     return numbers, words
-
-
-def _parse_plain(block: list[str], columns: np.ndarray, decimal: Decimal | None) -> Floats | None:
-    """None unless these columns hold only plain numbers, NA and empty cells."""
-    if decimal == ",":
-        block = [text.replace(".", "!").replace(",", ".") for text in block]
-    for attempt in (block, map(_with_nan, block)):
-        try:
-            return np.loadtxt(attempt, delimiter="\t", comments=None, usecols=columns.tolist(), ndmin=2)
-        except ValueError:
-            continue
-    return None
-
-
-def _with_nan(text: str) -> str:
-    text = f"\t{text}\t"
-    for gap in (
-        "\t\t",
-        "\t\t",
-        "\tNA\t",
-        "\tNA\t",
-        "\tnull\t",
-        "\tnull\t",
-    ):  # twice, as neighbours share a tab
-        text = text.replace(gap, "\tnan\t")
-    return text[1:-1]

@@ -1,6 +1,7 @@
 """Read a study from its files."""
 
 import codecs
+import string
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -109,7 +110,7 @@ def _check_options(request: Request, paths: list[Path], pheno_sheet: str | None)
         check_choice("samples_in", request.samples_in, ("rows", "columns"))
     if request.decimal is not None:
         check_choice("decimal", request.decimal, (".", ","))
-    if request.separator is not None and (len(request.separator) != 1 or request.separator in '"\r\n'):
+    if request.separator not in (None, "\t", " ", *string.punctuation.replace('"', "")):
         check_choice("separator", request.separator, SEPARATORS)
     try:
         codecs.lookup(request.encoding or "utf-8")

@@ -31,7 +31,8 @@ class Table:
 
     def annotations(self) -> Bools:
         """The columns of words. One that also holds measurements is a numeric column with faults."""
-        words = self.words.sum(axis=0)
+        words, some = np.zeros(len(self.header), int), self.words.any(axis=0)
+        words[some] = self.words[:, some].sum(axis=0)
         mixed = np.flatnonzero((words > 0) & (words < len(self)))
         values, found = self.numbers[:, mixed], words == len(self)
         numbers, fractions = (~np.isnan(values)).sum(axis=0), (values > np.floor(values)).sum(axis=0)
@@ -40,9 +41,8 @@ class Table:
 
     def transposed(self, names: int, kept: list[int]) -> "Table":
         """The `kept` columns as rows, under the names in the column `names`. The header becomes the ids."""
-        numbers = np.full((len(self) + 1, len(kept)), np.nan)
-        words = np.ones(numbers.shape, bool)
-        numbers[1:], words[1:] = self.numbers[:, kept], self.words[:, kept]
+        numbers = np.vstack([np.full(len(kept), np.nan), columns_of(self.numbers, kept)])
+        words = np.vstack([np.ones(len(kept), bool), columns_of(self.words, kept)])
 
         def column(j: int) -> list[str]:
             cells = self.row(j - 1) if j else self.header
@@ -67,6 +67,12 @@ class Table:
             f"{self.place(i, j)}: {cell[:40]!r} is not a number. "
             f"Correct it, or leave the cell empty if the value is missing{remedy}."
         )
+
+
+def columns_of(values: np.ndarray, columns: list[int]) -> np.ndarray:
+    """Without a copy if the columns, which rise, stand side by side."""
+    in_one_run = columns[-1] - columns[0] + 1 == len(columns)
+    return values[:, columns[0] : columns[-1] + 1] if in_one_run else values.take(columns, axis=1)
 
 
 def spelt(value: Any) -> str:

@@ -18,8 +18,8 @@ def read_delimited(path: Path, lines: list[str], request: Request) -> Table:
     if lines and len(lines[0].strip('"')) == 5 and lines[0].strip('"').startswith("sep="):  # Excel's hint
         lines[0] = ""
     separator = SEPARATORS.get(request.separator or "", request.separator) or find_separator(lines)
-    rows = list(split_rows(lines, separator, path.name))
-    lines.clear()  # the rows are a second copy
+    lines.reverse()  # so that each line is let go as its row is made
+    rows = list(split_rows((lines.pop() for _ in range(len(lines))), separator, path.name))
     header, rows = find_table(path.name, rows, request.notes)
     if separator == " " and request.separator is None:
         request.notes.append(f"{path.name}: spaces were read as separators.")
