@@ -13,11 +13,15 @@ from ..core.blocks import Runner
 from ..core.families import Family
 from ..errors import InputError, check_choice, check_count
 from ..problem import Problem, build_problem
+from .bayesian import bayesian_subset
 from .choice import Choice
 from .penalised import lasso, mcp, ridge, scad
+from .reciprocal import reciprocal_lasso
 from .refit import Refits
 from .result import Selection
 from .scaled import scaled
+from .split_merge import split_and_merge
+from .stability import stability
 from .stepwise import stepwise
 
 __all__ = ["METHODS", "Selection", "resolve_selector", "select"]
@@ -39,6 +43,10 @@ METHODS: dict[str, Callable[..., Choice]] = {
     "scaled_lasso": scaled,
     "sis": partial(scad, screen="sis"),
     "isis": partial(scad, screen="isis"),
+    "reciprocal_lasso": reciprocal_lasso,
+    "bayesian_subset": bayesian_subset,
+    "split_and_merge": split_and_merge,
+    "stability": stability,
 }
 
 

@@ -1,6 +1,7 @@
 """What every selector returns, in the design's columns and standardised units."""
 
-from typing import NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from ..core.arrays import Floats, Ints
 from ..core.path import Path
 from ..errors import InputError
 from ..problem import Problem
+
+MAX_LAMBDAS = 1000
 
 
 class Choice(NamedTuple):
@@ -19,6 +22,15 @@ class Choice(NamedTuple):
     step: int = 0
     probability: Floats | None = None  # of every column
     lambda_power: int = 1  # the power of y's unit that lambda carries
+
+
+def checked_lambdas(lambdas: Any, zero: bool = True) -> Floats:
+    """The user's lambdas, falling."""
+    given = np.asarray(lambdas, object).ravel()
+    grid = np.unique([float(x) if isinstance(x, Real) else np.nan for x in given])[::-1]
+    if not 0 < len(grid) <= MAX_LAMBDAS or not np.all(np.isfinite(grid) & (grid >= 0 if zero else grid > 0)):
+        raise InputError(f"lambdas must be 1 to {MAX_LAMBDAS:,} finite, positive numbers. Or leave it out.")
+    return grid
 
 
 def last_minimum(criterion: Floats) -> int:

@@ -13,7 +13,7 @@ from ..core.path import MAX_ACTIVE, Path, Penalty, solve_path
 from ..core.path_tuning import cross_validate, draw_folds
 from ..errors import InputError, check_choice, check_count
 from ..problem import Problem
-from .choice import Choice, last_minimum
+from .choice import Choice, checked_lambdas, last_minimum
 from .refit import Refits
 from .screening import iterate_screening, screened, screening_size
 
@@ -24,7 +24,6 @@ RULES = {
     "cv-1se": "cross-validation, within one standard error of its minimum",
 }
 THINNED = "The sets along the path were refitted and thinned by the extended BIC. Estimates are refitted."
-MAX_LAMBDAS = 10_000
 
 
 def lasso(
@@ -100,7 +99,7 @@ def _penalised(
     size: int | None,
 ) -> Choice:
     check_choice("tuning", tuning, [*RULES, "none"] if screen else RULES)
-    grid = None if lambdas is None else _checked_lambdas(lambdas) / problem.outcome_scale
+    grid = None if lambdas is None else checked_lambdas(lambdas) / problem.outcome_scale
     refits, fold_of = Refits(problem), _folds(problem, tuning, folds, seed)
 
     def tune(pool: Ints | None) -> Choice:
@@ -186,14 +185,3 @@ def _checked_mixing(mixing: float) -> float:
     if not isinstance(mixing, Real) or not 0 < mixing <= 1:
         raise InputError(f'mixing is {mixing!r}. Give a number above 0 and at most 1, or use method="ridge".')
     return mixing
-
-
-def _checked_lambdas(lambdas: Any) -> Floats:
-    grid = np.asarray(lambdas, object).ravel()
-    if not 0 < len(grid) <= MAX_LAMBDAS or not all(
-        isinstance(x, Real) and 0 <= float(x) < np.inf for x in grid
-    ):
-        raise InputError(
-            f"lambdas must be 1 to {MAX_LAMBDAS:,} finite numbers, none negative. Or leave it out."
-        )
-    return np.unique(grid.astype(np.float64))[::-1]

@@ -1,6 +1,6 @@
 """Refit a set of columns without the penalty that chose it, and score it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from math import lgamma, log
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..problem import Problem
 
 _SLOPE_SD = 2.5  # this prior keeps a GLM or Cox fit from running on to a perfect one
 _NUISANCE_SD = 100.0
+_LOOKAHEAD = 4
 
 
 @kernel
@@ -77,9 +78,10 @@ class Refits:
         price = len(support) * log(self.outcome.effective_size) + 2 * models
         return self.deviance(self.fit(support).loglik) + price
 
-    def thinned(self, support: Ints) -> Ints:
-        """Drop the member with the least Wald statistic, one by one. Returns the set with the best EBIC."""
-        best = support = np.sort(support)
+    def eliminations(self, support: Ints) -> Iterator[Ints]:
+        """The set, and each that is left as the member with the least Wald statistic goes, down to none."""
+        support = np.sort(support)
+        yield support
         while len(support):
             fit = self.fit(support)
             factor = np.tril(fit.work.factor)[self.fixed :, self.fixed :]
@@ -88,8 +90,18 @@ class Refits:
                 variance = np.sum(lapack.dtrtri(factor, lower=1)[0] ** 2, axis=0)
                 weakest = int(np.argmin(fit.beta[self.fixed :] ** 2 / variance))
             support = np.delete(support, weakest)
-            best = support if self.ebic(support) <= self.ebic(best) else best
-        return best
+            yield support
+
+    def thinned(self, support: Ints) -> Ints:
+        return min(self.eliminations(support), key=lambda subset: (self.ebic(subset), len(subset)))
+
+    def forward(self, pool: Ints, support: Ints) -> Ints:
+        """Add the best columns of `pool` until several in a row have not helped, then thin."""
+        best = support = support[: self.most]
+        while len(support) < min(len(best) + _LOOKAHEAD, self.most, len(pool)):
+            support = np.union1d(support, pool[np.argmax(self.gains(support, pool))])
+            best = min(best, support, key=self.ebic)
+        return self.thinned(support)
 
     def thinned_leaders(self, beta: Floats) -> Ints:
         """Thin the columns with the largest nonzero coefficients."""
@@ -109,9 +121,10 @@ class Refits:
         starts = (best, larger) if len(best) <= self.most else (larger,)
         return min(map(self.thinned, starts), key=self.ebic), criterion
 
-    def gains(self, support: Ints) -> Floats:
-        """Each column's score statistic for joining the support, up to the dispersion. Members get -1."""
-        curve, terms, columns = self.fit(support).work.curve, self.terms(support), self.columns
+    def gains(self, support: Ints, pool: Ints | None = None) -> Floats:
+        """The score statistic, up to the dispersion, of each column of `pool` or of all. Members get -1."""
+        curve, terms = self.fit(support).work.curve, self.terms(support)
+        columns = self.columns if pool is None or len(pool) == len(self.columns) else self.columns[pool]
         probes = np.empty((len(terms) + 2, columns.shape[1]))
         for term, probe in zip(terms, probes, strict=False):
             apply_hessian(self.outcome, curve, term, probe)
@@ -123,7 +136,7 @@ class Refits:
         if self.problem.family == "cox":  # one overall mean stands in for the risk sets' own
             information -= products[-2] ** 2 / curve.weight.sum()
         gains = products[-1] ** 2 / np.where(information > 1e-8 * whole, information, np.inf)
-        gains[support] = -1
+        gains[support if pool is None else np.isin(pool, support)] = -1
         return np.asarray(np.nan_to_num(gains))
 
     def best_additions(self, support: Ints, count: int) -> Ints:
