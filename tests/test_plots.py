@@ -138,3 +138,9 @@ def test_a_missing_matplotlib_gives_its_install_command(fit, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(hd.InputError, match=r"\[plot\]"):
         hd.plots.forest(fit)
+
+
+def test_a_ratio_too_large_for_a_float_gets_an_arrow(base_case):
+    ax = drawn("forest", hd.mnr(base_case[0] * 1e-8, base_case[1] > 0), ["g1"], per_sd=False)
+    assert [len(line.get_xdata()) for line in ax.lines if line.get_marker() == ">"] == [1]
+    assert np.isfinite(ax.get_xlim()).all()

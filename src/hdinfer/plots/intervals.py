@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..inference.compare import Comparison
 
 _WIDE_LOG_RATIO = np.log(1e4)
-_WIDEST_LOG_RATIO = 600  # still a float
+_WIDEST_LOG_RATIO = np.log(1e50)
 
 
 def forest(
