@@ -68,13 +68,17 @@ def test_every_family_finds_its_effect(family):
 
 def test_the_family_wise_error_under_the_global_null(base_case):
     rng = np.random.default_rng(0)
-    fits = (hd.multi_split(base_case[0], rng.standard_normal(50), splits=4, tuning="cv") for _ in range(40))
+    fits = (hd.multi_split(base_case[0], rng.standard_normal(50), splits=4) for _ in range(40))
     assert sum(fit.table["p_holm"].min() <= 0.2 for fit in fits) <= 8
 
 
 def test_subjects_are_not_divided():
     rng, subject = np.random.default_rng(0), np.repeat(np.arange(20), 6)
-    X = rng.standard_normal((20, 100))[subject] + 0.2 * rng.standard_normal((120, 100))
-    y = rng.standard_normal(20)[subject] + 0.2 * rng.standard_normal(120)
-    assert hd.multi_split(X, y, splits=20).table["p_value"].min() < 0.05
-    assert hd.multi_split(X, y, splits=20, clusters=subject).table["p_value"].min() > 0.05
+    false_findings = np.zeros(2)
+    for _ in range(10):
+        X = rng.standard_normal((20, 100))[subject] + 0.2 * rng.standard_normal((120, 100))
+        y = rng.standard_normal(20)[subject] + 0.2 * rng.standard_normal(120)
+        fits = (hd.multi_split(X, y, splits=4, clusters=clusters) for clusters in (None, subject))
+        false_findings += [fit.table["p_holm"].min() < 0.05 for fit in fits]
+    # At a rate of 5%, three or more in ten has a chance of 1%.
+    assert false_findings[0] > 2 >= false_findings[1], false_findings

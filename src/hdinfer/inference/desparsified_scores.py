@@ -109,7 +109,7 @@ def _meet_bound(nodes: Ints, lassos: Lassos, ratio: float) -> tuple[Floats, Floa
     gap, slope, low, high = penalty - ratio, np.ones(count), np.zeros(count), penalty.copy()
     going = z.any(axis=1)
     for _ in range(60):
-        going &= np.abs(gap) > 10 * _TOLERANCE * penalty
+        going &= np.abs(gap) > _TOLERANCE * penalty
         if not len(rows := np.flatnonzero(going)):
             break
         trial = np.maximum(penalty - gap / np.maximum(slope, 1e-9), 0.7 * penalty)

@@ -32,7 +32,7 @@ def multi_split(
     offset: Any = None,
     features: Any = None,
     splits: int = 100,
-    tuning: Literal["cv", "cv-1se"] = "cv-1se",
+    tuning: Literal["cv", "cv-1se"] = "cv",
     quantile: float | None = None,
     errors: Literal["robust", "classical"] = "robust",
     level: float = 0.95,
@@ -52,6 +52,7 @@ def multi_split(
     splits : int
     tuning : {"cv", "cv-1se"}
         The lasso with the least cross-validated error, or the sparsest within one standard error of it.
+        The second misses more true features, which makes false findings likelier.
     quantile : float, optional
         Combine the splits at this one quantile, such as 0.5, in place of searching those above 0.05.
 
@@ -148,7 +149,7 @@ def _split(number: int, problem: Problem, tuning: str, robust: bool, seed: int) 
     most = max(room // 2 if problem.family == "gaussian" else room // 3, 1)
     folds = _parts(choosing, None if clusters is None else clusters[first], 10, rng)
     part = restandardised(columns, first)[0]
-    validated = cross_validate(part, choosing, problem.nuisance[:, first], folds, count=30, most=most)
+    validated = cross_validate(part, choosing, problem.nuisance[:, first], folds, count=20, most=most)
     if not len(validated.path.lambdas):
         return np.zeros(0, np.int64), np.zeros((6, 0))
     beta = validated.path.at(validated.step("1se" if tuning == "cv-1se" else "min"))
