@@ -1,0 +1,149 @@
+"""Screening-based MNR (Liang, Xue and Jia): marginal correlations choose all the adjusters."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from ..core.arrays import Ints
+from ..core.blocks import Runner
+from ..core.families import Family
+from ..errors import InputError, check_choice, check_count, check_probability
+from ..graphs.correlation import correlation
+from ..problem import Problem, build_problem
+from ..results.result import Result
+from ..selection.refit import Refits
+from .local_fits import LocalFits
+from .working import WorkingModel
+
+Errors = Literal["classical", "robust"]
+
+
+class ScreenedFits(LocalFits):
+    """Each target with its `size` closest correlates and the `selection_size` features closest to y."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        runner: Runner,
+        *,
+        size: int | None,
+        selection_size: int | None,
+        errors: Errors | None,
+        level: float,
+        selected_only: bool = False,
+    ) -> None:
+        check_probability("level", level)
+        robust = _is_robust(errors, problem)
+        size, selection_size = _sizes(problem, size, selection_size)
+        selected = np.sort(Refits(problem).best_additions(np.zeros(0, np.int64), selection_size))
+        graph = correlation(problem.design, selected if selected_only else problem.targets, runner, size=size)
+        super().__init__(problem, graph, WorkingModel(problem.outcome, selected), robust=robust, level=level)
+        self.options = {
+            "size": size,
+            "selection_size": selection_size,
+            "errors": "robust" if robust else "classical",
+        }
+
+    def signals(self, alpha: float) -> list[tuple[Ints, float]] | None:
+        """Single features only. The members of a set were screened in together, which biases its test."""
+        return None
+
+
+def screening_mnr(
+    X: Any,
+    y: Any,
+    *,
+    size: int | None = None,
+    selection_size: int | None = None,
+    family: Family | None = None,
+    event_level: Any = None,
+    covariates: Any = None,
+    clusters: Any = None,
+    strata: Any = None,
+    offset: Any = None,
+    features: Any = None,
+    errors: Errors | None = None,
+    level: float = 0.95,
+    seed: int = 0,
+    threads: int | None = None,
+    client: Any = None,
+    progress: bool | None = None,
+) -> Result:
+    """Estimate and test each feature's effect by the screening-based form of MNR.
+
+    Each feature is adjusted for its closest correlates and for the features most associated with `y`.
+    An effect or a neighbour with no marginal correlation is missed; `hd.mnr` finds those too.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame
+        Samples in rows.
+    y : array, series, or the pair (time, event)
+    size : int, optional
+        The neighbours of each feature. By default the root of the number of samples. For a binary or
+        survival outcome it is half the root of the events (of twice the rarer class).
+    selection_size : int, optional
+        The features screened in for `y`. By default `size`.
+    errors : {"classical", "robust"}, optional
+        As in `hd.mnr`. By default classical, as published, for a linear model without clusters, and
+        otherwise robust.
+    family, event_level, covariates, clusters, strata, offset, features, level, threads, client, progress
+        As in `hd.mnr`.
+    seed : int
+        Nothing is drawn at random, so every seed gives the same result.
+
+    Returns
+    -------
+    Result
+    """
+    with Runner(threads, client, progress).session() as runner:
+        problem = build_problem(
+            X,
+            y,
+            family=family,
+            event_level=event_level,
+            covariates=covariates,
+            clusters=clusters,
+            strata=strata,
+            offset=offset,
+            features=features,
+        )
+        fits = ScreenedFits(
+            problem, runner, size=size, selection_size=selection_size, errors=errors, level=level
+        )
+        estimates = fits.estimates(runner)
+    return Result(
+        problem,
+        problem.targets,
+        estimates,
+        method="Screening MNR",
+        level=level,
+        options=fits.options,
+        model=fits,
+    )
+
+
+def _is_robust(errors: Errors | None, problem: Problem) -> bool:
+    if errors is None:
+        # Beside screened noise features, plain Wald tests make a false finding in up to 30% of Cox analyses.
+        return problem.clusters is not None or problem.family != "gaussian"
+    check_choice("errors", errors, ("classical", "robust"))
+    if errors == "classical" and problem.clusters is not None:
+        raise InputError('Classical errors assume independent samples. With clusters, use errors="robust".')
+    return errors == "robust"
+
+
+def _sizes(problem: Problem, size: int | None, selection_size: int | None) -> tuple[int, int]:
+    room, p = problem.outcome.effective_size - len(problem.nuisance), problem.design.p
+    if size is None:
+        root = room**0.5 / (2 if problem.family in ("binomial", "cox") else 1)
+        size = max(min(round(root), room // 4), 1)
+    check_count("size", size)
+    selection_size = size if selection_size is None else selection_size
+    check_count("selection_size", selection_size)
+    if (terms := min(size + selection_size + 1, p)) >= room and size + selection_size > 2:
+        raise InputError(
+            f"size and selection_size give regressions on up to {terms:,} features, and the data support "
+            f"{room - 1:,}. Give smaller sizes."
+        )
+    return int(size), int(selection_size)
