@@ -21,6 +21,7 @@ _STATUS = np.array(
     ],
     object,
 )
+_ROUNDING = 1e-12
 _EXACT_FIT = 1e-24  # a residual variance that is only rounding, for an outcome with variance 1
 
 
@@ -50,6 +51,9 @@ class SubsetModel:
     errors are plain t or Wald from the maximum likelihood fit. Robust ones use the larger of the
     classical and the sandwich variance, and Firth's penalty for a binary outcome. `start` is a linear
     predictor near the fits; by default it is the base's own.
+
+    If the data were whitened for a random effect of every column, `own_variance` is that effect's
+    variance over sigma^2. A target's own random effect is part of its coefficient, not of its error.
     """
 
     def __init__(
@@ -62,9 +66,11 @@ class SubsetModel:
         clusters: Ints | None = None,
         start: Floats | None = None,
         omitted: kernels.Omitted | None = None,
+        own_variance: float = 0.0,
     ) -> None:
         self.outcome, self.columns, self.robust = outcome, columns, robust
         self.omitted = omitted or kernels.Omitted(0.0, np.zeros((0, len(outcome.y))), 0.0, 0.0)
+        self.own_variance = own_variance
         self.base = orthonormalise(base)[0]
         self.firth = robust and outcome.family == "binomial"
         self.clustered = clusters is not None
@@ -103,6 +109,7 @@ class SubsetModel:
         if by_likelihood:
             low, high = raw.limits.T / length
             profile = np.sign(estimate) * np.sqrt(raw.ratio / raw.inflation), low, high
+        variance *= np.maximum(1 - self.own_variance * length**2, _ROUNDING)
         return SingleFits(estimate, np.sqrt(variance) / length, self._df(raw), self._status(raw), profile)
 
     def fit_sets(self, targets: Ints, adjusters: Lists | None = None) -> list[SetFit]:
@@ -123,7 +130,11 @@ class SubsetModel:
         # The larger of the two variances, direction by direction.
         variances, directions = np.linalg.eigh(raw.robust[model, :rank, :rank])
         variances = np.maximum(variances, classical)
-        effect = raw.effect[model, :rank] * shrinkage
+        effect, triangle = raw.effect[model, :rank] * shrinkage, raw.triangle[model, :rank]
+        if self.own_variance:
+            left, axes = np.linalg.eigh(np.eye(rank) - self.own_variance * triangle @ triangle.T)
+            sharpen = axes / np.sqrt(np.maximum(left, _ROUNDING)) @ axes.T
+            effect, triangle = sharpen @ effect, sharpen @ triangle
         by_likelihood = self.firth and not self.clustered
         statistic = (
             raw.ratio[model] / classical if by_likelihood else np.sum((effect @ directions) ** 2 / variances)
@@ -132,7 +143,7 @@ class SubsetModel:
             special.fdtrc(rank, df, statistic) if df < np.inf else special.chdtrc(rank, statistic * rank)
         )
         if rank == count:
-            inverse = np.linalg.inv(raw.triangle[model])
+            inverse = np.linalg.inv(triangle)
             estimate, spread = inverse @ effect, inverse @ directions * np.sqrt(variances)
             covariance = spread @ spread.T
         return SetFit(estimate, covariance, float(statistic), rank, float(df), float(p_value))

@@ -102,6 +102,7 @@ class LocalFits(Model):
             clusters=self.problem.clusters,
             start=working.start,
             omitted=working.omitted,
+            own_variance=working.own_variance if nuisance is None else 0.0,
         )
 
     def _neighbours_of(self, column: int) -> list[int]:

@@ -15,6 +15,7 @@ class WorkingModel:
     selected: Ints
     doubts: Doubts = field(default_factory=lambda: Doubts({}, {}))
     effects: tuple[tuple[RandomEffect, int], ...] = ()  # whitened away in turn, each at its step of TAUS
+    own_variance: float = 0.0  # of each column's share in the whitened remainder, over sigma^2
     components: Floats | None = None  # the main directions of a GLM's or Cox model's dense remainder
     omitted: Omitted | None = None  # the rest of that remainder
     attenuation: float = 1.0  # the factor by which that remainder may have shrunk every coefficient

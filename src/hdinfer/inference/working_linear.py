@@ -63,7 +63,7 @@ def _weigh(part: slice, columns: Floats, effect: RandomEffect) -> Floats:
 def linear_model(problem: Problem, selected: Ints | None, remainder: Remainder | None) -> WorkingModel:
     """Select features, unless they are given, and estimate the random effects that remain."""
     columns, nuisance, y = problem.design.columns, problem.nuisance, problem.outcome.y
-    effects, notes = [], []
+    effects, notes, own_variance = [], [], 0.0
     if problem.clusters is not None:
         subjects = RandomEffect.of_clusters(problem.clusters)
         first = selected
@@ -82,10 +82,10 @@ def linear_model(problem: Problem, selected: Ints | None, remainder: Remainder |
     if remainder is not None:
         step = remainder.effect.best_step(np.vstack([nuisance, columns[selected]]), y)
         effects.append((remainder.effect, step))
-        share = remainder.effect.share(step)
+        own_variance, share = TAUS[step] / len(columns), remainder.effect.share(step)
         notes.append(f"Many small effects make up an estimated {share:.0%} of the remaining variance.")
     active = tuple((effect, step) for effect, step in effects if step)
-    return WorkingModel(problem.outcome, selected, doubts, active, notes=tuple(notes))
+    return WorkingModel(problem.outcome, selected, doubts, active, own_variance, notes=tuple(notes))
 
 
 def _whitener(effect: RandomEffect, step: int) -> Callable[[Floats], Floats]:
