@@ -29,7 +29,8 @@ def figures(result: Result) -> str:
         (
             plots.manhattan,
             _WIDE,
-            "Each feature's evidence, given all the others. The dashed line is Bonferroni's 5% threshold.",
+            "Each feature's evidence, given all the others. The dashed line is Bonferroni's 5% threshold. "
+            "A set, if any, stands as high as one feature with the same adjusted p-value.",
         ),
         (
             plots.forest,
@@ -46,7 +47,8 @@ def figures(result: Result) -> str:
             (
                 plots.qq,
                 SIZE,
-                "The p-values against chance. Most should follow the diagonal, with λ near 1. "
+                "The p-values against chance. Most should follow the diagonal; λ below 1 means cautious "
+                "tests, and well above 1 many small effects or confounding. "
                 "The band is that of independent tests, so correlated features can stray from it.",
             ),
             (

@@ -3,7 +3,6 @@
 from importlib.metadata import PackageNotFoundError, version
 
 from ..errors import listing
-from ..plots.rows import ALPHA
 from ..results.result import Result
 from .references import REFERENCES
 from .wording import SPLITTING, describe
@@ -70,10 +69,10 @@ def _multiplicity(result: Result) -> list[str]:
             f"error rate by {familywise}, and for the false discovery rate by the step-up method "
             "(Benjamini and Hochberg 1995)."
         )
-    if any(len(features) > 1 for features in result.signals(ALPHA)["features"]):
+    if result.method == "MNR" and tests > 1:
         sentences.append(
             "Because correlated features can hide one another, clusters of them were also tested jointly, "
             "and we report the smallest significant sets at a family-wise error rate of 5% over the whole "
-            "hierarchy (Meinshausen 2008)."
+            "hierarchy (adapted from Meinshausen 2008)."
         )
     return sentences

@@ -47,6 +47,7 @@ def signals(result: Result) -> str:
     shown = found.head(_MOST_SIGNALS)
     singles = [features[0] for features in shown["features"] if len(features) == 1]
     effects = formatted(result.table.loc[singles].drop(columns=["p_holm", "q_value"]), result).iloc[:, 1:]
+    effects = effects if singles else pd.DataFrame(columns=["size"])
     cells = effects.itertuples(index=False)
     rows = []
     for features, p_adjusted in shown.itertuples(index=False):
@@ -71,7 +72,7 @@ def signals(result: Result) -> str:
 
 
 def explanations(result: Result) -> str:
-    """The signals, then the features that pass only the false discovery rate."""
+    """The signals, then the features that pass the false discovery rate."""
     hits = list(result.signals()["features"])
     inside = {name for features in hits for name in features}
     ranked = result.ranked()
@@ -86,7 +87,7 @@ def explanations(result: Result) -> str:
     ]
     for place, features in enumerate(hits[:_MOST_EXPLAINED]):
         body = _one_feature(result, features[0]) if len(features) == 1 else _one_set(result, features)
-        remark = "" if features[0] in inside else " <small>at 5% FDR only</small>"
+        remark = "" if features[0] in inside else " <small>passes 5% FDR; not among the signals</small>"
         heading = f"<summary>{escape(listing(features, 4))}{remark}</summary>"
         parts.append(f"<details{' open' * (place == 0)}>{heading}{body}</details>")
     if len(hits) > _MOST_EXPLAINED:
@@ -115,7 +116,7 @@ def _one_set(result: Result, features: tuple[Any, ...]) -> str:
     else:
         words = (
             f"These {len(features):,} features are significant together, and no smaller part that was tested "
-            f"is. Their median absolute correlation is {np.median(strengths):.2f}, so each hides the others."
+            f"is. Their median absolute correlation is {np.median(strengths):.3f}, so each hides the others."
         )
         members = result.ranked().loc[lambda table: table.index.isin(features) & (table["status"] == "ok")]
         if len(members):

@@ -25,6 +25,10 @@ _SELECTORS = {
     "scaled_lasso": "the scaled lasso",
     "sis": "sure independence screening",
     "isis": "iterative sure independence screening",
+    "reciprocal_lasso": "the reciprocal lasso",
+    "bayesian_subset": "Bayesian subset modeling",
+    "split_and_merge": "Bayesian split-and-merge selection",
+    "stability": "stability selection",
     "given": "us, outside this analysis",
 }
 _LASSOS = {
@@ -62,7 +66,13 @@ def _mnr(result: Result) -> Iterator[str]:
         f"{_SELECTORS.get(selector, 'the ' + selector.replace('_', ' ') + ' method')}."
     )
     if result.options["remainder"]:
-        yield "We allowed for many small effects outside that set by treating them as a random effect."
+        yield "Many small effects outside that set were treated as a random effect, " + (
+            "for which the data were whitened."
+            if result.family == "gaussian"
+            else "whose main directions entered every fit, while the rest widened the intervals."
+        )
+    if result.family == "gaussian" and result.problem.clusters is not None:
+        yield "Each cluster had a random intercept."
     yield from _subset_errors(result)
 
 
@@ -82,6 +92,8 @@ def _subset_errors(result: Result) -> Iterator[str]:
     if robust and result.family == "binomial":
         tests = ", with likelihood-ratio tests and intervals" if clusters is None else ""
         yield f"The logistic fits used Firth's penalty (Firth 1993){tests}."
+    if robust and result.family == "cox":
+        yield "The Cox estimates were shrunk for their small-sample bias."
     if clusters is not None:
         yield (
             f"The samples formed {clusters.max() + 1:,} clusters, and each standard error was the larger of "
