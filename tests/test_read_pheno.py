@@ -47,10 +47,15 @@ def test_forms_of_the_sheet(read, sheet):
 
 
 def test_a_sheet_of_words_with_spaces(read):
-    ids = [f"Sample {i}" for i in range(12)]
+    ids = [f"Liver sample {i}" for i in range(12)]
     sheet = PHENO[["sex"]].set_axis(pd.Index(ids, name="sample id"))
-    data = read(X.set_axis(ids).T, "My samples\n" + sheet.iloc[::-1].to_csv(), variables="sex")
+    text = "My samples\n" + sheet.assign(remark="").iloc[::-1].to_csv()
+    data = read(X.set_axis(ids).T, text, variables="sex")
     assert_reads_as(data, X.set_axis(ids), sheet)
+
+
+def test_a_matrix_from_write_table(read):
+    assert_reads_as(read(X.T.to_csv(sep="\t", index_label=False), SHUFFLED), X, PHENO)
 
 
 def test_annotation_beside_the_matrix(read):

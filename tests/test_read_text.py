@@ -101,6 +101,11 @@ def test_compressed(read, name, module):
         read(packed[:-20], name)
 
 
+def test_zipped(tmp_path):
+    TABLE.to_csv(tmp_path / "a.csv.zip")
+    assert_reads_as(hd.read(tmp_path / "a.csv.zip", variables=VARIABLES), X, PHENO)
+
+
 def test_a_clean_file_needs_no_assumption(read):
     assert read(CLEAN).notes == []
 
@@ -215,6 +220,7 @@ def with_cell(line, column, text):
         (lines(HEADER, *LINES[:3], "S99,1,2,male,3", *LINES[3:]), "line 5, column 6: the row ends"),
         (lines(HEADER, *LINES, "S99,1"), "line 14, column 3: the row ends"),
         (lines(HEADER, *LINES, "S99"), "line 14, column 2: the row ends"),
+        (lines(HEADER.removesuffix(",IL6"), *LINES), "line 2, column 10: the row runs past"),
         (with_cell(4, 6, "1,5"), "line 4, column 11: the row runs past"),
         (with_cell(4, 6, "<LOD"), r"line 4, column 6 \(BRCA1\): '<LOD' is not a number"),
         (with_cell(2, 6, "1_0"), "line 2, column 6"),

@@ -1,5 +1,7 @@
 """The command line. It holds arguments only, and loads no numerics until a command runs."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -9,6 +11,10 @@ from ..errors import InputError
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. The exit status is 2 for bad input, and 130 after Ctrl-C."""
+    if arguments is None:  # the process is ours
+        # Searching the libraries' objects for garbage, on import and at exit, takes a quarter of a small run.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     try:
         _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()

@@ -51,6 +51,7 @@ def fit(
 ) -> None:
     """Estimate and test every feature's effect, given all the others."""
     from ..files.dataset import digests
+    from ..files.writing import check_table_length
     from .inputs import check_options, load, model_options
 
     method, source = method.replace("-", "_"), _graph_source(graph)
@@ -65,16 +66,20 @@ def fit(
     check_outputs([data, variables.pheno, source], out, report=report)
 
     inputs = load(data, variables, preparation, reading)
-    y = inputs.data[inputs.outcomes] if several else None if method == "pc" and not inputs.named else inputs.y
+    y = None
+    if inputs.named or method != "pc":  # PC can map the features alone
+        y = inputs.data[inputs.outcomes] if several else inputs.y
+    if out is not None:
+        tested = options.get("features") or inputs.matrix.features
+        check_table_length(out, len(tested) * (len(inputs.outcomes) if several else 1))
     with running.connected(inputs.filled(options)) as options:
-        result = function(inputs.X, y, **options)
+        result = function(inputs.matrix, y, **options)
         save_table(result.table, out)
         if report is not None:
-            result.provenance = provenance(
-                digests([*inputs.data.files, *[source] * isinstance(source, Path)])
-            )
+            files = [path for path in (*inputs.data.files, source) if isinstance(path, Path)]
+            result.provenance = provenance(digests(files))
             result.report(report)
-        finish(result, out, report)
+        finish(result, out, report)  # still connected, as the summary's signals are computed on demand
 
 
 def _graph_source(graph: str | None) -> Any:
@@ -127,7 +132,7 @@ def compare(
 
     inputs = load(data, variables, preparation, reading)
     with running.connected(inputs.filled(options)) as options:
-        comparison = hd.compare(inputs.X, inputs.y, methods=own, **options)
+        comparison = hd.compare(inputs.matrix, inputs.y, methods=own, **options)
         save_table(comparison.table, out)
         finish(comparison, out)
 
@@ -156,7 +161,7 @@ def select(
 
     inputs = load(data, variables, preparation, reading)
     with running.connected(inputs.filled(options)) as options:
-        selection = hd.select(inputs.X, inputs.y, **options)
+        selection = hd.select(inputs.matrix, inputs.y, **options)
     save_table(selection.table, out)
     finish(selection, out)
 
@@ -179,7 +184,7 @@ def graph(
     running: Running = _RUNNING,
 ) -> None:
     """Learn each feature's neighbours. Columns named as outcomes or covariates are left out."""
-    from .inputs import load, model_options, notes_of
+    from .inputs import load, model_options
 
     options = with_own(running.keywords() | given(method=method), option)
     for name in model_options(variables).keys() & {"family", "event_level"}:
@@ -189,12 +194,12 @@ def graph(
 
     inputs = load(data, variables, preparation, reading)
     with running.connected(options) as options:
-        learned = hd.learn_graph(inputs.X, **options)
+        learned = hd.learn_graph(inputs.matrix, **options)
     if stored:
         learned.save(out)
     elif out is not None:
         save_table(learned.edges, out)
-    finish("\n".join([repr(learned), *notes_of(inputs.X)]), out)
+    finish("\n".join([repr(learned), *inputs.matrix.notes]), out)
 
 
 def calibrate(
@@ -203,23 +208,25 @@ def calibrate(
     *,
     out: Out = None,
     method: Annotated[str | None, about(f"One of {', '.join(INTERVAL_METHODS)}. Default: mnr.")] = None,
+    draws: Annotated[int | None, about("How many outcomes to simulate. Default: 100.")] = None,
+    signals: Annotated[int | None, about("How many effects to plant in each. Default: 3.")] = None,
+    effect: Annotated[float | None, about("Their size per SD. Default: from faint to strong.")] = None,
     level: Level = None,
-    option: Annotated[Names, about("An option of the simulation or of the method, as NAME=VALUE.")] = None,
+    option: Options = None,
     variables: Variables = _VARIABLES,
     preparation: Preparation = _PREPARATION,
     reading: Reading = _READING,
     running: Running = _RUNNING,
 ) -> None:
     """Plant known effects in your own matrix, and measure error rates and power. Outcomes are left out."""
-    from .inputs import check_options, load, model_options
+    from .inputs import load, model_options
 
-    own = given(method=method and method.replace("-", "_"), level=level)
-    options = with_own(model_options(variables) | running.keywords() | own, option)
-    check_options("calibrate", hd.calibrate, options)
+    own = given(method=method and method.replace("-", "_"), draws=draws, signals=signals, effect=effect)
+    options = with_own(model_options(variables) | running.keywords() | own | given(level=level), option)
     check_outputs([data, variables.pheno], out)
 
     inputs = load(data, variables, preparation, reading)
     with running.connected(inputs.filled(options)) as options:
-        calibration = hd.calibrate(inputs.X, **options)
+        calibration = hd.calibrate(inputs.matrix, **options)
     save_table(calibration.table, out)
-    finish(calibration, out)
+    finish("\n".join([str(calibration), *inputs.matrix.notes]), out)

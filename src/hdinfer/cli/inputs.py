@@ -8,14 +8,14 @@ from typing import Any
 
 from ..errors import InputError, listing
 from ..files import Dataset, read
-from ..problem.matrix import as_matrix
+from ..problem.matrix import Matrix, as_matrix
 from ..problem.prepare import prepare
 from .options import Preparation, Reading, Variables, given, split_names
 
 
 @dataclass(frozen=True)
 class Inputs:
-    X: Any
+    matrix: Matrix
     data: Dataset
     variables: Variables
 
@@ -55,6 +55,8 @@ def model_options(variables: Variables) -> dict[str, Any]:
         raise InputError("A survival outcome needs both --time and --event. Name the other column too.")
     if variables.time and variables.outcome:
         raise InputError("Give either --outcome, or --time with --event, but not both.")
+    if variables.family == "cox" and variables.outcome:
+        raise InputError("The cox family needs --time and --event, in place of --outcome.")
     covariates = split_names(variables.covariates) or None
     if unused := set(split_names(variables.categorical) or ()) - set(_named(variables)):
         raise InputError(f"--categorical names {listing(sorted(unused))}. Add that to --covariates too.")
@@ -67,11 +69,7 @@ def load(path: Path, variables: Variables, preparation: Preparation, reading: Re
     labels += filter(None, (variables.clusters, variables.strata))
     data = read(path, variables.pheno, variables=_named(variables), categorical=labels, **vars(reading))
     steps = given(**vars(preparation))
-    return Inputs(prepare(data.X, **steps) if steps else data.X, data, variables)
-
-
-def notes_of(X: Any) -> list[str]:
-    return list(as_matrix(X).notes)
+    return Inputs(as_matrix(prepare(data.X, **steps) if steps else data.X), data, variables)
 
 
 def _named(variables: Variables) -> list[str]:
@@ -83,8 +81,6 @@ def _named(variables: Variables) -> list[str]:
 def check_options(command: str, function: Callable[..., Any], options: Iterable[str]) -> None:
     """An option that the function would not take is refused, never dropped."""
     parameters = signature(function).parameters.values()
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        return  # it checks them itself
     known = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
     for option in options:
         if option not in known:

@@ -123,6 +123,8 @@ def with_own(options: dict[str, Any], pairs: Iterable[str] | None) -> dict[str, 
         name = name.replace("-", "_")
         if not (name and equals):
             raise InputError(f"--option cannot be {pair!r}. Write NAME=VALUE, such as --option size=20.")
+        if name in ("X", "y"):
+            raise InputError(f"{name} comes from the files, and is no option. Leave it out.")
         if name in options:
             raise InputError(f"The option {name} is given twice. Give it once.")
         if name in vars(Variables()) or name in ("client", "features", "method"):

@@ -32,8 +32,7 @@ def find_table(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str
         notes.append(f"{source}: skipped as title, units, comment or total: line {listing(skipped)}.")
     _check_is_header(source, top, header)
 
-    longer = Counter(_extent(row) - len(header) for row in body[:_ROWS_TO_JUDGE])
-    if top.text.count("\t") < len(header) and 2 * longer[1] > longer.total():
+    if top.width == len(header) and _starts_with_row_names(header, body):
         header.insert(0, "")
         notes.append(f"{source}: the header is one field short, as R writes it, so rows start with names.")
     body = [fitted(source, row, len(header)) for row in body]
@@ -58,6 +57,14 @@ def fitted(source: str, row: Row, width: int) -> Row:
             "the header names. Name every column, and quote any cell that holds the separator."
         )
     return Row(row.line, row.text.rsplit("\t", have - width)[0])
+
+
+def _starts_with_row_names(header: list[str], body: list[Row]) -> bool:
+    """Rows are one field longer, and not because the last name is lacking: that would shift every column."""
+    longer = Counter(_extent(row) - len(header) for row in body[:_ROWS_TO_JUDGE])
+    first, second = [*body[0].cells, ""][:2]
+    ids_come_first = names_ids(header[0]) and is_word(first) and is_number(second)
+    return 2 * longer[1] > longer.total() and not ids_come_first
 
 
 def _extent(row: Row) -> int:
@@ -136,7 +143,7 @@ def _without_footer(body: list[Row], top: Row) -> list[Row]:
         label, *rest = Row(row.line, row.text.strip()).cells
         before = body[end - 2]
         apart = row.line > before.line + 1 and before.line == body[0].line + end - 2
-        sentence = label.count(" ") >= 2 or ":" in label or apart
+        sentence = apart or label.endswith(":") or (not rest and (label.count(" ") >= 2 or ":" in label))
         is_note = sentence and _extent(row) < _extent(top) and not any(map(is_number, rest[:50]))
         if not (is_note or _SUMMARY.fullmatch(label)):
             break

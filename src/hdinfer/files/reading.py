@@ -37,7 +37,7 @@ def read(
     Parameters
     ----------
     path : str or path
-        Delimited text (also .gz, .bz2, .xz), Excel, Parquet, .npy, AnnData .h5ad, PLINK .bed, GCT, or a
+        Delimited text (also .gz, .bz2, .xz, .zip), Excel, Parquet, .npy, AnnData .h5ad, PLINK .bed, GCT, or a
         GEO series matrix.
     pheno : str or path, optional
         A sample sheet (text, Excel, Parquet, CLS or GEO), matched to the matrix by sample id.

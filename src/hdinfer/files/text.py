@@ -3,14 +3,17 @@
 import bz2
 import csv
 import gzip
+import io
 import lzma
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
@@ -19,7 +22,6 @@ from ..errors import InputError
 MOST_CHARACTERS = 2**33
 _LONGEST_LINE = 2**27
 _LINE_OVERHEAD = 256  # what Python's objects cost in memory, which a file of tiny lines must count
-OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 _LINES_TO_JUDGE = 60
 _BREAKS = re.compile(r"[\t\r\n]+")
@@ -50,6 +52,21 @@ def joined(cells: list[str]) -> str:
     text = "\t".join(cells)
     intact = text.count("\t") < len(cells) and "\n" not in text and "\r" not in text
     return text if intact else "\t".join(_BREAKS.sub(" ", cell) for cell in cells)
+
+
+@contextmanager
+def _open_zipped(path: Path, mode: str, **decoding: Any) -> Iterator[TextIO]:
+    with zipfile.ZipFile(path) as archive:
+        names = [
+            name for name in archive.namelist() if not (name.endswith("/") or name.startswith("__MACOSX"))
+        ]
+        if len(names) != 1:
+            raise InputError(f"{path.name} holds {len(names)} files. Unpack it, and name the one to read.")
+        with io.TextIOWrapper(archive.open(names[0]), **decoding) as file:
+            yield file
+
+
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zipped}
 
 
 def read_lines(path: Path, encoding: str) -> list[str]:

@@ -28,6 +28,13 @@ def check_table_path(path: FilePath) -> str:
     return extension
 
 
+def check_table_length(path: FilePath, rows: int) -> None:
+    if Path(path).suffix.lower() == ".xlsx" and rows > _EXCEL_ROWS:
+        raise InputError(
+            f"Excel holds {_EXCEL_ROWS:,} rows, and this table has {rows:,}. Write .csv or .parquet."
+        )
+
+
 def write_table(table: pd.DataFrame, path: FilePath) -> None:
     """Write a table as CSV, TSV, Parquet or Excel, whole or not at all.
 
@@ -46,10 +53,7 @@ def write_table(table: pd.DataFrame, path: FilePath) -> None:
     table = table.reset_index(drop=not any(table.index.names))
     text = table.columns[[kind.kind == "O" for kind in table.dtypes]]
     table[text] = table[text].astype(object).map(_flattened)
-    if extension == ".xlsx" and len(table) > _EXCEL_ROWS:
-        raise InputError(
-            f"Excel holds {_EXCEL_ROWS:,} rows, and this table has more. Write .csv or .parquet."
-        )
+    check_table_length(path, len(table))
     with atomic_write(path) as draft:
         if extension == ".parquet":
             table.to_parquet(draft, index=False)
