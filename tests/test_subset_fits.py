@@ -51,7 +51,7 @@ def test_a_remainder_changes_nothing_in_a_full_linear_fit():
     X, _ = draw("gaussian")
     y = X @ (0.5 / np.arange(1, P + 1)) + np.random.default_rng(1).standard_normal(N)
     fit = hd.mnr(X, y, graph=COMPLETE, selector=[], errors="classical", remainder=True)
-    assert fit.model.working.effects
+    assert fit.model.working.whiteners
     assert_equal_fit(fit.table, *reference("gaussian", X, y))
 
 

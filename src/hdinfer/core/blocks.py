@@ -65,6 +65,18 @@ class Runner:
         with single_threaded_blas():
             yield self if self.client is None else replace(self, _cluster=Cluster(self.client))
 
+    @contextmanager
+    def aside(self, task: Callable[["Runner"], Value], brief: bool) -> Iterator[Callable[[], Value]]:
+        """Run a brief task on one more thread during the `with` block. Yields a function that gives its value.
+
+        A task that is not brief runs when its value is asked for, where Ctrl-C can stop it.
+        """
+        if not brief or self.workers == 1:
+            yield lambda: task(self)
+            return
+        with ThreadPoolExecutor(1) as pool:
+            yield pool.submit(task, Runner(1, progress=False)).result
+
     def map(
         self,
         function: Callable[..., Value],

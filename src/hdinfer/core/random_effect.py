@@ -1,11 +1,11 @@
 """Noise with covariance sigma^2 (I + tau K), for a K with known eigenvectors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-import scipy.linalg
 
 from .arrays import Floats, Ints
 from .blocks import Runner, spans
@@ -13,6 +13,7 @@ from .blocks import Runner, spans
 # The variance ratios on offer. The likelihood is flat between neighbours, and a fixed grid lets
 # every outcome share the work on X and keeps rounding from moving the estimate.
 TAUS = np.r_[0.0, np.geomspace(0.02, 200, 31)]
+Whitener = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class RandomEffect:
         tall = p < n
         parts = spans(max(n, p), max(2**30 // min(n, p) ** 2, 1024))
         gram = sum(runner.map(_gram, parts, columns, tall, label="Decomposing X"))
-        values, vectors = scipy.linalg.eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
+        values, vectors = np.linalg.eigh(gram)
         kept = values > 1e-9 * values[-1]
         values, vectors = values[kept], np.ascontiguousarray(vectors[:, kept].T)
         return (
@@ -65,9 +66,13 @@ class RandomEffect:
         removed = np.ascontiguousarray((modes if self.mixing is None else modes @ self.mixing) @ self.basis)
         return np.subtract(rows, removed, out=removed)
 
-    def whiten(self, rows: Floats, step: int) -> Floats:
-        """Times the symmetric inverse root of the covariance at TAUS[step]. An outlier stays local."""
-        return self.damp(rows, 1 - np.sqrt(1 - self.shrinkage[step])) if step else rows
+    def whitener(self, step: int) -> Whitener:
+        """The symmetric inverse root of the covariance at TAUS[step], under which an outlier stays local."""
+        shares = 1 - np.sqrt(1 - self.shrinkage[step])
+        if self.mixing is None and isinstance(self.basis, np.ndarray):  # n x n is small: one product, not two
+            half = self.basis * np.sqrt(shares)[:, None]
+            return partial(_times, np.eye(half.shape[1]) - half.T @ half)
+        return partial(self.damp, shares=shares)
 
     def deviances(self, terms: Floats, y: Floats) -> Floats:
         """At every tau, minus twice the restricted log-likelihood of y given the terms, less that at 0."""
@@ -96,6 +101,10 @@ class RandomEffect:
         floor = float(rest.mean()) if len(rest) else 0.0
         modes = self.basis[-count:] if self.mixing is None else self.mixing[-count:] @ self.basis
         return modes * np.sqrt(np.maximum(self.eigenvalues[-count:, None] - floor, 0)), floor
+
+
+def _times(matrix: Floats, rows: Floats) -> Floats:
+    return rows @ matrix
 
 
 def _gram(part: slice, columns: Floats, tall: bool) -> Floats:

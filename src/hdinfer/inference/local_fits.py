@@ -78,7 +78,7 @@ class LocalFits(Model):
     def _columns(self, runner: Runner) -> tuple[Floats, WorkingModel | None]:
         """The columns to fit, and the whitening that they still need."""
         columns, working = self.problem.design.columns, self.working
-        if not working.effects:
+        if not working.whiteners:
             return columns, None
         few_targets = 4 * len(self.graph.targets) < len(columns)
         if few_targets or columns.nbytes > _WHITEN_AT_ONCE_BYTES or not runner.shares_memory:
@@ -147,8 +147,8 @@ class LocalFits(Model):
         """The selected columns, then the rest by how much they could add."""
         working = self.working
         residual = self.subset_model(working.selected).residual
-        for effect, step in reversed(working.effects):
-            residual = effect.whiten(residual, step)
+        for whitener in reversed(working.whiteners):
+            residual = whitener(residual)
         promise = np.abs(self.problem.design.columns @ residual)
         promise[working.selected] = np.inf
         return np.argsort(-promise, kind="stable")

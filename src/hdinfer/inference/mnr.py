@@ -16,6 +16,8 @@ from .working import WorkingModel
 from .working_generalised import generalised_model
 from .working_linear import Remainder, linear_model
 
+_BRIEF = 1e10  # n p min(n, p), for about half a second
+
 
 def mnr(
     X: Any,
@@ -107,8 +109,20 @@ def mnr(
             features=features,
             memory=memory,
         )
-        working = recipe.working_model(problem, Remainder(problem.design.columns, runner), runner)
-        return recipe.result(problem, working, recipe.neighbourhoods(problem, runner), runner)
+        columns = problem.design.columns
+
+        def model(runner: Runner) -> tuple[WorkingModel, str]:
+            return recipe.working_model(problem, Remainder(columns, runner), runner)
+
+        # Selection is mostly serial, so where it is brief it runs beside the search for neighbours.
+        brief = (
+            isinstance(selector, str)
+            and selector == "stepwise"
+            and columns.size * min(columns.shape) < _BRIEF
+        )
+        with runner.aside(model, brief) as working:
+            neighbourhoods = recipe.neighbourhoods(problem, runner)
+        return recipe.result(problem, working(), neighbourhoods, runner)
 
 
 @dataclass(frozen=True)

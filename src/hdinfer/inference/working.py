@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ..core.arrays import Floats, Ints
 from ..core.families import Outcome
-from ..core.random_effect import RandomEffect
+from ..core.random_effect import Whitener
 from ..core.subset_kernels import Omitted
 from ..selection.doubts import Doubts
 
@@ -14,7 +14,7 @@ class WorkingModel:
     outcome: Outcome
     selected: Ints
     doubts: Doubts = field(default_factory=lambda: Doubts({}, {}))
-    effects: tuple[tuple[RandomEffect, int], ...] = ()  # whitened away in turn, each at its step of TAUS
+    whiteners: tuple[Whitener, ...] = ()  # each removes one random effect, in turn
     own_variance: float = 0.0  # of each column's share in the whitened remainder, over sigma^2
     components: Floats | None = None  # the main directions of a GLM's or Cox model's dense remainder
     omitted: Omitted | None = None  # the rest of that remainder
@@ -23,6 +23,6 @@ class WorkingModel:
     notes: tuple[str, ...] = ()
 
     def whiten(self, rows: Floats) -> Floats:
-        for effect, step in self.effects:
-            rows = effect.whiten(rows, step)
+        for whitener in self.whiteners:
+            rows = whitener(rows)
         return rows

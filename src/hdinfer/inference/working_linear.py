@@ -4,7 +4,6 @@ Many small effects that no selector finds bias every subset fit. Taken as random
 noise the covariance sigma^2 (I + tau XX'/p), and whitening removes the bias.
 """
 
-from collections.abc import Callable
 from functools import cached_property, partial
 
 import numpy as np
@@ -19,6 +18,7 @@ from ..selection.stepwise import search
 from .working import WorkingModel
 
 _ROUNDS = 5
+_DECISIVE = 150.0  # a sparse model this much better than the remainder alone needs no second start
 
 
 class Remainder:
@@ -63,17 +63,17 @@ def _weigh(part: slice, columns: Floats, effect: RandomEffect) -> Floats:
 def linear_model(problem: Problem, selected: Ints | None, remainder: Remainder | None) -> WorkingModel:
     """Select features, unless they are given, and estimate the random effects that remain."""
     columns, nuisance, y = problem.design.columns, problem.nuisance, problem.outcome.y
-    effects, notes, own_variance = [], [], 0.0
+    whiteners, notes, own_variance = [], [], 0.0
     if problem.clusters is not None:
         subjects = RandomEffect.of_clusters(problem.clusters)
         first = selected
         if first is None:
-            whiten = _whitener(subjects, subjects.best_step(nuisance, y))
+            whiten = subjects.whitener(subjects.best_step(nuisance, y))
             first = _select(whiten(columns), whiten(nuisance), whiten(y), None)[1].columns
         step = subjects.best_step(np.vstack([nuisance, columns[first]]), y)
-        columns, nuisance, y = map(_whitener(subjects, step), (columns, nuisance, y))
+        whiteners.append(subjects.whitener(step))
+        columns, nuisance, y = map(whiteners[0], (columns, nuisance, y))
         remainder = remainder and Remainder(columns, remainder.runner.local())
-        effects.append((subjects, step))
         notes.append(f"The noise has a correlation of {TAUS[step] / (1 + TAUS[step]):.2f} within clusters.")
     doubts = Doubts({}, {})
     if selected is None:
@@ -81,15 +81,10 @@ def linear_model(problem: Problem, selected: Ints | None, remainder: Remainder |
         selected, doubts = fit.columns, doubts_about(fit, model)
     if remainder is not None:
         step = remainder.effect.best_step(np.vstack([nuisance, columns[selected]]), y)
-        effects.append((remainder.effect, step))
+        whiteners += [remainder.effect.whitener(step)] if step else []
         own_variance, share = TAUS[step] / len(columns), remainder.effect.share(step)
         notes.append(f"Many small effects make up an estimated {share:.0%} of the remaining variance.")
-    active = tuple((effect, step) for effect, step in effects if step)
-    return WorkingModel(problem.outcome, selected, doubts, active, own_variance, notes=tuple(notes))
-
-
-def _whitener(effect: RandomEffect, step: int) -> Callable[[Floats], Floats]:
-    return partial(effect.whiten, step=step)
+    return WorkingModel(problem.outcome, selected, doubts, tuple(whiteners), own_variance, notes=tuple(notes))
 
 
 def _select(
@@ -100,7 +95,10 @@ def _select(
         model = LeastSquares(columns, nuisance, y)
         return model, search(model)
     found: dict[int, tuple[LeastSquares, Fit]] = {}
-    for step in (0, remainder.effect.best_step(nuisance, y)):
+    deviances = remainder.effect.deviances(nuisance, y)
+    for step in (0, int(deviances.round(4).argmin())):
+        if found and _best(found)[1].criterion < found[0][0].fit(()).criterion + deviances[step] - _DECISIVE:
+            break
         support: tuple[int, ...] = ()
         for attempt in range(_ROUNDS):
             if step in found and (attempt > 0 or step == 0):
@@ -112,4 +110,8 @@ def _select(
             if step not in found or fit.beats(found[step][1]):
                 found[step] = model, fit
             support, step = fit.support, remainder.effect.best_step(model.terms(fit.support), y)
+    return _best(found)
+
+
+def _best(found: dict[int, tuple[LeastSquares, Fit]]) -> tuple[LeastSquares, Fit]:
     return min(found.values(), key=lambda pair: round(pair[1].criterion, 6))
