@@ -67,7 +67,7 @@ class Runner:
 
     @contextmanager
     def aside(self, task: Callable[["Runner"], Value], brief: bool) -> Iterator[Callable[[], Value]]:
-        """Run a brief task on one more thread during the `with` block. Yields a function that gives its value.
+        """Run a brief task on one more thread during the `with` block. Yields a getter for its value.
 
         A task that is not brief runs when its value is asked for, where Ctrl-C can stop it.
         """

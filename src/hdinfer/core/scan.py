@@ -4,17 +4,22 @@ The scan is in float32 and keeps a few spare candidates. The final order is deci
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError, import_extra
 from .arrays import Floats, Ints
 from .blocks import Runner, spans
 from .jit import kernel
+from .leaders import Leaders, merge, offer_entries, offer_tile
 from .linalg import dot
 
 _TILE = 768  # a tile of products stays in cache while it is read
 _BLOCK_FLOPS = 1.6e10  # about a fifth of a second
+_BLOCK_CELLS = 2**22
+_GPU_SIDE = 16384
 _SPARE = 4
 _ROUNDING = 1e-5  # bounds the error of a float32 correlation
 
@@ -24,23 +29,6 @@ class Correlates(NamedTuple):
 
     index: Ints  # type: ignore[assignment]
     correlation: Floats
-
-
-class _Leaders(NamedTuple):
-    """Per row, the largest absolute products so far, descending, and the bar that a new one must clear."""
-
-    index: np.ndarray  # type: ignore[assignment]
-    strength: np.ndarray
-    bar: np.ndarray
-
-    @classmethod
-    def empty(cls, bar: np.ndarray, count: int) -> "_Leaders":
-        return cls(
-            np.full((len(bar), count), -1, np.int32), np.zeros((len(bar), count), np.float32), bar.copy()
-        )
-
-    def part(self, rows: slice) -> "_Leaders":
-        return _Leaders(self.index[rows], self.strength[rows], self.bar[rows])
 
 
 class _Block(NamedTuple):
@@ -59,8 +47,12 @@ def strongest_correlates(
         everyone = strongest_correlates(columns, np.arange(p), count, runner, floor)
         return Correlates(everyone.index[targets], everyone.correlation[targets])
     kept = min(count + _SPARE, p)
-    leaders = _Leaders.empty(np.full(len(targets), n * (floor - _ROUNDING), np.float32), kept)
-    side = max(int(np.sqrt(_BLOCK_FLOPS / (2 * n))), 256)
+    leaders = Leaders.empty(np.full(len(targets), n * (floor - _ROUNDING), np.float32), kept)
+    side = max(min(int(np.sqrt(_BLOCK_FLOPS / (2 * n))), _BLOCK_CELLS // n), 16)
+    scan, scanned, scanner = _scan, columns, runner
+    if runner.device == "cuda":  # a second thread files one block's results while the GPU does the next
+        scan, scanned, side = _scan_on_gpu, _upload(columns), _GPU_SIDE
+        scanner = replace(runner, threads=min(runner.workers, 2))
     symmetric = len(targets) == p
     pairs = [
         (rows, others)
@@ -76,26 +68,24 @@ def strongest_correlates(
                 rows, others, leaders.bar[rows].copy(), leaders.bar[others].copy() if symmetric else None
             )
 
-    found = runner.map(_scan, blocks(), columns, targets, kept, label="Finding neighbours", total=len(pairs))
+    found = scanner.map(scan, blocks(), scanned, targets, kept, label="Finding neighbours", total=len(pairs))
     for parts in found:
         for span, part in parts:
-            _merge(leaders.part(span), part)
+            merge(leaders.part(span), part)
 
     jobs = [(targets[span], leaders.index[span]) for span in spans(len(targets), max(2**20 // n, 64))]
     ranked = list(runner.map(_rank, jobs, columns, count, floor, label="Ranking neighbours"))
     return Correlates(*(np.concatenate(parts) for parts in zip(*ranked, strict=True)))
 
 
-def _scan(block: _Block, columns: Floats, targets: Ints, kept: int) -> list[tuple[slice, _Leaders]]:
+def _scan(block: _Block, columns: Floats, targets: Ints, kept: int) -> list[tuple[slice, Leaders]]:
     ids, mirrored = targets[block.rows], block.other_bar is not None
     diagonal = mirrored and block.rows == block.others
     left = (columns[block.rows] if mirrored else columns[ids]).astype(np.float32)
     right = left if diagonal else columns[block.others].astype(np.float32)
-    rows = _Leaders.empty(block.row_bar, kept)
+    rows = Leaders.empty(block.row_bar, kept)
     closed = np.full(len(right), np.inf, np.float32)
-    others = (
-        rows if diagonal else _Leaders.empty(closed if block.other_bar is None else block.other_bar, kept)
-    )
+    others = rows if diagonal else Leaders.empty(closed if block.other_bar is None else block.other_bar, kept)
     buffer, flags = np.empty(_TILE * _TILE, np.float32), np.zeros(_TILE + 8, np.uint8)
     for a in spans(len(left), _TILE):
         for b in spans(len(right), _TILE):
@@ -104,63 +94,45 @@ def _scan(block: _Block, columns: Floats, targets: Ints, kept: int) -> list[tupl
             shape = (a.stop - a.start, b.stop - b.start)
             tile = np.matmul(left[a], right[b].T, out=buffer[: shape[0] * shape[1]].reshape(shape))
             first, upper = block.others.start + b.start, diagonal and a == b
-            _offer_tile(
-                tile, ids[a], first, upper, rows.part(a), others.part(b), flags, flags.view(np.uint64)
-            )
+            offer_tile(tile, ids[a], first, upper, rows.part(a), others.part(b), flags, flags.view(np.uint64))
     return [(block.rows, rows), *([(block.others, others)] if mirrored and not diagonal else [])]
 
 
-@kernel
-def _offer(index: np.ndarray, strength: np.ndarray, bar: np.ndarray, row: int, k: int, value: float) -> None:
-    last = index.shape[1] - 1
-    place = last
-    while place > 0 and (strength[row, place - 1] < value or index[row, place - 1] < 0):
-        index[row, place], strength[row, place] = index[row, place - 1], strength[row, place - 1]
-        place -= 1
-    index[row, place], strength[row, place] = k, value
-    if index[row, last] >= 0:
-        bar[row] = strength[row, last]
+def _upload(columns: Floats) -> Any:
+    cupy = import_extra("cupy", "cuda")
+    try:
+        copy = cupy.empty(columns.shape, np.float32)
+    except (RuntimeError, MemoryError) as error:
+        raise InputError(f'The GPU cannot take X ({error}). Use device="cpu".') from error
+    for part in spans(len(columns), _BLOCK_CELLS // columns.shape[1]):
+        copy[part] = cupy.asarray(columns[part])
+    return copy
 
 
-@kernel
-def _offer_tile(
-    tile: np.ndarray,
-    ids: Ints,
-    first: int,
-    upper: bool,
-    rows: _Leaders,
-    others: _Leaders,
-    flags: np.ndarray,
-    words: np.ndarray,
-) -> None:
-    """Flag a row's few large products in one vectorised pass, then visit the flags eight at a time."""
-    width = tile.shape[1]
-    row_index, row_strength, row_bar = rows
-    other_index, other_strength, other_bar = others
-    for a in range(len(tile)):
-        products, bar = tile[a], row_bar[a]
-        for b in range(width):
-            flags[b] = (abs(products[b]) > bar) | (abs(products[b]) > other_bar[b])
-        for word in range(a // 8 if upper else 0, (width + 7) // 8):
-            if words[word] == 0:
-                continue
-            for b in range(8 * word, min(8 * word + 8, width)):
-                if flags[b] and first + b != ids[a] and not (upper and b < a):
-                    value = abs(products[b])
-                    if value > row_bar[a]:
-                        _offer(row_index, row_strength, row_bar, a, first + b, value)
-                    if value > other_bar[b]:
-                        _offer(other_index, other_strength, other_bar, b, ids[a], value)
-
-
-@kernel
-def _merge(leaders: _Leaders, part: _Leaders) -> None:
-    index, strength, bar = leaders
-    for row in range(len(bar)):
-        for place in range(index.shape[1]):
-            if part.index[row, place] < 0 or part.strength[row, place] <= bar[row]:
-                break
-            _offer(index, strength, bar, row, part.index[row, place] + 0, part.strength[row, place])
+def _scan_on_gpu(block: _Block, columns: Any, targets: Ints, kept: int) -> list[tuple[slice, Leaders]]:
+    """As `_scan`, but only the products that clear a bar leave the GPU."""
+    cupy = import_extra("cupy", "cuda")
+    ids, other_ids = targets[block.rows], np.arange(block.others.start, block.others.stop)
+    tile = columns[cupy.asarray(ids)] @ columns[block.others].T
+    cupy.abs(tile, out=tile)
+    selves = np.flatnonzero((ids >= block.others.start) & (ids < block.others.stop))
+    tile[cupy.asarray(selves), cupy.asarray(ids[selves] - block.others.start)] = -np.inf
+    sides = [(block.rows, block.row_bar, other_ids)]
+    if block.other_bar is not None and block.rows != block.others:
+        sides.append((block.others, block.other_bar, ids))
+    parts = []
+    for axis, (span, bar, partners) in enumerate(sides):
+        passing = tile > cupy.expand_dims(cupy.asarray(bar), 1 - axis)
+        if int(cupy.count_nonzero(passing)) > 8 * kept * len(bar):
+            # The least of `kept` groups' maxima is at most the kept-th largest.
+            facing = tile.T if axis else tile
+            maxima = [facing[:, part].max(axis=1) for part in spans(len(partners), len(partners) // kept)]
+            passing &= tile >= cupy.expand_dims(cupy.stack(maxima).min(axis=0), 1 - axis)
+        where = cupy.nonzero(passing)
+        leaders = Leaders.empty(bar, kept)
+        offer_entries(leaders, where[axis].get(), partners[where[1 - axis].get()], tile[where].get())
+        parts.append((span, leaders))
+    return parts
 
 
 def _rank(job: tuple[Ints, np.ndarray], columns: Floats, count: int, floor: float) -> Correlates:

@@ -1,25 +1,46 @@
-"""Nested sets of correlated features, by average linkage along each feature's closest correlates."""
+"""Nested sets of correlated features, by average linkage."""
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats, Ints, Lists
+from ..core.blocks import Runner
 from ..core.jit import kernel
 from ..core.linalg import dot
-from ..core.scan import Correlates
+from ..problem import Design
+from .greedy import close_correlates
+from .links import owners
+from .neighbourhoods import Neighbourhoods
 
 # Sets form at each of these average correlations in turn.
 _LEVELS = np.array([0.97, 0.93, 0.87, 0.8, 0.7, 0.6, 0.5, 0.4])
+_QUICK_SEARCH = 5e11  # multiplications, for a few seconds
 
 
-def hierarchy(columns: Floats, targets: Ints, correlates: Correlates, largest: int) -> Ints:
-    """(levels, targets): at each level, from the tightest, a label that the members of a set share."""
-    row_of = np.full(len(columns) + 1, -1)
+def hierarchy(design: Design, graph: Neighbourhoods, largest: int, runner: Runner) -> Ints:
+    """(levels, targets): at each level, from the tightest, a label that the members of a set share.
+
+    Sets grow along each feature's closest correlates. If the graph did not keep them and a search
+    would be long, they grow along its own edges.
+    """
+    columns, targets, lists = design.columns, graph.targets, graph.neighbours
+    if graph.correlates or columns.size * len(targets) < _QUICK_SEARCH:
+        found = graph.correlates or close_correlates(design, targets, runner)
+        lists = Lists.unpadded(np.where(abs(found.correlation) >= _LEVELS[-1], found.index, -1))
+    row_of = np.full(len(columns), -1)
     row_of[targets] = np.arange(len(targets))
-    others, strength = row_of[correlates.index], abs(correlates.correlation).round(10)
-    rows, ranks = np.nonzero((others >= 0) & (strength >= _LEVELS[-1]))
-    order = np.argsort(-strength[rows, ranks], kind="stable")
-    links = np.column_stack([rows, others[rows, ranks]])[order]
-    return _agglomerate(columns, targets, links, strength[rows, ranks][order], _LEVELS, largest)
+    links = np.column_stack([owners(lists), row_of[lists.items]])
+    links = links[links[:, 1] >= 0]
+    strength = _strengths(columns, targets[links]).round(10)
+    order = np.argsort(-strength, kind="stable")
+    return _agglomerate(columns, targets, links[order], strength[order], _LEVELS, largest)
+
+
+@kernel
+def _strengths(columns: Floats, links: Ints) -> Floats:
+    strength = np.empty(len(links))
+    for link in range(len(links)):
+        strength[link] = abs(dot(columns[links[link, 0]], columns[links[link, 1]])) / columns.shape[1]
+    return strength
 
 
 @kernel

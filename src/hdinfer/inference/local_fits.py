@@ -1,5 +1,6 @@
 """One small regression per feature: on it, its neighbours, and the selected features."""
 
+from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
@@ -105,6 +106,10 @@ class LocalFits(Model):
             own_variance=working.own_variance if nuisance is None else 0.0,
         )
 
+    @cached_property
+    def _bare_model(self) -> SubsetModel:
+        return self.subset_model()
+
     def _neighbours_of(self, column: int) -> list[int]:
         row = int(np.searchsorted(self.graph.targets, column))
         if row == len(self.graph.targets) or self.graph.targets[row] != column:
@@ -130,7 +135,7 @@ class LocalFits(Model):
         """One joint fit per row of columns."""
         adjusters = Lists.of([list(self._roles(members)) for members in sets.tolist()])
         model, sets, adjusters = _gathered(
-            self.subset_model(), self.problem.design.columns, self.working, sets, adjusters
+            self._bare_model, self.problem.design.columns, self.working, sets, adjusters
         )
         return model.fit_sets(sets, adjusters)
 

@@ -160,6 +160,10 @@ class Recipe:
         return cls(graph, selector, robust if remainder is None else bool(remainder), robust, level, seed)
 
     def neighbourhoods(self, problem: Problem, runner: Runner) -> tuple[Neighbourhoods, str]:
+        if runner.device != "cpu" and not (
+            isinstance(self.graph, str) and self.graph in ("greedy", "correlation")
+        ):
+            raise InputError("Only the greedy and correlation graphs use a GPU. Leave out device.")
         return resolve_graph(self.graph, problem.design, problem.targets, runner)
 
     def working_model(

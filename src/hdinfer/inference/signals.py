@@ -12,7 +12,6 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner
 from ..core.subset import SetFit
-from ..graphs.greedy import close_correlates
 from ..graphs.hierarchy import hierarchy
 from ..graphs.neighbourhoods import Neighbourhoods
 from ..problem import Problem
@@ -32,11 +31,9 @@ def find_signals(
     runner: Runner,
 ) -> list[tuple[Ints, float]]:
     """`singles` holds the p-values of the graph's targets. `promising` ranks all the columns."""
-    design, targets = problem.design, graph.targets
-    count = len(targets)
+    targets, count = graph.targets, len(graph.targets)
     largest = min(_LARGEST_SET, problem.independent_size // _SAMPLES_PER_MEMBER)
-    correlates = graph.correlates or close_correlates(design, targets, runner)
-    labels = hierarchy(design.columns, targets, correlates, largest)
+    labels = hierarchy(problem.design, graph, largest, runner)
     sizes = np.array([np.bincount(level, minlength=count)[level] for level in labels])
     grown = np.diff(sizes, axis=0, prepend=1) > 0  # where a feature joins a new set
     depth = grown.sum(axis=0)

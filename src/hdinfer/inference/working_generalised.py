@@ -96,7 +96,9 @@ def _highest_step(deviances: Floats, slack: float) -> int:
 def _omitted(remainder: RandomEffect, step: int, components: int, p: int) -> Omitted | None:
     if step == 0:
         return None
-    modes, floor = remainder.leading(_EXACT_MODES)
+    modes, floor = remainder.leading(
+        max(min(_EXACT_MODES, 2**21 // remainder.basis.shape[1]), _MOST_COMPONENTS)
+    )
     mean = remainder.eigenvalues[: len(remainder.eigenvalues) - components].sum() / modes.shape[1]
     return Omitted(remainder.share(step, components), modes / np.sqrt(mean), floor / mean, 1 / (p * mean))
 
