@@ -93,7 +93,9 @@ def test_the_report_leads_with_a_set_of_near_twins(base_case, tmp_path):
 def test_the_same_result_gives_the_same_file_and_a_failure_keeps_the_old_one(
     base_case, tmp_path, monkeypatch
 ):
-    fit, path = hd.mnr(base_case[0], np.random.default_rng(0).standard_normal(50)), tmp_path / "report.html"
+    X, y = base_case[0].iloc[:, :20], base_case[1]
+    unrelated = np.linalg.qr(np.c_[np.ones(50), X, y])[0][:, -1]  # so that no signal arises by chance
+    fit, path = hd.mnr(X, unrelated), tmp_path / "report.html"
     fit.report(path)
     first = path.read_bytes()
     assert "None at 5%" in section(path, "signals")
