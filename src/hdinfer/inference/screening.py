@@ -80,8 +80,8 @@ def screening_mnr(
         Samples in rows.
     y : array, series, or the pair (time, event)
     size : int, optional
-        The neighbours of each feature. By default the root of the number of samples. For a binary or
-        survival outcome it is half the root of the events (of twice the rarer class).
+        The neighbours of each feature. By default the root of the number of samples. For a survival
+        outcome it is half the root of the events, and for a binary one, of twice the rarer class.
     selection_size : int, optional
         The features screened in for `y`. By default `size`.
     errors : {"classical", "robust"}, optional
@@ -134,13 +134,14 @@ def _is_robust(errors: Errors | None, problem: Problem) -> bool:
 
 
 def _sizes(problem: Problem, size: int | None, selection_size: int | None) -> tuple[int, int]:
-    room, p = problem.outcome.effective_size - len(problem.nuisance), problem.design.p
     if size is None:
-        root = room**0.5 / (2 if problem.family in ("binomial", "cox") else 1)
-        size = max(min(round(root), room // 4), 1)
+        count = max(problem.independent_size - len(problem.nuisance), 0)
+        root = count**0.5 / (2 if problem.family in ("binomial", "cox") else 1)
+        size = max(min(round(root), count // 4), 1)
     check_count("size", size)
     selection_size = size if selection_size is None else selection_size
     check_count("selection_size", selection_size)
+    room, p = problem.outcome.effective_size - len(problem.nuisance), problem.design.p
     if (terms := min(size + selection_size + 1, p)) >= room and size + selection_size > 2:
         raise InputError(
             f"size and selection_size give regressions on up to {terms:,} features, and the data support "
