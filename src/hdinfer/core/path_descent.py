@@ -115,6 +115,28 @@ def _sweep(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> None:
 
 
 @kernel
+def _multiply(gram: Floats, size: int, vector: Floats, product: Floats) -> None:
+    """Reads only the lower triangle, four rows at a time, since memory traffic is what this costs."""
+    whole = size - size % 4
+    for a in range(0, whole, 4):
+        v0, v1, v2, v3 = vector[a], vector[a + 1], vector[a + 2], vector[a + 3]
+        s0 = s1 = s2 = s3 = 0.0
+        for k in range(a):
+            g0, g1, g2, g3, v = gram[a, k], gram[a + 1, k], gram[a + 2, k], gram[a + 3, k], vector[k]
+            product[k] += v0 * g0 + v1 * g1 + v2 * g2 + v3 * g3
+            s0, s1, s2, s3 = s0 + g0 * v, s1 + g1 * v, s2 + g2 * v, s3 + g3 * v
+        product[a], product[a + 1], product[a + 2], product[a + 3] = s0, s1, s2, s3
+        for k in range(a, a + 4):
+            product[k] += v0 * gram[k, a] + v1 * gram[k, a + 1] + v2 * gram[k, a + 2] + v3 * gram[k, a + 3]
+    for a in range(whole, size):
+        total, v = gram[a, a] * vector[a], vector[a]
+        for k in range(a):
+            product[k] += v * gram[a, k]
+            total += gram[a, k] * vector[k]
+        product[a] = total
+
+
+@kernel
 def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance: float) -> None:
     """Move the nonzero coefficients, each within its piece of the penalty. One that reaches an end stays."""
     beta, score, gram, scratch = ws.beta, ws.score, ws.gram, ws.scratch
@@ -147,12 +169,7 @@ def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, level: flo
         carry = progress / last
         for a in range(size):
             direction[a] = inverse[a] * residual[a] + carry * direction[a]
-            product[a] = 0.0
-        for a in range(size):
-            move = direction[a]
-            if move != 0:
-                for k in range(size):
-                    product[k] += move * gram[a, k]
+        _multiply(gram, size, direction, product)
         curvature = 0.0
         for a in range(size):
             curvature += direction[a] * (product[a] + bend[a] * direction[a])

@@ -148,7 +148,7 @@ def _tuned(
         if tuning == "ebic":
             columns, criterion = refits.best_of(path.supports())
         else:
-            deviance = np.array([refits.deviance(-loss * problem.design.n) for loss in path.loss])
+            deviance = _scaled_deviance(refits, path)
             criterion = np.where(path.sizes <= most, deviance + path.sizes * np.log(n), np.inf)
         step = last_minimum(criterion)
         if tuning == "ebic" and (grid is None or len(grid) > 1):
@@ -157,6 +157,20 @@ def _tuned(
     if grid is not None and len(path.lambdas) < len(grid):
         rule += " The path ends early, since the fit saturates."
     return Choice(path.support(step), path.at(step), rule.strip(), path, criterion, step)
+
+
+def _scaled_deviance(refits: Refits, path: Path) -> Floats:
+    """Each penalised fit's deviance over one dispersion, that of the path's best refitted set.
+
+    A dispersion of each fit's own would fall with every noise feature, and so invite the next.
+    """
+    n, family = refits.problem.design.n, refits.problem.family
+    deviance = 2 * (refits.top_loglik + n * path.loss)
+    if family not in ("gaussian", "poisson"):
+        return deviance
+    best = refits.best_of(path.supports())[0]
+    dispersion = 2 * (refits.top_loglik - refits.fit(best).loglik) / (n - refits.fixed - len(best))
+    return deviance / max(1e-14 if family == "gaussian" else 1.0, dispersion)
 
 
 def _widened(path: Path, pool: Ints | None, problem: Problem) -> Path:
