@@ -13,7 +13,7 @@ from ..errors import InputError, check_choice, check_count, check_probability
 from ..problem import Problem, build_problem
 from ..results.result import Result
 from .bootstrap_draws import blocks_of, by_pivots, check_bootstrap, draw_noise, refit_lasso
-from .initial_fit import InitialFit, check_independent, check_size, fit_initial
+from .initial_fit import InitialFit, check_independent, check_number, fit_initial
 
 
 def bootstrap_lasso(
@@ -68,11 +68,11 @@ def bootstrap_lasso(
     check_count("seed", seed, 0)
     check_choice("estimator", estimator, ("lasso", "ridge"))
     if not isinstance(penalty, str):
-        check_size("penalty", penalty)
+        check_number("penalty", penalty)
     if estimator == "ridge" and threshold is not None:
         raise InputError("threshold applies to the lasso. Leave it out for ridge regression.")
     threshold = 0.5 if threshold is None else threshold
-    check_size("threshold", threshold)
+    check_number("threshold", threshold)
     with Runner(threads, client, progress).session() as runner:
         problem = build_problem(
             X,

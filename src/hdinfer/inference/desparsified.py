@@ -13,7 +13,15 @@ from ..results.result import Result
 from .bootstrap_draws import by_pivots, check_bootstrap
 from .desparsified_bootstrap import Bootstrap
 from .desparsified_scores import RULES, Scores, find_scores
-from .initial_fit import ERRORS, Correction, check_independent, check_size, describe, fit_initial
+from .initial_fit import (
+    ERRORS,
+    Correction,
+    check_independent,
+    check_number,
+    check_switches,
+    describe,
+    fit_initial,
+)
 from .max_statistic import ADJUSTMENTS, MaxStatistic
 
 _NAME = "Desparsified lasso"
@@ -93,6 +101,7 @@ def desparsified_lasso(
     check_choice("errors", errors, ERRORS)
     adjustment = adjustment or ("westfall-young" if bootstrap else "holm")
     check_choice("adjustment", adjustment, ADJUSTMENTS)
+    check_switches(df_adjustment=df_adjustment, retune=retune, simultaneous=simultaneous)
     _check_options(initial, sigma, nodewise, mu, bootstrap, draws, retune)
     draws = 1000 if draws is None else draws
     with Runner(threads, client, progress).session() as runner:
@@ -139,7 +148,7 @@ def desparsified_lasso(
     options |= {"bootstrap": bootstrap, "draws": draws, "retune": retune} if bootstrap else {}
     options |= {"simultaneous": simultaneous or None}
     notes = [*fit.notes, scores.note, *model.notes(adjustment)]
-    notes += ["The intervals hold for all the tested features together."] * simultaneous
+    notes += ["The intervals hold for all the tested features together."] if simultaneous else []
     return Result(
         problem,
         targets,
@@ -159,9 +168,9 @@ def _check_options(
     if isinstance(nodewise, str):
         check_choice("nodewise", nodewise, RULES)
     elif nodewise is not None and not isinstance(nodewise, Result):
-        check_size("nodewise", nodewise)
+        check_number("nodewise", nodewise)
     if mu is not None:
-        check_size("mu", mu)
+        check_number("mu", mu)
         if nodewise != "javanmard-montanari" or mu >= 1:
             raise InputError('mu is a number below 1, and applies only with nodewise="javanmard-montanari".')
     if bootstrap is None and (draws is not None or retune):

@@ -105,7 +105,7 @@ class Correction:
         return fit.df if self.errors == "robust" and fit.known_sigma is None else np.inf
 
 
-def check_size(option: str, value: Any, zero: bool = True) -> None:
+def check_number(option: str, value: Any, zero: bool = True) -> None:
     """A finite number that is positive, or zero if that is allowed."""
     if (
         isinstance(value, bool)
@@ -114,6 +114,12 @@ def check_size(option: str, value: Any, zero: bool = True) -> None:
         or not (value or zero)
     ):
         raise InputError(f"{option} is {value!r}. Give a number {'of 0 or more' if zero else 'above 0'}.")
+
+
+def check_switches(**options: Any) -> None:
+    for option, value in options.items():
+        if value is not None and not isinstance(value, bool | np.bool_):
+            raise InputError(f"{option} is {value!r}. Give True or False.")
 
 
 def check_independent(method: str, problem: Problem) -> None:
@@ -140,7 +146,7 @@ def fit_initial(
 ) -> InitialFit:
     """`initial` is a rule, a penalty, or coefficients in the input's units. So is `sigma` in y's units."""
     if sigma is not None:
-        check_size("sigma", sigma, zero=False)
+        check_number("sigma", sigma, zero=False)
         if problem.family != "gaussian":
             raise InputError(
                 f"sigma is a linear model's noise level, and y is {problem.family}. Leave it out."
@@ -179,7 +185,7 @@ def fit_lasso(problem: Problem, rule: Any, seed: int | list[int], runner: Runner
     columns, outcome, nuisance = problem.design.columns, problem.outcome, problem.nuisance
     room = problem.design.n - len(nuisance)
     if not isinstance(rule, str):
-        check_size("The lasso's penalty", rule)
+        check_number("The lasso's penalty", rule)
         path = solve_path(columns, outcome, nuisance, lambdas=[rule], tolerance=1e-8)
         if not len(path.lambdas) or path.sizes[0] >= room or (rule == 0 and len(columns) >= room):
             raise InputError(f'A lasso penalty of {rule:g} leaves no residual. Give a larger one, or "cv".')

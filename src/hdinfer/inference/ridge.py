@@ -12,7 +12,15 @@ from ..errors import check_choice, check_count, check_probability
 from ..problem import build_problem
 from ..results.estimates import two_sided
 from ..results.result import Result
-from .initial_fit import ERRORS, Correction, check_independent, check_size, describe, fit_initial
+from .initial_fit import (
+    ERRORS,
+    Correction,
+    check_independent,
+    check_number,
+    check_switches,
+    describe,
+    fit_initial,
+)
 from .max_statistic import ADJUSTMENTS, MaxStatistic
 
 _EXPONENT = 0.45  # the lasso's error is taken to be at most sigma (log p / n) to this power
@@ -68,7 +76,8 @@ def ridge_projection(
     """
     check_probability("level", level)
     check_count("seed", seed, 0)
-    check_size("penalty", penalty)
+    check_number("penalty", penalty)
+    check_switches(df_adjustment=df_adjustment)
     check_choice("bias", bias, ("scaled", "published"))
     check_choice("errors", errors, ERRORS)
     check_choice("adjustment", adjustment, ADJUSTMENTS)
