@@ -43,6 +43,7 @@ def test_westfall_young_lies_between_no_adjustment_and_holms(method, base_case):
     holm, fit = method(*base_case).table, method(*base_case, adjustment="westfall-young")
     assert fit.table["p_holm"].between(holm["p_value"], holm["p_holm"]).all()
     assert (fit.table["p_holm"] < holm["p_holm"]).any()
+    assert "max |z|" in repr(fit.joint(["g1", "g2"]))
     assert fit.joint(["g1"]).p_value == pytest.approx(holm.loc["g1", "p_value"])
     assert fit.joint(["g1", "g2", "g3"]).p_value < 0.01 < fit.joint(["g41", "g42", "g43"]).p_value
 

@@ -93,9 +93,8 @@ class MaxStatistic(Model):
         statistic = float(np.abs(members.statistic).max())
         failures = [status for status in members.status if status != "ok"]
         p_value = np.nan if failures else self._group_p_value(rows, statistic, allowance)
-        return SetFit(
-            members.estimate, spread @ spread.T, statistic, len(rows), self.df, p_value, *failures[:1]
-        )
+        covariance, status = spread @ spread.T, failures[0] if failures else "ok"
+        return SetFit(members.estimate, covariance, statistic, len(rows), self.df, p_value, status, "max |z|")
 
     def _group_p_value(self, rows: Ints, statistic: float, allowance: Floats) -> float:
         tails = two_sided(np.maximum(statistic - allowance, 0), self.df)

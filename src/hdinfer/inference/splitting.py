@@ -98,7 +98,7 @@ def multi_split(
         )
     if empty := [problem.design.name(j) for j in problem.targets[np.isnan(estimates.ci_low)]]:
         notes.append(f"The splits contradict each other, so that no interval is left, for {listing(empty)}.")
-    result = Result(
+    return Result(
         problem,
         problem.targets,
         estimates,
@@ -107,15 +107,13 @@ def multi_split(
         options=options,
         notes=notes,
         p_holm=p_adjusted,
+        q_value=_step_up(p_adjusted),
     )
-    result.table["q_value"] = _step_up(result.table["p_holm"].to_numpy())
-    return result
 
 
 def _step_up(p_adjusted: Floats) -> Floats:
     """The article's false discovery rule: the k-th smallest family-wise value, over k."""
-    tests = max(int(np.count_nonzero(~np.isnan(p_adjusted))), 1)
-    return benjamini_hochberg(np.where(p_adjusted == 1, 1.0, p_adjusted / tests))
+    return benjamini_hochberg(np.where(p_adjusted == 1, 1.0, p_adjusted / max(len(p_adjusted), 1)))
 
 
 def _check_halves(problem: Problem) -> None:
