@@ -20,7 +20,9 @@ CLS = "12 2 1\n# ALL AML\n" + "0 1 " * 6
 
 def write_plink(path, genotypes, ids, names, **properties):
     bed_reader = pytest.importorskip("bed_reader")
-    bed_reader.to_bed(path, genotypes, properties={"iid": list(ids), "sid": list(names), **properties})
+    bed_reader.to_bed(
+        path, np.array(genotypes), properties={"iid": list(ids), "sid": list(names), **properties}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +46,9 @@ def saved(tmp_path_factory):
     (folder / "a_series_matrix.txt").write_text(geo_text(G, sheet))
     write_plink(folder / "genes.bed", G.to_numpy(), ids, G.columns)
     for name, values in (("a.h5ad", G.to_numpy()), ("a_sparse.h5ad", scipy.sparse.csr_matrix(G))):
-        anndata.AnnData(values, sheet.copy(), pd.DataFrame(index=G.columns)).write_h5ad(folder / name)
+        with pd.option_context("future.infer_string", False):  # AnnData 0.12 cannot write pandas 3's text
+            obs = pd.DataFrame(sheet.to_dict("list"), list(ids))
+            anndata.AnnData(values, obs, pd.DataFrame(index=list(G))).write_h5ad(folder / name)
     return folder, hd.mnr(G, sheet["y"], covariates=sheet[["sex"]]).table
 
 
@@ -110,6 +114,7 @@ def test_large_formats_are_not_loaded(tmp_path, name):
         np.save(tmp_path / name, values)
     else:
         write_plink(tmp_path / name, values, [f"s{i}" for i in range(2000)], [f"v{j}" for j in range(3000)])
+    hd.read(tmp_path / name)  # for its imports
     tracemalloc.start()
     matrix = hd.read(tmp_path / name).X
     peak = tracemalloc.get_traced_memory()[1]
@@ -228,6 +233,14 @@ def test_inconsistent_files(tmp_path, matrix, classes, message):
     (tmp_path / "a.cls").write_text(classes)
     with pytest.raises(hd.InputError, match=message):
         hd.read(tmp_path / "a.txt", tmp_path / "a.cls")
+
+
+def test_geo_with_a_key_for_every_sample_is_refused(tmp_path):
+    cells = "".join(f"\tkey{i}: 1" for i in range(5000))
+    (tmp_path / "geo.txt").write_text(f"!Sample_geo_accession{cells}\n!Sample_characteristics_ch1{cells}")
+    X.to_csv(tmp_path / "a.csv")
+    with pytest.raises(hd.InputError, match="too many distinct"):
+        hd.read(tmp_path / "a.csv", tmp_path / "geo.txt")
 
 
 SEEDS = [pd.concat([PHENO, X], axis=1).to_csv(), X.T.to_csv(sep=";"), gct_text(X), geo_text(X, PHENO), CLS]

@@ -157,6 +157,10 @@ def test_a_table_without_ids_keeps_its_first_feature(read):
     assert list(read(X.assign(y=1).to_csv(index=False), variables="y").features) == list(X)
 
 
+def test_a_first_column_that_overflows_raises_no_warning(read):
+    assert list(read("a,b\n1e999,1\n2e999,2\n", variables=()).features) == ["a", "b"]
+
+
 def test_repeated_names_are_told_apart(read):
     data = read(CLEAN.replace("BRCA1", "TP53").replace("EGFR", "TP53#2"))
     assert list(data.features) == ["TP53", "TP53#3", "TP53#2", "MYC", "NA", "IL6"]

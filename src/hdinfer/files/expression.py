@@ -1,6 +1,6 @@
 """The text formats of expression studies: GCT with CLS, and GEO series matrices."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from .source import Request, Source
 from .table import Table, frame_table
 from .text import Row, split_rows
 
+_MOST_CHARACTERISTICS = 2**23  # samples times keys
 _TABLE_BEGIN, _TABLE_END = "!series_matrix_table_begin", "!series_matrix_table_end"
 
 
@@ -75,13 +76,13 @@ def read_geo_samples(path: Path, lines: list[str], request: Request) -> Table:
     if not (accessions := [row for row in rows if row.text.startswith(wanted[-1])]):
         raise InputError(f"{path.name} has no line {wanted[-1]}. Download the series matrix again.")
     ids = Row(0, accessions[0].text.rstrip()).cells[1:]
-    about = [fitted(path.name, row, len(ids) + 1) for row in rows if row not in accessions]
+    about = [fitted(path.name, row, len(ids) + 1) for row in rows if not row.text.startswith(wanted[-1])]
     return _sample_table(path.name, ids, _characteristics(about, len(ids)))
 
 
 def _characteristics(rows: list[Row], n: int) -> list[tuple[str, list[str]]]:
     """Cells read "key: value". A sample that lacks a key has its later ones a line higher, so keys decide."""
-    fields: dict[str, list[str]] = {}
+    fields: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         label, *cells = row.cells
         label = label.removeprefix("!Sample_")
@@ -92,13 +93,10 @@ def _characteristics(rows: list[Row], n: int) -> list[tuple[str, list[str]]]:
             elif not label.endswith("ch1"):
                 key = f"{key.strip()} ({label.rpartition('_')[2]})"
             if value.strip():
-                if len(fields) * n > 2**24:
-                    raise InputError(
-                        f"Line {row.line} has too many distinct sample characteristics. Remove it."
-                    )
-                values = fields.get(key.strip()) or fields.setdefault(key.strip(), [""] * n)
-                values[i] = f"{values[i]}; {value.strip()}" if values[i] else value.strip()
-    return list(fields.items())
+                fields[key.strip()][i].append(value.strip())
+        if len(fields) * n > _MOST_CHARACTERISTICS:
+            raise InputError(f"Line {row.line} has too many distinct sample characteristics. Remove it.")
+    return [(key, ["; ".join(found.get(i, ())) for i in range(n)]) for key, found in fields.items()]
 
 
 def _source(

@@ -74,7 +74,7 @@ def _looks_like_ids(table: Table, known: Iterable[Ids], unsettled: bool) -> bool
     others = table.numbers[:, 1:200]
     among_measurements = 2 * (others > np.floor(others)).any(axis=0).sum() > others.shape[1]
     padded = any(len(cell) > 1 and cell[0] == "0" for cell in cells)
-    return bool(among_measurements or padded or (np.diff(values[~np.isnan(values)]) > 0).all())
+    return bool(among_measurements or padded or (values[1:] > values[:-1]).all())
 
 
 def candidates(table: Table, labels: list[int], request: Request) -> list[Ids]:

@@ -55,7 +55,10 @@ def variables_of(table: Table, rows: Ints, names: set[str], request: Request) ->
             elif table.words[rows, j].any():
                 if asked:
                     _check_is_text(table, j, rows)
-                found[name] = _merged(_levels(table, j, rows), name, request.notes)
+                levels = _levels(table, j, rows)
+                found[name] = (
+                    _merged(levels, name, request.notes) if asked or not request.variables else levels
+                )
             else:
                 found[name] = _numbers(table, j, rows)
     return found
