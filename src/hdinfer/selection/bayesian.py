@@ -79,7 +79,7 @@ def merged(
 
 
 def _chain(seed: tuple[int, int], problem: Problem, target: Target, start: Ints, draws: int) -> Posterior:
-    return sample(Refits(problem), target, start, draws, np.random.default_rng(seed))
+    return sample(Refits(problem, target.outcome), target, start, draws, np.random.default_rng(seed))
 
 
 def _log_posterior(refits: Refits, model: Ints, price: float) -> float:
@@ -101,7 +101,7 @@ def prepare(refits: Refits, pool: Ints, start: Ints, p: int, size: int | None) -
     )
     first = nested[int(np.argmax(values))]
     proposal = _proposal(refits, pool, first)
-    model = refits.outcome, refits.columns, pool, refits.fixed, refits.top_loglik, float(price)
+    model = refits.outcome, refits.columns, pool, refits.fixed, refits.top_loglik, float(price), False
     return Target(*model, max(least - 1, 0), most, proposal, np.cumsum(proposal)), np.searchsorted(
         pool, first
     )

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..problem import Problem
 
 MAX_LAMBDAS = 1000
+THINNED = "The sets along the path were refitted and thinned by the extended BIC. Estimates are refitted."
 
 
 class Choice(NamedTuple):

@@ -13,7 +13,7 @@ from ..core.path import MAX_ACTIVE, Path, Penalty, solve_path
 from ..core.path_tuning import cross_validate, draw_folds
 from ..errors import InputError, check_choice, check_count
 from ..problem import Problem
-from .choice import Choice, checked_lambdas, last_minimum
+from .choice import THINNED, Choice, checked_lambdas, last_minimum
 from .refit import Refits
 from .screening import iterate_screening, screened, screening_size
 
@@ -23,7 +23,6 @@ RULES = {
     "cv": "cross-validation, at its minimum",
     "cv-1se": "cross-validation, within one standard error of its minimum",
 }
-THINNED = "The sets along the path were refitted and thinned by the extended BIC. Estimates are refitted."
 
 
 def lasso(
@@ -130,7 +129,7 @@ def _tuned(
     folds: Ints | None,
 ) -> Choice:
     """The path on the columns in `pool`, or on all, and its best step."""
-    problem, outcome = refits.problem, refits.outcome
+    problem, outcome = refits.problem, refits.problem.outcome
     data = refits.columns if pool is None else refits.columns[pool], outcome, problem.nuisance
     if folds is not None:
         stop = outcome.effective_size // 2 if penalty.gamma < np.inf and grid is None else None
@@ -165,11 +164,12 @@ def _scaled_deviance(refits: Refits, path: Path) -> Floats:
     A dispersion of each fit's own would fall with every noise feature, and so invite the next.
     """
     n, family = refits.problem.design.n, refits.problem.family
-    deviance = 2 * (refits.top_loglik + n * path.loss)
+    plain = Refits(refits.problem, refits.problem.outcome)
+    deviance = 2 * (plain.top_loglik + n * path.loss)
     if family not in ("gaussian", "poisson"):
         return deviance
     best = refits.best_of(path.supports())[0]
-    dispersion = 2 * (refits.top_loglik - refits.fit(best).loglik) / (n - refits.fixed - len(best))
+    dispersion = 2 * (plain.top_loglik - plain.fit(best).loglik) / (n - refits.fixed - len(best))
     return deviance / max(1e-14 if family == "gaussian" else 1.0, dispersion)
 
 

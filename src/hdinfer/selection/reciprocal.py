@@ -137,7 +137,8 @@ def _try(
 def _minimise(search: _Search, level: float, starts: Floats, uniforms: Floats) -> Floats:
     count = starts.shape[1]
     best, state, trial, least = np.zeros(count), np.empty(count), np.empty(count), search.total
-    for start in starts:
+    for row in range(len(starts)):
+        start = starts[row]
         value = _fit(search, level, start)
         if value < least:
             least = value

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from math import lgamma, log
 
 import numpy as np
-from scipy import special
 from scipy.linalg import lapack
 
 from ..core.arrays import Floats, Ints
-from ..core.families import GAUSSIAN, POISSON, apply_hessian
+from ..core.families import GAUSSIAN, POISSON, Outcome, apply_hessian, evaluate, new_curve
 from ..core.jit import kernel
 from ..core.newton import SmallFit, fit_small
 from ..problem import Problem
@@ -16,6 +15,7 @@ from ..problem import Problem
 _SLOPE_SD = 2.5  # this prior keeps a GLM or Cox fit from running on to a perfect one
 _NUISANCE_SD = 100.0
 _LOOKAHEAD = 4
+_OVERDISPERSIONS = np.r_[0, np.geomspace(1e-6, 100, 200)]
 
 
 @kernel
@@ -27,13 +27,19 @@ def profiled_deviance(code: int, n: int, deviance: float) -> float:
 
 
 class Refits:
-    """Unpenalised fits of one problem, each with its nuisance terms first. Remembers every fit."""
+    """Unpenalised fits of one problem, each with its nuisance terms first. Remembers every fit.
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.columns, self.outcome = problem, problem.design.columns, problem.outcome
-        self.fixed, y = len(problem.nuisance), problem.outcome.y
+    Counts are negative binomial if they vary more than Poisson ones, unless `outcome` is given.
+    """
+
+    def __init__(self, problem: Problem, outcome: Outcome | None = None) -> None:
+        self.outcome = _with_overdispersion(problem) if outcome is None else outcome
+        self.problem, self.columns, self.fixed = problem, problem.design.columns, len(problem.nuisance)
         self.most = max(min((self.outcome.effective_size - self.fixed) // 4, len(self.columns), 200), 1)
-        self.top_loglik = float(np.sum(special.xlogy(y, y) - y)) if problem.family == "poisson" else 0.0
+        self.top_loglik = 0.0
+        if problem.family == "poisson":
+            saturated = np.log(self.outcome.y + 1e-300) - self.outcome.offset
+            self.top_loglik = evaluate(self.outcome, saturated, new_curve(self.outcome))
         self._fits: dict[tuple[int, ...], SmallFit] = {}
         self._latest: dict[int, float] = {}
 
@@ -142,3 +148,21 @@ class Refits:
     def best_additions(self, support: Ints, count: int) -> Ints:
         count = min(count, len(self.columns) - len(support))
         return np.argsort(-self.gains(support).astype(np.float32), kind="stable")[:count]
+
+
+def _with_overdispersion(problem: Problem) -> Outcome:
+    """Alternate a forward search with the overdispersion that brings Pearson's statistic to its df.
+
+    A Poisson likelihood would take in features just to fit the few largest counts.
+    """
+    outcome, support = problem.outcome, np.zeros(0, np.int64)
+    for _ in range(3 if problem.family == "poisson" else 0):
+        refits = Refits(problem, outcome)
+        support = refits.forward(np.arange(problem.design.p), support)
+        mean = np.exp(refits.fit(support).beta @ refits.terms(support) + outcome.offset) + 1e-300
+        pearson = np.sum((outcome.y - mean) ** 2 / (mean + _OVERDISPERSIONS[:, None] * mean**2), axis=1)
+        df = len(mean) - refits.fixed - len(support)
+        if not pearson[0] > df + 2 * np.sqrt(2 * df):
+            break
+        outcome = outcome._replace(overdispersion=float(_OVERDISPERSIONS[np.argmin(np.abs(pearson - df))]))
+    return outcome

@@ -28,6 +28,7 @@ class Target(NamedTuple):
     fixed: int
     top_loglik: float
     price: float
+    firth: bool  # always False; a literal in its place would compile the Newton fit a second time
     least: int
     most: int
     proposal: Floats  # each column's chance of being proposed
@@ -69,7 +70,7 @@ def sample(refits: Refits, target: Target, start: Ints, draws: int, rng: np.rand
         count = min(_CHUNK, (burn_in if first < burn_in else draws) - first)
         states, trace = np.empty((count, target.most + 1), np.int64), np.empty((2, count))
         gains = steady / np.maximum(steady, np.arange(first, first + count))
-        _run(target, chain, rng.random((count, 4)), gains, states, trace)
+        _run(target, chain, int(np.sum(members[0] >= 0)), rng.random((count, 4)), gains, states, trace)
         if trace[0].max() > best_value + 1e-6:
             step = np.argmax(trace[0])
             best, best_value = states[step][states[step] >= 0], trace[0, step]
@@ -92,9 +93,9 @@ def _draw(cumulative: Floats, uniform: float) -> int:
 
 
 @kernel
-def _load(target: Target, chain: Chain, row: int, place: int) -> None:
-    if chain.members[row, place] >= 0:
-        column = target.columns[target.pool[chain.members[row, place]]]
+def _load(target: Target, chain: Chain, members: Ints, place: int) -> None:
+    if members[place] >= 0:
+        column = target.columns[target.pool[members[place]]]
         set_scaled(chain.terms[target.fixed + place], 1.0, column)
 
 
@@ -107,7 +108,7 @@ def _log_posterior(target: Target, chain: Chain, size: int) -> float:
         set_scaled(terms[0], 0.0, terms[0])
         used = 1
     tolerance = np.inf if outcome.code == GAUSSIAN else 0.02
-    loglik = maximise(outcome, terms, used, used, beta, False, tolerance, chain.work)
+    loglik = maximise(outcome, terms, used, used, beta, target.firth, tolerance, chain.work)
     if np.isnan(loglik):
         return -np.inf
     deviance = profiled_deviance(outcome.code, len(outcome.y), 2 * (target.top_loglik - loglik))
@@ -139,11 +140,11 @@ def _step(target: Target, chain: Chain, size: int, uniforms: Floats) -> int:
     else:
         members[1, place], beta[1, fixed + place] = members[1, new_size], beta[1, fixed + new_size]
         members[1, new_size] = -1
-    _load(target, chain, 1, place)
+    _load(target, chain, members[1], place)
     value = _log_posterior(target, chain, new_size)
     rise = value - chain.log_weight[new_size] - chain.value[0] + chain.log_weight[size]
     if not np.log(uniforms[3]) < rise + np.log(odds):
-        _load(target, chain, 0, place)
+        _load(target, chain, members[0], place)
         return size
     for a in range(members.shape[1]):
         members[0, a] = members[1, a]
@@ -153,11 +154,10 @@ def _step(target: Target, chain: Chain, size: int, uniforms: Floats) -> int:
 
 
 @kernel
-def _run(target: Target, chain: Chain, uniforms: Floats, gains: Floats, states: Ints, trace: Floats) -> None:
+def _run(
+    target: Target, chain: Chain, size: int, uniforms: Floats, gains: Floats, states: Ints, trace: Floats
+) -> None:
     """Record each step's members, and in `trace` its log posterior and its size's log-weight."""
-    size = 0
-    for member in chain.members[0]:
-        size += member >= 0
     for t in range(len(gains)):
         size = _step(target, chain, size, uniforms[t])
         for a in range(states.shape[1]):

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Ints
 from ..errors import check_count
 from ..problem import Problem
-from .choice import Choice
+from .choice import THINNED, Choice
 from .refit import Refits
 
 _ROUNDS = 10
@@ -46,6 +46,9 @@ def iterate_screening(refits: Refits, size: int, tune: Callable[[Ints], Choice],
         if len(members) >= size or tuple(members) in seen:
             break
         seen.add(tuple(members))
-        choice = tune(np.union1d(members, refits.best_additions(members, size - len(members))))
+        latest = tune(np.union1d(members, refits.best_additions(members, size - len(members))))
+        if latest.rule == THINNED and refits.ebic(latest.columns) > refits.ebic(members):
+            break  # a path on more candidates can lose the better set
+        choice = latest
     how = "Iterative screening" if iterative else "Screening"
     return choice._replace(rule=f"{how} kept {size:,} candidates. {choice.rule}")

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Ints
 from ..core.blocks import Runner, spans
+from ..core.families import Outcome
 from ..problem import Problem
 from .bayesian import check_sampler, merged, prepare
 from .choice import Choice
@@ -39,7 +40,7 @@ def split_and_merge(
             problem, runner, seed, np.arange(p), refits.forward(np.arange(p), carried), size, cutoff, draws
         )
     for _ in range(_PASSES):
-        shared = problem, carried, seed, size, draws // _BLOCK_SHARE
+        shared = problem, refits.outcome, carried, seed, size, draws // _BLOCK_SHARE
         pool = np.unique(
             np.concatenate([carried, *runner.map(_survivors, blocks, *shared, label="Searching blocks")])
         )
@@ -51,9 +52,15 @@ def split_and_merge(
 
 
 def _survivors(
-    block: tuple[int, Ints], problem: Problem, carried: Ints, seed: int, size: int | None, draws: int
+    block: tuple[int, Ints],
+    problem: Problem,
+    outcome: Outcome,
+    carried: Ints,
+    seed: int,
+    size: int | None,
+    draws: int,
 ) -> Ints:
-    refits, pool = Refits(problem), np.union1d(block[1], carried)
+    refits, pool = Refits(problem, outcome), np.union1d(block[1], carried)
     target, start = prepare(refits, pool, refits.forward(pool, carried), len(pool), size)
     posterior = sample(refits, target, start, draws, np.random.default_rng((seed, 1, block[0])))
     return np.union1d(
