@@ -37,11 +37,12 @@ def test_noise_does_not_flood_the_set(method):
 
 
 def test_overdispersed_counts_do_not_flood_the_set():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(200, 300))
-    y = rng.poisson(np.exp(3 + 0.8 * X[:, 0]) * rng.gamma(3, 1 / 3, 200))
-    features = select(X, y, family="poisson").features
-    assert features[0] == 0 and len(features) <= 2
+    rng, sets = np.random.default_rng(0), []
+    for _ in range(5):
+        X = rng.normal(size=(200, 300))
+        y = rng.poisson(np.exp(6 + X[:, 0] - X[:, 1]) * rng.gamma(10, 0.1, 200))
+        sets.append(select(X, y, family="poisson").features)
+    assert all(features[:2] == [0, 1] for features in sets) and sum(map(len, sets)) <= 10 + 2
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -158,23 +158,17 @@ def _solve(
 
 
 @kernel
-def _fit_null(model: Model, scanner: Scanner, ws: WorkingSet, exclude: int) -> tuple[int, float]:
-    """Fit the unpenalised terms, and find every other column's strength."""
-    size = len(ws.column[:0])  # a literal 0 would compile each callee a second time
-    for j in range(len(ws.member)):
+def _enrol_unpenalised(ws: WorkingSet, factors: Floats, exclude: int, strength: Floats) -> int:
+    """Begin a path: only the unpenalised terms are members, and no column's strength is known."""
+    for j in range(len(strength)):
+        strength[j] = np.inf
+    size = exclude - exclude  # not a literal: see `fill_paths`
+    for j in range(len(factors)):
         ws.member[j] = j == exclude
-        if model.factors[j] == 0 and j != exclude:
+        if factors[j] == 0 and j != exclude:
             enrol(ws, size, j, 0.0, 0.0)
             size += 1
-    _evaluate(model, ws, size - size)
-    evaluate(model.outcome, model.eta, model.frozen)
-    _take_in(model, ws, size - size, size, scanner.columns)
-    residual = model.curve.residual
-    loss = _minimise(model, ws, size, 0.0, 1e-10 * np.sqrt(dot(residual, residual) / len(residual)))
-    for j in range(len(scanner.strength)):
-        scanner.strength[j] = np.inf
-    scan(scanner, residual, model.factors, ws.member, -1.0)
-    return size, loss
+    return size
 
 
 @kernel
@@ -196,14 +190,20 @@ def fill_paths(
 
     Relative lambdas are multiplied, in place, by the least one that keeps every column out.
     """
-    filled, code = 0, model.outcome.code
+    filled = none = first - first  # not a literal, for which callees would compile a second time
+    code, residual = model.outcome.code, model.curve.residual
     for path in range(first, len(responses)):
         if filled + lambdas.shape[1] * len(ws.column) > len(record.column):
             return path
         set_scaled(model.outcome.y, 1.0, responses[path])
-        size, null_loss = _fit_null(model, scanner, ws, exclude[path])
+        size = _enrol_unpenalised(ws, model.factors, exclude[path], scanner.strength)
+        _evaluate(model, ws, none)
+        evaluate(model.outcome, model.eta, model.frozen)
+        _take_in(model, ws, none, size, scanner.columns)
+        null_loss = _minimise(model, ws, size, 0.0, 1e-10 * np.sqrt(dot(residual, residual) / len(residual)))
         if np.isnan(null_loss):
             continue
+        scan(scanner, residual, model.factors, ws.member, -1.0)
         free, top, grid, start = size, 1e-10, lambdas[path], starts[path % len(starts)]
         for j in range(len(scanner.strength)):
             if not ws.member[j]:
