@@ -116,6 +116,12 @@ def test_labelled_outcomes_are_matched_by_id(base_case):
         hd.mnr(X, y.rename({"s4": "s5"}))
 
 
+def test_labelled_inputs_agree_with_each_other_when_x_has_no_ids(base_case):
+    X, y = base_case
+    values, age = X.drop(columns="g10").to_numpy(), X.g10
+    assert_same(hd.mnr(values, y, covariates=age[::-1]).table, hd.mnr(values, y, covariates=age).table)
+
+
 def test_a_transposed_matrix_is_recognised(base_case):
     X, y = base_case
     for wrong in (X.T, X.T.to_numpy()):
@@ -208,6 +214,13 @@ def test_chosen_features_get_the_same_rows():
     assert_same(table, hd.mnr(X, y).table, ["estimate", "p_value", "ci_low"])
 
 
+def test_features_named_on_two_levels(base_case):
+    X, y = base_case
+    fit = hd.mnr(X.set_axis(pd.MultiIndex.from_product([["rna"], X.columns]), axis=1), y)
+    assert fit.signals().features[0] == (("rna", "g1"),)
+    assert fit.explain(("rna", "g1")).effects.p_value["conditional"] == fit.table.p_value.iloc[0]
+
+
 def test_the_html_summary_escapes_names(base_case):
     X, y = base_case
     page = hd.mnr(X.rename(columns={"g1": "<b>x</b>"}), y)._repr_html_()
@@ -242,6 +255,7 @@ ONES, STEPS = np.ones(50), np.arange(50.0)
         (lambda X, y: {"clusters": STEPS % 2}, "only 2 subjects"),
         (lambda X, y: {"features": ["G11"]}, "Did you mean 'g11'"),
         (lambda X, y: {"selector": list(X)}, "sparser selector"),
+        (lambda X, y: {"X": X.assign(g2=1), "features": ["g2"]}, r"g2 \(constant\)"),
         (lambda X, y: {"level": 95}, "between 0 and 1"),
         (lambda X, y: {"threads": 0}, "at least 1"),
         (lambda X, y: {"memory": "lots"}, "8GB"),

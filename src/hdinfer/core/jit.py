@@ -1,5 +1,6 @@
 """The one decorator for Numba kernels."""
 
+import sys
 import warnings
 import zlib
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,6 +24,23 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},
     "no_cfunc_wrapper": True,
 }
+
+
+class _FirstCompilation(event.Listener):
+    """Explains the wait, once. Numba sends this event only when the cache has no entry."""
+
+    told = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.told and compilation.data["dispatcher"].py_func.__module__.startswith("hdinfer"):
+            self.told = True
+            print("hdinfer: compiling for this machine. This happens once.", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())
 
 
 def kernel(function: Function) -> Function:

@@ -62,7 +62,7 @@ class Design:
     def locate(self, features: Any) -> Ints:
         """The input positions of features given by name, or by a boolean mask."""
         single = isinstance(features, str) or not isinstance(features, Iterable)
-        wanted = pd.Index([features] if single else list(features))
+        wanted = pd.Index([features] if single else list(features), tupleize_cols=False)
         if wanted.dtype == bool and len(wanted) == len(self.names):
             return np.flatnonzero(wanted)
         positions = self.names.get_indexer(wanted).astype(np.int64)

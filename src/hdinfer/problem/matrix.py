@@ -48,7 +48,9 @@ def as_matrix(X: Any) -> Matrix:
     if isinstance(X, Matrix):
         matrix = X
     elif isinstance(X, pd.DataFrame):
-        matrix = Matrix(_frame_values(X), X.columns, X.index, True, tuple(X.attrs.get("notes", ())))
+        matrix = Matrix(
+            _frame_values(X), X.columns.to_flat_index(), X.index, True, tuple(X.attrs.get("notes", ()))
+        )
     elif hasattr(X, "obs_names"):
         matrix = Matrix(_array_values(X.X), X.var_names, X.obs_names, True)
     else:

@@ -17,6 +17,7 @@ class Samples:
         self.matrix = matrix
         self.complete: Bools = np.ones(len(matrix.samples), bool)
         self.notes = list(matrix.notes)
+        self._borrowed: pd.Index | None = None
 
     @property
     def rows(self) -> Ints:
@@ -41,6 +42,11 @@ class Samples:
         numbered = has_labels(data) and self.matrix.framed and data.index.isin(self.matrix.samples).all()
         if numbered or (self.matrix.labelled and (has_labels(data) or self._numbers_match(data))):
             data, listed = self._match(data, what)
+        elif has_labels(data) and len(data) == len(listed):
+            # X has no ids, so the first labelled input stands in its row order, and later ones follow that.
+            self._borrowed = data.index if self._borrowed is None else self._borrowed
+            if data.index.is_unique and self._borrowed.isin(data.index).all():
+                data = data.reindex(self._borrowed)
         if isinstance(data, pd.Series):
             return self._checked({what if data.name is None else str(data.name): data.array}, what, listed)
         if not data.columns.is_unique:

@@ -1,0 +1,43 @@
+"""Known findings in public data sets."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hdinfer as hd
+
+
+def load(folder, name):
+    X = pd.read_csv(folder / f"{name}.csv.gz", index_col=0)
+    return X, (X.pop("time"), X.pop("event")) if "time" in X else X.pop("y")
+
+
+def test_slfn11_leads_for_irinotecan(real_data):
+    top = hd.mnr(*load(real_data, "ccle_irinotecan")).ranked().iloc[0]
+    assert top.name == "SLFN11"
+    assert top["p_holm"] < 1e-4
+
+
+def test_nqo1_is_found_with_its_twin(real_data):
+    features = hd.mnr(*load(real_data, "ccle_17aag")).signals()["features"][0]
+    assert {"NQO1", "ENSG00000261602"} <= set(features)
+    assert len(features) <= 3
+
+
+def test_the_hdl_locus_on_chromosome_1(real_data):
+    X, y = load(real_data, "mice_hdl")
+    reported = X.columns.get_indexer(sum(hd.mnr(X, y).signals()["features"], ()))
+    assert np.abs(reported - X.columns.get_loc("rs13476237_A")).min() <= 2
+
+
+@pytest.mark.parametrize("name", ["riboflavin", "golub", "dlbcl"])
+def test_every_feature_gets_a_p_value(real_data, name):
+    table = hd.mnr(*load(real_data, name)).table
+    assert (table["status"] == "ok").all()
+    assert np.isfinite(table.drop(columns="status")).all(axis=None)
+
+
+def test_signals_are_rare_in_pure_noise(real_data):
+    X, _ = load(real_data, "riboflavin")
+    fits = hd.mnr_many(X.iloc[:, :500], np.random.default_rng(0).standard_normal((len(X), 200)))
+    assert np.mean([len(fit.signals()) > 0 for fit in fits.values()]) <= 0.09  # 0.05 and 2.5 standard errors

@@ -1,0 +1,46 @@
+"""What a fresh process loads and compiles."""
+
+import os
+import subprocess
+import sys
+
+import hdinfer as hd
+
+FITS = """
+import hdinfer as hd
+for name in ("toeplitz", "ar2-cox"):
+    hd.mnr(*hd.simulate.study(name)[:2]).summary()
+"""
+
+
+def run(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, env=os.environ | environment
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_a_second_process_compiles_nothing():
+    run(FITS)
+    done = run(FITS, NUMBA_DEBUG_CACHE="1")
+    assert "data loaded" in done.stdout
+    assert "saved" not in done.stdout
+    assert done.stderr == ""
+
+
+def test_without_a_cache_folder_it_warns_once_and_works():
+    # Numba's locator for notebooks finds no place for a module's cache, as on a read-only installation.
+    code = "from hdinfer.core.linalg import dot; import numpy; print(dot(numpy.ones(3), numpy.ones(3)))"
+    patch = (
+        "import numba.core.caching as c; c.CacheImpl._locator_classes = c.CacheImpl._locator_classes[3:4]; "
+    )
+    done = run(patch + code)
+    assert done.stdout.strip() == "3.0"
+    assert done.stderr.count("UserWarning") == 1
+    assert "NUMBA_CACHE_DIR" in done.stderr
+    assert "compiling" in done.stderr
+
+
+def test_every_public_name_loads():
+    assert all(getattr(hd, name) is not None for name in hd.__all__)
