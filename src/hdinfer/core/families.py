@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from .arrays import Floats, Ints
-from .jit import kernel
+from .jit import inner, kernel
 
 Family = Literal["gaussian", "binomial", "poisson", "cox"]
 FAMILIES: tuple[Family, ...] = ("gaussian", "binomial", "poisson", "cox")
@@ -104,7 +104,7 @@ def new_curve(outcome: Outcome) -> Curve:
     return Curve(np.empty(n), np.empty(n), np.empty(n), np.empty(len(outcome.share)), np.empty(n + 1))
 
 
-@kernel
+@inner
 def _risk_sums(outcome: Outcome, curve: Curve, values: Floats, sums: Floats) -> None:
     """For each event, the sum of `values` over its risk set."""
     order, stratum, running = outcome.order, outcome.stratum, curve.running
@@ -121,7 +121,7 @@ def _risk_sums(outcome: Outcome, curve: Curve, values: Floats, sums: Floats) -> 
         sums[e] = (1 - share) * running[outcome.upto[e]] + share * running[outcome.before[e]]
 
 
-@kernel
+@inner
 def risk_means(outcome: Outcome, curve: Curve, values: Floats, means: Floats) -> None:
     """For each event, the risk-weighted mean of `values` over its risk set. `means` has room for n."""
     for i in range(len(values)):
@@ -131,7 +131,7 @@ def risk_means(outcome: Outcome, curve: Curve, values: Floats, means: Floats) ->
         means[e] *= curve.inverse_total[e]
 
 
-@kernel
+@inner
 def spread_over_risk_sets(outcome: Outcome, curve: Curve, values: Floats, sums: Floats) -> None:
     """For each sample, the sum of each event's value times the sample's share of that event's risk."""
     order, stratum, running = outcome.order, outcome.stratum, curve.running
@@ -150,7 +150,7 @@ def spread_over_risk_sets(outcome: Outcome, curve: Curve, values: Floats, sums: 
         sums[i] = curve.risk[i] * total
 
 
-@kernel
+@inner
 def _evaluate_cox(outcome: Outcome, eta: Floats, curve: Curve) -> float:
     y, offset, risk = outcome.y, outcome.offset, curve.risk
     top = -np.inf

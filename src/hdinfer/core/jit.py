@@ -43,15 +43,20 @@ class _FirstCompilation(event.Listener):
 event.register("numba:compile", _FirstCompilation())
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, release the GIL, and cache the machine code on disk."""
     function.__qualname__ += f"_{_CHECKSUM:08x}"
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:
         warnings.warn(
             "hdinfer has no writable cache folder, so every process compiles anew. "
             "Set NUMBA_CACHE_DIR to a folder that you can write to.",
             stacklevel=1,
         )
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+
+
+def inner(function: Function) -> Function:
+    """A kernel for other kernels alone. It compiles sooner, and calling it from Python crashes."""
+    return kernel(function, no_cpython_wrapper=True)

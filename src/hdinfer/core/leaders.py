@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Ints
-from .jit import kernel
+from .jit import inner, kernel
 
 
 class Leaders(NamedTuple):
@@ -25,7 +25,7 @@ class Leaders(NamedTuple):
         return Leaders(self.index[rows], self.strength[rows], self.bar[rows])
 
 
-@kernel
+@inner
 def _offer(index: np.ndarray, strength: np.ndarray, bar: np.ndarray, row: int, k: int, value: float) -> None:
     last = index.shape[1] - 1
     place = last

@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Floats
 from .families import BINOMIAL, COX, Curve, Outcome, evaluate, new_curve, risk_means
-from .jit import kernel
+from .jit import inner, kernel
 from .linalg import add_scaled, cholesky, dot, set_scaled, solve_lower, solve_upper
 
 _MAX_EVALUATIONS = 200
@@ -37,14 +37,14 @@ def new_work(outcome: Outcome, most: int) -> Work:
     return Work(new_curve(outcome), np.empty(n), np.empty(n), *matrices, v[0], v[1], v[2], v[3], v[4], v[5])
 
 
-@kernel
+@inner
 def _combine(design: Floats, size: int, weights: Floats, total: Floats) -> None:
     set_scaled(total, weights[0], design[0])
     for a in range(1, size):
         add_scaled(total, weights[a], design[a])
 
 
-@kernel
+@inner
 def whiten_design(design: Floats, size: int, work: Work) -> None:
     """Set `work.rows` to L^-1 times the design: directions with unit information."""
     for a in range(size):
@@ -55,7 +55,7 @@ def whiten_design(design: Floats, size: int, work: Work) -> None:
             add_scaled(work.rows[a], -inverse * work.factor[a, b], work.rows[b])
 
 
-@kernel
+@inner
 def _differentiate(
     outcome: Outcome, design: Floats, size: int, beta: Floats, firth: bool, work: Work
 ) -> float:
@@ -95,7 +95,7 @@ def _differentiate(
     return value
 
 
-@kernel
+@inner
 def _choose_step(work: Work, free: int, last_length: float) -> None:
     """Newton's step, with a BFGS correction from the last one if that had a length.
 
@@ -165,12 +165,13 @@ def maximise(
     return np.nan
 
 
-@kernel
+@inner
 def profile_limit(
     outcome: Outcome,
     design: Floats,
     size: int,
     beta: Floats,
+    firth: bool,
     top: float,
     direction: Floats,
     goal: float,
@@ -178,7 +179,7 @@ def profile_limit(
     trial: Floats,
     work: Work,
 ) -> float:
-    """The last coefficient's value at which the root of Firth's likelihood ratio reaches `goal`.
+    """The last coefficient's value at which the root of the likelihood ratio reaches `goal`.
 
     `direction` is how all the coefficients move over one standard error, towards the wanted side.
     `null_root`, the root at zero, brackets the search, so the interval always agrees with the test.
@@ -195,7 +196,7 @@ def profile_limit(
             distance = (inside + outside) / 2 if outside < np.inf else 1.2 * inside
         add_scaled(trial[:size], distance - reached, direction)
         reached = distance
-        value = maximise(outcome, design, size, last, trial, True, 0.01, work)
+        value = maximise(outcome, design, size, last, trial, firth, 0.01, work)
         root = np.sqrt(2 * max(top - value, 1e-12))
         if np.isnan(value):
             set_scaled(trial[:size], 1.0, beta)

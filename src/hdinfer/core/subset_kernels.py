@@ -10,7 +10,7 @@ import numpy as np
 
 from .arrays import Floats, Ints, Lists
 from .families import COX, Curve, Outcome, apply_hessian, risk_means, spread_over_risk_sets
-from .jit import kernel
+from .jit import inner, kernel
 from .linalg import add_scaled, append_orthonormal, dot, set_scaled, solve_upper
 from .newton import maximise, new_work, profile_limit, whiten_design
 
@@ -64,7 +64,7 @@ class Raw(NamedTuple):
         return cls(effect, triangle, robust, df, dispersion, inflation, ratio, limits, size, rank, status)
 
 
-@kernel
+@inner
 def _new_basis(batch: Batch) -> Floats:
     basis = np.empty((batch.most, batch.base.shape[1]))
     for a in range(len(batch.base)):
@@ -72,7 +72,7 @@ def _new_basis(batch: Batch) -> Floats:
     return basis
 
 
-@kernel
+@inner
 def _extend_basis(batch: Batch, model: int, basis: Floats, loadings: Floats, raw: Raw) -> tuple[int, int]:
     """Append the model's adjusters and targets to the base. Returns where the targets start and end."""
     targets = batch.targets[model]
@@ -95,7 +95,7 @@ def _extend_basis(batch: Batch, model: int, basis: Floats, loadings: Floats, raw
     return first, size
 
 
-@kernel
+@inner
 def _sandwich(
     basis: Floats, first: int, size: int, scores: Floats, members: Lists, model: int, raw: Raw
 ) -> None:
@@ -168,7 +168,7 @@ def fit_least_squares(batch: Batch, y: Floats, raw: Raw) -> None:
             _sandwich(basis, first, size, scores, batch.members, model, raw)
 
 
-@kernel
+@inner
 def _cox_scores(outcome: Outcome, curve: Curve, direction: Floats, means: Floats, scores: Floats) -> None:
     """Each sample's share of the score along `direction` (Lin and Wei's residuals, with Efron's ties)."""
     risk_means(outcome, curve, direction, means)
@@ -186,7 +186,7 @@ def _cox_scores(outcome: Outcome, curve: Curve, direction: Floats, means: Floats
         e += tied
 
 
-@kernel
+@inner
 def _exposure(omitted: Omitted, direction: Floats, columns: Floats, targets: Ints) -> float:
     """The omitted effects' variance along a direction, where 1 is their average over all directions."""
     total = 0.0
@@ -276,5 +276,7 @@ def fit_likelihoods(
             solve_upper(factor, size, direction)
             for side in range(2):
                 set_scaled(direction[:size], -1.0, direction)
-                limit = profile_limit(outcome, basis, size, beta, top, direction, goal, root, trial, work)
+                limit = profile_limit(
+                    outcome, basis, size, beta, firth, top, direction, goal, root, trial, work
+                )
                 raw.limits[model, side] = limit * pivot
