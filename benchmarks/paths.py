@@ -3,7 +3,7 @@
 Each peer solves the same standardised problem on the same lambdas, at its default tolerance. Its
 accuracy is its worst breach of the optimality conditions as a share of lambda, and our solver is
 then timed at that tolerance, or at 0.01 if the peer's is looser. adelie needs NumPy 1: name the
-interpreter that has it in ADELIE_PYTHON.
+interpreter that has it in ADELIE_PYTHON. skglm is left out of logistic MCP, where it does not converge.
 """
 
 import importlib.util
@@ -142,7 +142,7 @@ def main():
             y = simulate.outcome(family, np.tile([0.7, -0.7], 5) @ columns[:2000:200], seed=1)
             y.tofile(folder / "y")
             compare(family, "lasso", (glmnet, adelie, ncvreg, skglm), columns, y, folder)
-            compare(family, "MCP", (ncvreg, skglm), columns, y, folder)
+            compare(family, "MCP", (ncvreg, skglm) if family == "gaussian" else (ncvreg,), columns, y, folder)
 
 
 if __name__ == "__main__":
