@@ -183,7 +183,7 @@ def test_missing_values(read, gap):
 def test_levels(read):
     table = TABLE.assign(
         er=["+", "-", "None"] * 4,
-        sex=["male", "Male", "female", "NA"] * 2 + ["male"] * 4,
+        sex=["male", "Male", "female", "NA"] * 2 + ["male"] * 3 + ["male."],
         locus=["AA", "Aa", "aa"] * 4,
         dead=[True, False] * 6,
         batch=["01", "1", "2"] * 4,
@@ -194,7 +194,7 @@ def test_levels(read):
     assert data["batch"].tolist() == table["batch"].tolist()
     assert data["dead"].tolist() == ["TRUE", "FALSE"] * 6
     assert data["sex"].value_counts().to_dict() == {"male": 8, "female": 2}
-    assert data.notes == ["In sex, Male was read as male."]
+    assert data.notes == ["In sex, Male was read as male, male. was read as male."]
 
 
 def test_a_variable_is_found_in_another_case(read):

@@ -94,14 +94,18 @@ def _merged(levels: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
     spellings: dict[str, list[str]] = {}
     counts = Counter(level for level in levels if level is not None)
     for level in sorted(counts, key=lambda level: (-counts[level], level)):
-        spellings.setdefault(level.casefold(), []).append(level)
+        spellings.setdefault(_bare(level).casefold(), []).append(level)
     usual = {
         level: group[0]
-        for group in spellings.values()
-        if len(group[0]) != 2 or group[0].casefold() == "no"
-        if len(group) > 1 and all(w in (w.lower(), w.upper(), w.capitalize(), w.title()) for w in group)
+        for word, group in spellings.items()
+        if word and (len(word) != 2 or word == "no")
+        if all(w in (w.lower(), w.upper(), w.capitalize(), w.title()) for w in group)
         for level in group[1:]
     }
     if usual:
         notes.append(f"In {name}, {listing([f'{a} was read as {b}' for a, b in usual.items()])}.")
     return np.array([usual.get(level, level) for level in levels], object)
+
+
+def _bare(level: str) -> str:
+    return unicodedata.normalize("NFKC", level).removesuffix(".")
