@@ -46,7 +46,7 @@ def beside_hdi(X, y, quick):
             "Multi sample splitting, 100 splits",
             partial(hd.multi_split, X, y, tuning="cv-1se", errors="classical"),
             "NULL",
-            "multi.split(x, y)",
+            "multi.split(x, y, ci = FALSE)",  # its intervals stop with an error on these data
             False,
         ),
     ]

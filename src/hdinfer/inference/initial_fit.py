@@ -19,6 +19,7 @@ from ..results.estimates import Estimates
 
 RULES = ("cv", "cv-1se", "scaled")
 ERRORS = ("robust", "classical", "sandwich")
+_OVERDISPERSIONS = np.geomspace(1e-6, 1e3, 200)
 _LEAST_WEIGHT = 1e-5
 _LEAST_SQUARE = 1e-24  # a residual variance that is only rounding
 
@@ -152,11 +153,28 @@ def fit_initial(
                 f"sigma is a linear model's noise level, and y is {problem.family}. Leave it out."
             )
         sigma /= problem.outcome_scale
+    fit, means = _linearised(problem, initial, sigma, seed, runner)
+    if problem.family != "poisson" or not robust or replace(fit, known_sigma=None).sigma <= 1:
+        return fit
+    # Counts that vary more than Poisson's are fitted again, with variance mu + overdispersion * mu^2.
+    squares = (problem.outcome.y - means) ** 2
+    pearson = np.sum(squares / (means + _OVERDISPERSIONS[:, None] * means**2), axis=1)
+    outcome = problem.outcome._replace(overdispersion=float(_OVERDISPERSIONS[np.argmax(pearson <= fit.df)]))
+    fit = _linearised(replace(problem, outcome=outcome), initial, sigma, seed, runner)[0]
+    dispersed = replace(fit, known_sigma=None)
+    return dispersed if dispersed.sigma > 1 else fit
+
+
+def _linearised(
+    problem: Problem, initial: Any, sigma: float | None, seed: int, runner: Runner
+) -> tuple[InitialFit, Floats]:
+    """The fit, and the mean counts if the outcome is one."""
     if isinstance(initial, str) or np.ndim(initial) == 0:
         beta, penalty = fit_lasso(problem, initial, seed, runner)
     else:
         beta, penalty = _standardised(initial, problem), None
     columns, outcome, nuisance = problem.design.columns, problem.outcome, problem.nuisance
+    means = np.zeros(0)
     predictor = beta @ columns
     if problem.family == "gaussian":
         roots, residual = np.ones(len(predictor)), outcome.y - predictor
@@ -164,15 +182,17 @@ def fit_initial(
         null = fit_small(outcome._replace(offset=outcome.offset + predictor), nuisance)
         if not np.isfinite(null.loglik):
             raise _separated()
-        roots = np.sqrt(np.maximum(null.work.curve.weight, _LEAST_WEIGHT))
+        weights = null.work.curve.weight
+        if problem.family == "poisson":
+            means = np.maximum(np.exp(null.work.eta + outcome.offset + predictor), _LEAST_WEIGHT)
+            weights = means / (1 + outcome.overdispersion * means)
+        roots = np.sqrt(np.maximum(weights, _LEAST_WEIGHT))
         residual, sigma = null.work.curve.residual / roots, 1.0
     base = orthonormalise(nuisance * roots)[0]
     if problem.family != "gaussian" or len(base) > 1:
         columns = without(columns * roots, base)
         columns[np.einsum("ij,ij->i", columns, columns) < COLLINEAR * (roots @ roots)] = 0
-    fit = InitialFit(columns, base, beta, without(residual, base), penalty, sigma)
-    dispersed = replace(fit, known_sigma=None)
-    return dispersed if problem.family == "poisson" and robust and dispersed.sigma > 1 else fit
+    return InitialFit(columns, base, beta, without(residual, base), penalty, sigma), means
 
 
 def without(rows: Floats, base: Floats) -> Floats:
