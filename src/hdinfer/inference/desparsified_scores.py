@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner, spans
 from ..core.linalg import COLLINEAR
-from ..core.nodewise import Lassos
+from ..core.nodewise import Lassos, ends
 from ..core.path import Paths
 from ..errors import InputError
 
@@ -151,7 +151,7 @@ def _held_out_error(
     job: tuple[Ints, Ints, Paths | None], lassos: Lassos, grid: Floats
 ) -> tuple[Floats, Paths]:
     held_out, nodes, earlier = job
-    start = None if earlier is None else _last(earlier)
+    start = None if earlier is None else ends(earlier)[0].toarray()
     paths = lassos.without(held_out).of_nodes(nodes, grid, start=start, tolerance=1e-3)
     unseen = lassos.columns[:, held_out]
     predicted = (paths.coefficients @ unseen).reshape(len(nodes), len(grid), -1)
@@ -159,11 +159,6 @@ def _held_out_error(
     sizes = np.diff(paths.coefficients.indptr).reshape(error.shape).mean(axis=0)
     roomy = sizes <= _MOST_SHARE * lassos.columns.shape[1]
     return np.where(np.isfinite(paths.loss) & roomy, error, np.inf).sum(axis=0), paths
-
-
-def _last(paths: Paths) -> Floats:
-    steps = paths.loss.shape[1]
-    return np.asarray(paths.coefficients[steps - 1 :: steps].toarray())
 
 
 def _less_biased(lassos: Lassos, penalty: float, seed: int, runner: Runner) -> float:
