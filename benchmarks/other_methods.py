@@ -44,7 +44,7 @@ def beside_hdi(X, y, quick):
         ),
         (
             "Multi sample splitting, 100 splits",
-            partial(hd.multi_split, X, y, tuning="cv-1se", errors="classical"),
+            partial(hd.multi_split, X, y, tuning="cv-1se", twins=False, errors="classical"),
             "NULL",
             "multi.split(x, y, ci = FALSE)",  # its intervals stop with an error on these data
             False,

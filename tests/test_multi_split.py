@@ -82,3 +82,16 @@ def test_subjects_are_not_divided():
         false_findings += [fit.table["p_holm"].min() < 0.05 for fit in fits]
     # At a rate of 5%, three or more in ten has a chance of 1%.
     assert false_findings[0] > 2 >= false_findings[1], false_findings
+
+
+def test_a_twin_that_the_lasso_prefers_is_not_a_finding():
+    rng = np.random.default_rng(0)
+    false_findings = np.zeros(2)
+    for _ in range(20):
+        X = rng.standard_normal((80, 30))
+        X[:, 1] = X[:, 0] + 0.03 * X[:, 1]
+        y = X[:, 0] + rng.standard_normal(80)
+        fits = (hd.multi_split(X, y, splits=4, twins=twins) for twins in (False, True))
+        false_findings += [fit.table.loc[1, "p_holm"] < 0.05 for fit in fits]
+    # At a rate of 5%, four or more in twenty has a chance of 2%.
+    assert false_findings[0] > 3 >= false_findings[1], false_findings

@@ -16,6 +16,7 @@ from .desparsified_scores import RULES, Scores, find_scores
 from .initial_fit import (
     ERRORS,
     Correction,
+    cautions,
     check_independent,
     check_number,
     check_switches,
@@ -147,7 +148,7 @@ def desparsified_lasso(
     options |= {"df_adjustment": df_adjustment, "errors": errors, "adjustment": adjustment, "seed": seed}
     options |= {"bootstrap": bootstrap, "draws": draws, "retune": retune} if bootstrap else {}
     options |= {"simultaneous": simultaneous or None}
-    notes = [*fit.notes, scores.note, *model.notes(adjustment)]
+    notes = [*fit.notes, *cautions(problem), scores.note, *model.notes(adjustment)]
     notes += ["The intervals hold for all the tested features together."] if simultaneous else []
     return Result(
         problem,

@@ -132,6 +132,11 @@ def check_independent(method: str, problem: Problem) -> None:
         )
 
 
+def cautions(problem: Problem) -> list[str]:
+    shrunk = "In this family the method understates large effects, and their intervals often miss."
+    return [] if problem.family == "gaussian" else [shrunk]
+
+
 def describe(initial: Any) -> str | float:
     return initial if isinstance(initial, str) else float(initial) if np.ndim(initial) == 0 else "given"
 

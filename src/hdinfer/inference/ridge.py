@@ -15,6 +15,7 @@ from ..results.result import Result
 from .initial_fit import (
     ERRORS,
     Correction,
+    cautions,
     check_independent,
     check_number,
     check_switches,
@@ -139,7 +140,7 @@ def ridge_projection(
         method="Ridge projection",
         level=level,
         options=options,
-        notes=[*fit.notes, *model.notes(adjustment)],
+        notes=[*fit.notes, *cautions(problem), *model.notes(adjustment)],
         model=model,
         p_holm=p_holm,
     )

@@ -15,8 +15,10 @@ from ..problem import Problem, build_problem
 from ..results.estimates import Estimates, critical_value
 from ..results.multiplicity import benjamini_hochberg
 from ..results.result import Result
+from .initial_fit import check_switches
 from .splitting_aggregate import Aggregation
 
+_TWIN_CORRELATION, _MOST_TWINS = 0.8, 3
 _LIMIT_LEVEL = 0.995  # about where the aggregation reads each split's interval
 
 
@@ -33,6 +35,7 @@ def multi_split(
     features: Any = None,
     splits: int = 100,
     tuning: Literal["cv", "cv-1se"] = "cv",
+    twins: bool = True,
     quantile: float | None = None,
     errors: Literal["robust", "classical"] = "robust",
     level: float = 0.95,
@@ -53,6 +56,9 @@ def multi_split(
     tuning : {"cv", "cv-1se"}
         The lasso with the least cross-validated error, or the sparsest within one standard error of it.
         The second misses more true features, which makes false findings likelier.
+    twins : bool
+        Also adjust for each selected feature's closest correlates. The lasso often picks the same wrong one
+        of two in every split, which is then a false finding.
     quantile : float, optional
         Combine the splits at this one quantile, such as 0.5, in place of searching those above 0.05.
 
@@ -68,6 +74,7 @@ def multi_split(
     check_count("splits", splits)
     check_choice("tuning", tuning, ("cv", "cv-1se"))
     check_choice("errors", errors, ("robust", "classical"))
+    check_switches(twins=twins)
     if quantile is not None and quantile != 1:
         check_probability("quantile", quantile)
     if clusters is not None and errors == "classical":
@@ -85,11 +92,17 @@ def multi_split(
             features=features,
         )
         _check_halves(problem)
-        shared = problem, tuning, errors == "robust", seed
+        shared = problem, tuning, twins, errors == "robust", seed
         fits = list(runner.map(_split, range(splits), *shared, label="Splitting"))
         estimates, p_adjusted = _combine(fits, problem.targets, Aggregation.of(splits, quantile), level)
 
-    options: dict[str, Any] = {"splits": splits, "tuning": tuning, "errors": errors, "seed": seed}
+    options: dict[str, Any] = {
+        "splits": splits,
+        "tuning": tuning,
+        "twins": twins,
+        "errors": errors,
+        "seed": seed,
+    }
     options |= {"quantile": quantile} if quantile else {}
     notes = ["p_holm and q_value hold the method's own adjusted p-values. Do not adjust them again."]
     if seldom := int(np.isinf(estimates.std_error).sum()):
@@ -135,7 +148,9 @@ def _parts(outcome: Outcome, clusters: Ints | None, count: int, rng: np.random.G
     return np.asarray(rng.permutation(len(distinct))[which] % count)
 
 
-def _split(number: int, problem: Problem, tuning: str, robust: bool, seed: int) -> tuple[Ints, Floats]:
+def _split(
+    number: int, problem: Problem, tuning: str, twins: bool, robust: bool, seed: int
+) -> tuple[Ints, Floats]:
     """The selected targets that could be fitted, and for each of them the rows that `_combine` reads."""
     rng = np.random.default_rng([seed, number])
     columns, clusters = problem.design.columns, problem.clusters
@@ -151,9 +166,10 @@ def _split(number: int, problem: Problem, tuning: str, robust: bool, seed: int) 
     if not len(validated.path.lambdas):
         return np.zeros(0, np.int64), np.zeros((6, 0))
     beta = validated.path.at(validated.step("1se" if tuning == "cv-1se" else "min"))
-    selected = np.sort(np.argsort(-np.abs(beta), kind="stable")[: min(most, np.count_nonzero(beta))])
+    chosen = np.argsort(-np.abs(beta), kind="stable")[: min(most, np.count_nonzero(beta))]
+    selected = np.sort((_with_twins(chosen, columns) if twins else chosen)[:most])
 
-    places = np.flatnonzero(np.isin(selected, problem.targets))
+    places = np.flatnonzero(np.isin(selected, np.intersect1d(chosen, problem.targets)))
     model = SubsetModel(
         testing,
         np.take(columns[selected], second, axis=1),
@@ -171,6 +187,15 @@ def _split(number: int, problem: Problem, tuning: str, robust: bool, seed: int) 
     rows = np.array([each.estimate, each.std_error, each.p_value, *sides, fits.df])
     sound = (each.status == "ok") & np.isfinite(rows[:3]).all(axis=0)
     return selected[places[sound]], rows[:, sound]
+
+
+def _with_twins(chosen: Ints, columns: Floats) -> Ints:
+    """Each chosen column followed by its close correlates, without repeats."""
+    ordered = []
+    for column, strength in zip(chosen, np.abs(columns[chosen] @ columns.T) / columns.shape[1], strict=True):
+        close = np.flatnonzero(strength >= _TWIN_CORRELATION)
+        ordered += [column, *close[np.argsort(-strength[close], kind="stable")][: _MOST_TWINS + 1]]
+    return np.array(list(dict.fromkeys(ordered)), np.int64)
 
 
 def _combine(
