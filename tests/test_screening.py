@@ -36,6 +36,7 @@ def test_each_row_is_the_published_subset_regression(base_case, family):
 def test_the_defaults_are_published_for_a_linear_model_only(base_case):
     X, y = base_case
     assert hd.screening_mnr(X, y).options == {"size": 7, "selection_size": 7, "errors": "classical"}
+    assert hd.causal(X, y).options == {"size": 7, "selection_size": 12, "errors": "classical"}
     assert hd.screening_mnr(X, y > 0).options["errors"] == "robust"
     assert hd.causal(X, y, clusters=np.arange(50) // 2).options["errors"] == "robust"
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..core.blocks import Runner
 from ..core.families import Family
 from ..errors import InputError
@@ -39,7 +41,8 @@ def causal(
     Parameters
     ----------
     X, y, size, selection_size, errors, seed
-        As in `hd.screening_mnr`.
+        As in `hd.screening_mnr`, except that with neither size given, a linear model screens in
+        n / log n features.
     family, event_level, covariates, clusters, strata, offset, level, threads, client, progress
         As in `hd.mnr`.
     features
@@ -62,6 +65,10 @@ def causal(
             strata=strata,
             offset=offset,
         )
+        if size is None and selection_size is None and problem.family == "gaussian":
+            # What screening drops is never tested, so keep the usual n / log n rather than the root of n.
+            room = problem.design.n - len(problem.nuisance)
+            selection_size = max(min(int(room / np.log(problem.design.n)), room // 3), 1)
         fits = ScreenedFits(
             problem,
             runner,
