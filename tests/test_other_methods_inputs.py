@@ -64,7 +64,9 @@ def test_constant_and_copied_features_are_set_aside(method, base_case):
     X = X.assign(g30=1.0, g31=-X["g1"])
     table = method(X, y).table
     assert list(table.index[table["p_value"].isna()]) == ["g1", "g30", "g31"]
-    assert method(X, y, features=["g30"]).table["status"].tolist() == ["constant"]
+    assert method(X, y, features=["g2", "g30"]).table["status"].tolist() == ["ok", "constant"]
+    with pytest.raises(hd.InputError, match="g30"):
+        method(X, y, features=["g30"])
 
 
 @each_method

@@ -46,7 +46,7 @@ def find_scores(
             "Unpenalised nodewise fits need fewer features than samples, and none that follows from the "
             "others. Give a positive number, or leave the option out."
         )
-    elif tuning == RULES[2] and len(targets):
+    elif tuning == RULES[2]:
         scores = _least_variance(columns, targets, mu, runner)
     else:
         scores = _nodewise(columns, targets, tuning or RULES[1], seed, runner)
