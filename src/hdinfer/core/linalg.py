@@ -64,6 +64,17 @@ def solve_upper(factor: Floats, size: int, vector: Floats) -> None:
 
 
 @kernel
+def invert(factor: Floats, size: int) -> Floats:
+    """The inverse of L L'."""
+    inverse = np.zeros((size, size))
+    for a in range(size):
+        inverse[a, a] = 1.0
+        solve_lower(factor, size, inverse[a])
+        solve_upper(factor, size, inverse[a])
+    return inverse
+
+
+@kernel
 def append_orthonormal(basis: Floats, size: int, column: Floats, loadings: Floats) -> bool:
     """Write the part of `column` that is new to the first `size` rows, at unit length, as the next row.
 

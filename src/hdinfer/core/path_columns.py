@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .families import BINOMIAL, COX, GAUSSIAN, Curve, Outcome, apply_hessian, evaluate
-from .jit import kernel
+from .jit import inner, kernel
 from .linalg import add_scaled, dot, set_scaled
 from .path_descent import (
     MAX_ROUNDS,
@@ -49,7 +49,7 @@ class Model(NamedTuple):
     frozen: Curve  # where the working set's Gram matrix was taken
 
 
-@kernel
+@inner
 def _evaluate(model: Model, ws: WorkingSet, size: int) -> float:
     """The loss at the current coefficients. Sets the members' scores."""
     eta, terms, n = model.eta, model.terms, len(model.eta)
@@ -64,7 +64,7 @@ def _evaluate(model: Model, ws: WorkingSet, size: int) -> float:
     return -loglik / n
 
 
-@kernel
+@inner
 def _span(values: Floats) -> float:
     low, high = np.inf, -np.inf
     for value in values:
@@ -72,7 +72,7 @@ def _span(values: Floats) -> float:
     return high - low
 
 
-@kernel
+@inner
 def _fill_gram(model: Model, ws: WorkingSet, first: int, size: int, scale: float) -> None:
     if first == size:
         return
@@ -85,7 +85,7 @@ def _fill_gram(model: Model, ws: WorkingSet, first: int, size: int, scale: float
             ws.gram[a, b] = ws.gram[b, a] = products[a - first, b] * (scale / len(model.eta))
 
 
-@kernel
+@inner
 def _take_in(model: Model, ws: WorkingSet, first: int, size: int, columns: Floats) -> None:
     for a in range(first, size):
         j = ws.column[a]
@@ -93,7 +93,7 @@ def _take_in(model: Model, ws: WorkingSet, first: int, size: int, columns: Float
     _fill_gram(model, ws, first, size, 1.0)
 
 
-@kernel
+@inner
 def _minimise(model: Model, ws: WorkingSet, size: int, level: float, tolerance: float) -> float:
     """Solve over the members. Returns the loss, or NaN."""
     penalty, quadratic = model.penalty, model.outcome.code == GAUSSIAN
@@ -127,7 +127,7 @@ def _minimise(model: Model, ws: WorkingSet, size: int, level: float, tolerance: 
     return np.nan
 
 
-@kernel
+@inner
 def _solve(
     model: Model,
     scanner: Scanner,
@@ -157,7 +157,7 @@ def _solve(
     return size, np.nan
 
 
-@kernel
+@inner
 def _enrol_unpenalised(ws: WorkingSet, factors: Floats, exclude: int, strength: Floats) -> int:
     """Begin a path: only the unpenalised terms are members, and no column's strength is known."""
     for j in range(len(strength)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Bools, Floats, Ints
-from .jit import kernel
+from .jit import inner
 
 MAX_ROUNDS = 2000
 _FIRST_ENTRANTS = 8
@@ -63,14 +63,14 @@ def new_working_set(columns: int, room: int) -> WorkingSet:
     )
 
 
-@kernel
+@inner
 def _slope(penalty: Penalty, l1: float, size: float) -> float:
     if l1 == 0 or size <= penalty.onset * l1:
         return l1
     return max(penalty.gamma * l1 - size, 0.0) / (penalty.gamma - penalty.onset)
 
 
-@kernel
+@inner
 def penalty_value(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> float:
     total = 0.0
     for a in range(size):
@@ -83,7 +83,7 @@ def penalty_value(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> 
     return total
 
 
-@kernel
+@inner
 def violation(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> float:
     """The largest breach of the optimality conditions among the members."""
     worst = 0.0
@@ -98,7 +98,7 @@ def violation(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> floa
     return worst
 
 
-@kernel
+@inner
 def _sweep(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> None:
     """Update each coefficient under the penalty's tangent, which descends for SCAD and MCP too."""
     beta, score, gram = ws.beta, ws.score, ws.gram
@@ -114,7 +114,7 @@ def _sweep(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> None:
                 score[b] -= change * gram[a, b]
 
 
-@kernel
+@inner
 def _multiply(gram: Floats, size: int, vector: Floats, product: Floats) -> None:
     """Reads only the lower triangle, four rows at a time, since memory traffic is what this costs."""
     whole = size - size % 4
@@ -136,7 +136,7 @@ def _multiply(gram: Floats, size: int, vector: Floats, product: Floats) -> None:
         product[a] = total
 
 
-@kernel
+@inner
 def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance: float) -> None:
     """Move the nonzero coefficients, each within its piece of the penalty. One that reaches an end stays."""
     beta, score, gram, scratch = ws.beta, ws.score, ws.gram, ws.scratch
@@ -190,7 +190,7 @@ def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, level: flo
             inverse[blocked], last = 0.0, np.inf
 
 
-@kernel
+@inner
 def descend(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance: float, rounds: int) -> bool:
     """Bring the violation under `tolerance`, keeping the scores current. Returns False on failure."""
     for _ in range(rounds):
@@ -202,7 +202,7 @@ def descend(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance
     return False
 
 
-@kernel
+@inner
 def extrapolate(ws: WorkingSet, size: int, ratio: float) -> None:
     """Go on along the path's last step, as far as zero. Between its knots the lasso's path is straight."""
     for a in range(size):
@@ -211,14 +211,14 @@ def extrapolate(ws: WorkingSet, size: int, ratio: float) -> None:
         ws.previous[a], ws.beta[a] = b, ahead if ahead * b > 0 else 0.0
 
 
-@kernel
+@inner
 def enrol(ws: WorkingSet, size: int, column: int, factor: float, beta: float) -> None:
     """Fill the next place. The caller then fills its score and its row and column of the Gram matrix."""
     ws.member[column] = True
     ws.column[size], ws.factor[size], ws.beta[size], ws.previous[size] = column, factor, beta, beta
 
 
-@kernel
+@inner
 def admit(ws: WorkingSet, size: int, strength: Floats, factors: Floats, bar: float) -> int:
     """Enrol the strongest outsiders above `bar`, at most doubling the set. Returns the new size."""
     room = min(max(size, _FIRST_ENTRANTS), len(ws.column) - size)
@@ -246,7 +246,7 @@ def admit(ws: WorkingSet, size: int, strength: Floats, factors: Floats, bar: flo
     return size
 
 
-@kernel
+@inner
 def prune(ws: WorkingSet, size: int, bar: float, strength: Floats, terms: Floats) -> int:
     """Drop the zero members whose strength is under `bar`, with their rows of `terms`. Returns the size."""
     gram = ws.gram
@@ -272,7 +272,7 @@ class Record(NamedTuple):
     value: Floats
 
 
-@kernel
+@inner
 def write(ws: WorkingSet, size: int, record: Record, filled: int) -> int:
     """Append the nonzero coefficients. Returns their count."""
     count = 0
@@ -283,7 +283,7 @@ def write(ws: WorkingSet, size: int, record: Record, filled: int) -> int:
     return count
 
 
-@kernel
+@inner
 def next_step(lambdas: Floats, step: int) -> tuple[float, float]:
     """How far to extrapolate to reach this step, and the strength that makes a column likely to enter."""
     level = lambdas[step]

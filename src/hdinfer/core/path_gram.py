@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Floats, Ints
-from .jit import kernel
+from .jit import inner, kernel
 from .path_descent import (
     LASSO,
     MAX_ROUNDS,
@@ -19,7 +19,7 @@ from .path_descent import (
 )
 
 
-@kernel
+@inner
 def _copy_gram(ws: WorkingSet, first: int, size: int, gram: Floats) -> None:
     index, small = ws.column, ws.gram
     for a in range(first, size):
@@ -27,7 +27,7 @@ def _copy_gram(ws: WorkingSet, first: int, size: int, gram: Floats) -> None:
             small[a, b] = small[b, a] = gram[index[a], index[b]]
 
 
-@kernel
+@inner
 def _begin(ws: WorkingSet, gram: Floats, start: Floats, exclude: int) -> int:
     size = 0
     for j in range(len(gram)):
@@ -40,7 +40,7 @@ def _begin(ws: WorkingSet, gram: Floats, start: Floats, exclude: int) -> int:
     return size
 
 
-@kernel
+@inner
 def _scan(ws: WorkingSet, size: int, gram: Floats, target: Floats, score: Floats, strength: Floats) -> None:
     for j in range(len(score)):
         score[j] = target[j]
@@ -53,7 +53,7 @@ def _scan(ws: WorkingSet, size: int, gram: Floats, target: Floats, score: Floats
         strength[j] = abs(score[j])
 
 
-@kernel
+@inner
 def _solve(
     ws: WorkingSet,
     size: int,

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .arrays import Bools, Floats
-from .jit import kernel
+from .jit import inner, kernel
 from .linalg import dot
 
 _LEAST_CELLS = 2**18  # a smaller X stays in the processor's cache, and is read as it is
@@ -35,7 +35,7 @@ class Scanner(NamedTuple):
         return cls(columns, coarse, unit, error, length, strength, np.zeros(n), np.zeros(n, np.int16))
 
 
-@kernel
+@inner
 def _round(values: Floats, unit: float, most: float, rounded: np.ndarray) -> float:
     """Write values / unit as whole numbers up to `most` in size. Returns the length of what is lost."""
     lost, inverse = 0.0, 1 / unit if unit > 0 else 0.0
@@ -60,7 +60,7 @@ def _measure(columns: Floats, coarse: np.ndarray, unit: Floats, error: Floats, l
             error[j] = _round(column, unit[j], 127.0, coarse[j])
 
 
-@kernel
+@inner
 def scan(scanner: Scanner, residual: Floats, factors: Floats, member: Bools, bar: float) -> None:
     """Bring every outsider's strength up to date with this residual."""
     columns, coarse, strength, rounded = (

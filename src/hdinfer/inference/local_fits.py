@@ -14,8 +14,8 @@ from ..graphs.neighbourhoods import Neighbourhoods
 from ..problem import Problem
 from ..results.estimates import Estimates
 from ..results.result import Model
+from ..selection.working import WorkingModel
 from .signals import find_signals
-from .working import WorkingModel
 
 # Up to this size all the columns are whitened at once. Past it, each block whitens those that it needs.
 _WHITEN_AT_ONCE_BYTES = 2**27

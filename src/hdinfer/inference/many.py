@@ -16,8 +16,8 @@ from ..problem.matrix import as_matrix, as_pandas
 from ..results.multiplicity import benjamini_hochberg, holm
 from ..results.result import Result
 from ..results.summary import Summary
+from ..selection.working_linear import Remainder
 from .mnr import Recipe
-from .working_linear import Remainder
 
 
 class Results(Mapping[Hashable, Result]):

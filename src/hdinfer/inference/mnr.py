@@ -11,10 +11,10 @@ from ..graphs.neighbourhoods import Neighbourhoods
 from ..problem import Problem, build_problem
 from ..results.result import Result
 from ..selection import resolve_selector
+from ..selection.stepwise import working_model
+from ..selection.working import WorkingModel
+from ..selection.working_linear import Remainder
 from .local_fits import LocalFits
-from .working import WorkingModel
-from .working_generalised import generalised_model
-from .working_linear import Remainder, linear_model
 
 _BRIEF = 1e10  # n p min(n, p), for about half a second
 
@@ -177,11 +177,7 @@ class Recipe:
                     f"The selector gives {len(selected):,} features, and {problem.design.n:,} samples leave "
                     f"room for {room:,}. Use a sparser selector."
                 )
-        if problem.family == "gaussian":
-            return linear_model(problem, selected, remainder if self.remainder else None), name
-        return generalised_model(
-            problem, selected, remainder.effect if self.remainder else None, self.robust
-        ), name
+        return working_model(problem, selected, remainder if self.remainder else None, self.robust), name
 
     def result(
         self,

@@ -12,8 +12,8 @@ from ..graphs.correlation import correlation
 from ..problem import Problem, build_problem
 from ..results.result import Result
 from ..selection.refit import Refits
+from ..selection.working import WorkingModel
 from .local_fits import LocalFits
-from .working import WorkingModel
 
 Errors = Literal["classical", "robust"]
 

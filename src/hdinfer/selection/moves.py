@@ -1,22 +1,27 @@
 """Fit a candidate model, and predict from its curvature what adding or swapping any feature would gain."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
-from math import lgamma, log
+from math import lgamma
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from ..core.families import Curve, Outcome, apply_hessian
+from ..core.families import Curve
 from ..core.jit import kernel
-from ..core.linalg import add_scaled, cholesky, dot, orthonormalise, set_scaled, solve_lower, solve_upper
-from ..core.newton import Work, fit_small
-from ..problem import Problem
+from ..core.linalg import add_scaled, set_scaled
+from ..core.newton import Work
 
-_PRIOR_SHARE = 0.7  # a linear slope's prior variance, over the variance of y given the covariates
-_PRIOR_SD = 2.5  # of a standardised slope; keeps a likelihood from running on to a perfect fit
+
+def most_selected(free_samples: int, p: int) -> int:
+    return min(free_samples // 4, p, 200)
+
+
+def multiplicity(size: int, p: int) -> float:
+    """Twice the log of the number of models of this size: the extended BIC's term, with gamma = 1."""
+    size = min(size, p // 2)  # it stays at its peak, or holding most of a few features would become cheap
+    return 2 * (lgamma(p + 1) - lgamma(size + 1) - lgamma(p - size + 1))
 
 
 class Moves(NamedTuple):
@@ -67,15 +72,8 @@ class Likelihood(ABC):
 
     def __init__(self, columns: Floats, nuisance: Floats, effective_size: int) -> None:
         self.columns, self.nuisance, self.effective_size = columns, nuisance, effective_size
-        self.most = min((effective_size - len(nuisance)) // 4, len(columns), 200)
+        self.most = most_selected(effective_size - len(nuisance), len(columns))
         self._fits: dict[frozenset[int], Fit] = {}
-
-    def multiplicity(self, size: int) -> float:
-        """Twice the log of the number of models of this size. It stays at its peak, or holding most
-        of a few features would become cheap."""
-        p = len(self.columns)
-        size = min(size, p // 2)
-        return 2 * (lgamma(p + 1) - lgamma(size + 1) - lgamma(p - size + 1))
 
     def terms(self, support: tuple[int, ...]) -> Floats:
         return np.concatenate([self.nuisance, self.columns[list(support)]])
@@ -104,141 +102,6 @@ class Likelihood(ABC):
     @abstractmethod
     def curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
         """Every column's score, own information, and cross information with the terms (terms, p)."""
-
-
-class Noise(NamedTuple):
-    """A noise covariance V, up to sigma^2."""
-
-    weigh: Callable[[Floats], Floats]  # rows times the inverse of V
-    information: Floats  # each column's sum of squares, so weighed
-    log_determinant: float
-
-
-class LeastSquares(Likelihood):
-    """The linear model, scored by its marginal likelihood.
-
-    The BIC's fixed price per feature would be too low beside a large random effect, since the
-    maximum likelihood ignores how much of that effect each feature absorbs.
-    """
-
-    def __init__(self, columns: Floats, nuisance: Floats, y: Floats, noise: Noise | None = None) -> None:
-        super().__init__(columns, nuisance, len(y))
-        self.noise = noise or Noise(np.asarray, np.einsum("ij,ij->i", columns, columns), 0.0)
-        basis = orthonormalise(nuisance)[0]
-        self._prior = _PRIOR_SHARE * max(float(np.mean((y - basis @ y @ basis) ** 2)), 1e-11)
-        fixed = np.vstack([nuisance, y])
-        weighed = self.noise.weigh(fixed)
-        self._fixed_gram, self._fixed_cross = weighed @ fixed.T, weighed @ columns.T
-        self._cross: dict[int, Floats] = {}
-
-    def _cross_rows(self, support: tuple[int, ...]) -> Floats:
-        if unseen := [k for k in support if k not in self._cross]:
-            self._cross.update(
-                zip(unseen, self.noise.weigh(self.columns[unseen]) @ self.columns.T, strict=True)
-            )
-        return np.array([*self._fixed_cross[:-1], *(self._cross[k] for k in support)])
-
-    def _fit(self, support: tuple[int, ...], near: Fit | None) -> Fit:
-        cross, members = self._cross_rows(support), np.array(support, np.int64)
-        beta, inverse, variance, deviance = _solve_normal(
-            self._fixed_gram, self._fixed_cross[-1], cross, members, self.effective_size, self._prior
-        )
-        criterion = deviance + self.noise.log_determinant + self.multiplicity(len(support))
-        return Fit(support, criterion, beta, inverse, variance)
-
-    def curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
-        cross = self._cross_rows(fit.support)
-        return self._fixed_cross[-1] - fit.beta @ cross, self.noise.information, cross
-
-
-class Generalised(Likelihood):
-    """A GLM or Cox model, scored by the extended BIC. Its deviance is divided by `dispersion`."""
-
-    swap_slack = 2.0
-
-    def __init__(self, columns: Floats, nuisance: Floats, outcome: Outcome, dispersion: float = 1.0) -> None:
-        super().__init__(columns, nuisance, outcome.effective_size)
-        self.outcome, self.dispersion = outcome, dispersion
-
-    def _fit(self, support: tuple[int, ...], near: Fit | None) -> Fit:
-        fixed = len(self.nuisance)
-        ridge = np.r_[np.full(fixed, 1e-2), np.full(len(support), _PRIOR_SD**-2)]
-        start = np.zeros(len(ridge))
-        if near is not None:
-            known = dict(zip(near.support, near.beta[fixed:], strict=True))
-            start[:] = *near.beta[:fixed], *(known.get(k, 0.0) for k in support)
-        loglik, beta, work = fit_small(self.outcome, self.terms(support), start, ridge, tolerance=1e-8)
-        price = len(support) * log(self.effective_size) + self.multiplicity(len(support))
-        criterion = np.inf if np.isnan(loglik) else price - 2 * loglik / self.dispersion
-        return Fit(support, criterion, beta, _invert(work.factor, len(beta)), self.dispersion, work)
-
-    def curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
-        curve, terms = fit.curve, self.terms(fit.support)
-        probes = np.empty((len(terms) + 2, terms.shape[1]))
-        for term, probe in zip(terms, probes, strict=False):
-            apply_hessian(self.outcome, curve, term, probe)
-        probes[-2], probes[-1] = curve.weight, curve.residual
-        products = probes @ self.columns.T
-        information = _weighted_squares(self.columns, curve.weight)
-        if self.outcome.family == "cox":
-            # One overall mean stands in for the risk sets' own. The exact fit has the last word.
-            information -= products[-2] ** 2 / curve.weight.sum()
-        return products[-1], information + _PRIOR_SD**-2, products[:-2]
-
-
-def likelihood_of(problem: Problem) -> Likelihood:
-    if problem.family == "gaussian":
-        return LeastSquares(problem.design.columns, problem.nuisance, problem.outcome.y)
-    return Generalised(problem.design.columns, problem.nuisance, problem.outcome)
-
-
-@kernel
-def _weighted_squares(columns: Floats, weight: Floats) -> Floats:
-    sums = np.empty(len(columns))
-    for k in range(len(columns)):
-        column, total = columns[k], 0.0
-        for i in range(len(weight)):
-            total += weight[i] * column[i] ** 2
-        sums[k] = total
-    return sums
-
-
-@kernel
-def _invert(factor: Floats, size: int) -> Floats:
-    inverse = np.zeros((size, size))
-    for a in range(size):
-        inverse[a, a] = 1.0
-        solve_lower(factor, size, inverse[a])
-        solve_upper(factor, size, inverse[a])
-    return inverse
-
-
-@kernel
-def _solve_normal(
-    fixed_gram: Floats, y_cross: Floats, cross: Floats, support: Ints, n: int, prior: float
-) -> tuple[Floats, Floats, float, float]:
-    """Coefficients, inverse Gram matrix, noise variance and marginal deviance. `fixed_gram` ends with y.
-
-    The slopes' prior is flat, at the height of a normal one with variance `prior`.
-    """
-    size, fixed = len(cross), len(fixed_gram) - 1
-    gram, widened, beta = np.empty((size, size)), np.empty((size, size)), np.empty(size)
-    for a in range(size):
-        beta[a] = fixed_gram[fixed, a] if a < fixed else y_cross[support[a - fixed]]
-        for b in range(a + 1):
-            gram[a, b] = widened[a, b] = fixed_gram[a, b] if a < fixed else cross[b, support[a - fixed]]
-    cholesky(gram, size)
-    solve_lower(gram, size, beta)
-    total = fixed_gram[fixed, fixed]
-    variance = max(total - dot(beta, beta), 1e-11 * total) / (n - size)
-    solve_upper(gram, size, beta)
-    for a in range(fixed, size):
-        widened[a, a] += variance / prior
-    cholesky(widened, size)
-    deviance = (n - fixed) * np.log(variance) + len(support) * (np.log(prior / variance) - 1)
-    for a in range(size):
-        deviance += 2 * np.log(widened[a, a])
-    return beta, _invert(gram, size), variance, deviance
 
 
 @kernel

@@ -1,21 +1,22 @@
 """Refit a set of columns without the penalty that chose it, and score it."""
 
 from collections.abc import Iterable, Iterator
-from math import lgamma, log
+from math import log
 
 import numpy as np
 from scipy.linalg import lapack
 
 from ..core.arrays import Floats, Ints
-from ..core.families import GAUSSIAN, POISSON, Outcome, apply_hessian, evaluate, new_curve
+from ..core.families import GAUSSIAN, POISSON, Outcome, evaluate, new_curve
 from ..core.jit import kernel
+from ..core.linalg import invert
 from ..core.newton import SmallFit, fit_small
 from ..problem import Problem
+from .generalised import curvature, prior_precisions
+from .moves import most_selected, multiplicity
+from .stepwise import working_model
 
-_SLOPE_SD = 2.5  # this prior keeps a GLM or Cox fit from running on to a perfect one
-_NUISANCE_SD = 100.0
 _LOOKAHEAD = 4
-_OVERDISPERSIONS = np.r_[0, np.geomspace(1e-6, 100, 200)]
 
 
 @kernel
@@ -33,9 +34,11 @@ class Refits:
     """
 
     def __init__(self, problem: Problem, outcome: Outcome | None = None) -> None:
-        self.outcome = _with_overdispersion(problem) if outcome is None else outcome
+        if outcome is None:
+            outcome = working_model(problem).outcome if problem.family == "poisson" else problem.outcome
+        self.outcome = outcome
         self.problem, self.columns, self.fixed = problem, problem.design.columns, len(problem.nuisance)
-        self.most = max(min((self.outcome.effective_size - self.fixed) // 4, len(self.columns), 200), 1)
+        self.most = max(most_selected(self.outcome.effective_size - self.fixed, len(self.columns)), 1)
         self.top_loglik = 0.0
         if problem.family == "poisson":
             saturated = np.log(self.outcome.y + 1e-300) - self.outcome.offset
@@ -47,8 +50,7 @@ class Refits:
         return np.concatenate([self.problem.nuisance, self.columns[list(support)]])
 
     def ridge(self, size: int) -> Floats:
-        precisions = np.repeat([_NUISANCE_SD**-2, _SLOPE_SD**-2], [self.fixed, size])
-        return precisions * (self.problem.family != "gaussian")
+        return prior_precisions(self.fixed, size) * (self.problem.family != "gaussian")
 
     def fit(self, support: Ints) -> SmallFit:
         key = tuple(support.tolist())
@@ -78,10 +80,9 @@ class Refits:
         """The extended BIC with gamma = 1 (Chen and Chen 2008). Infinite for a set too large to judge."""
         if len(support) > self.most:
             return np.inf
-        p = len(self.columns)
-        fewer = min(len(support), p // 2)  # or holding most of a few features would become cheap
-        models = lgamma(p + 1) - lgamma(fewer + 1) - lgamma(p - fewer + 1)
-        price = len(support) * log(self.outcome.effective_size) + 2 * models
+        price = len(support) * log(self.outcome.effective_size) + multiplicity(
+            len(support), len(self.columns)
+        )
         return self.deviance(self.fit(support).loglik) + price
 
     def eliminations(self, support: Ints) -> Iterator[Ints]:
@@ -129,40 +130,14 @@ class Refits:
 
     def gains(self, support: Ints, pool: Ints | None = None) -> Floats:
         """The score statistic, up to the dispersion, of each column of `pool` or of all. Members get -1."""
-        curve, terms = self.fit(support).work.curve, self.terms(support)
+        work, terms = self.fit(support).work, self.terms(support)
         columns = self.columns if pool is None or len(pool) == len(self.columns) else self.columns[pool]
-        probes = np.empty((len(terms) + 2, columns.shape[1]))
-        for term, probe in zip(terms, probes, strict=False):
-            apply_hessian(self.outcome, curve, term, probe)
-        probes[-2], probes[-1] = curve.weight, curve.residual
-        products = probes @ columns.T
-        whole = np.einsum("ji,ji,i->j", columns, columns, curve.weight)
-        inverse = np.linalg.pinv(np.nan_to_num(probes[:-2] @ terms.T), hermitian=True)
-        information = whole - np.einsum("aj,aj->j", inverse @ products[:-2], products[:-2])
-        if self.problem.family == "cox":  # one overall mean stands in for the risk sets' own
-            information -= products[-2] ** 2 / curve.weight.sum()
-        gains = products[-1] ** 2 / np.where(information > 1e-8 * whole, information, np.inf)
+        score, whole, cross = curvature(self.outcome, work.curve, terms, columns)
+        information = whole - np.einsum("aj,aj->j", invert(work.factor, len(terms)) @ cross, cross)
+        gains = score**2 / np.where(information > 1e-8 * whole, information, np.inf)
         gains[support if pool is None else np.isin(pool, support)] = -1
         return np.asarray(np.nan_to_num(gains))
 
     def best_additions(self, support: Ints, count: int) -> Ints:
         count = min(count, len(self.columns) - len(support))
         return np.argsort(-self.gains(support).astype(np.float32), kind="stable")[:count]
-
-
-def _with_overdispersion(problem: Problem) -> Outcome:
-    """Alternate a forward search with the overdispersion that brings Pearson's statistic to its df.
-
-    A Poisson likelihood would take in features just to fit the few largest counts.
-    """
-    outcome, support = problem.outcome, np.zeros(0, np.int64)
-    for _ in range(3 if problem.family == "poisson" else 0):
-        refits = Refits(problem, outcome)
-        support = refits.forward(np.arange(problem.design.p), support)
-        mean = np.exp(refits.fit(support).beta @ refits.terms(support) + outcome.offset) + 1e-300
-        pearson = np.sum((outcome.y - mean) ** 2 / (mean + _OVERDISPERSIONS[:, None] * mean**2), axis=1)
-        df = len(mean) - refits.fixed - len(support)
-        if not pearson[0] > df + 2 * np.sqrt(2 * df):
-            break
-        outcome = outcome._replace(overdispersion=float(_OVERDISPERSIONS[np.argmin(np.abs(pearson - df))]))
-    return outcome

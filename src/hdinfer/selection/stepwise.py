@@ -1,44 +1,22 @@
-"""Sparing selection: add, drop and swap features while a criterion that counts every candidate improves."""
-
-import numpy as np
+"""MNR's own selector, which selects together with a model of what the selected features leave."""
 
 from ..core.arrays import Ints
 from ..core.blocks import Runner
 from ..problem import Problem
-from .moves import Fit, Likelihood, likelihood_of
+from .working import WorkingModel
+from .working_generalised import generalised_model
+from .working_linear import Remainder, linear_model
 
-_LOOKAHEAD = 4  # effects can mask each other, so the forward pass goes on this far past its best model
+
+def working_model(
+    problem: Problem, selected: Ints | None = None, remainder: Remainder | None = None, robust: bool = True
+) -> WorkingModel:
+    """Select features, unless they are given, and estimate the rest."""
+    if problem.family == "gaussian":
+        return linear_model(problem, selected, remainder)
+    return generalised_model(problem, selected, remainder.effect if remainder else None, robust)
 
 
 def stepwise(problem: Problem, runner: Runner) -> Ints:
-    return search(likelihood_of(problem)).columns
-
-
-def search(likelihood: Likelihood, start: tuple[int, ...] = ()) -> Fit:
-    """The best model reached from `start`."""
-    best = likelihood.fit(start)
-    while True:
-        settled = best
-        current, misses = best, 0
-        while misses < _LOOKAHEAD and len(current.support) < likelihood.most:
-            entrant = likelihood.moves(current).entrant
-            if entrant < 0:
-                break
-            current = likelihood.fit((*current.support, entrant), current)
-            if not np.isfinite(current.criterion):
-                current = best
-                break
-            best, misses = (current, 0) if current.beats(best) else (best, misses + 1)
-        while current.support and len(current.support) >= len(best.support):
-            current = likelihood.fit(current.without(current.weakest), current)
-            best = current if current.beats(best) else best
-        while best.support:
-            leaver, entrant = likelihood.moves(best).swap
-            if entrant < 0:
-                break
-            swapped = likelihood.fit((*best.without(leaver), entrant), best)
-            if not swapped.beats(best):
-                break
-            best = swapped
-        if best is settled:
-            return best
+    """The selection with no dense remainder."""
+    return working_model(problem).selected

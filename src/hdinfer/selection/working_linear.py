@@ -12,9 +12,10 @@ from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner, spans
 from ..core.random_effect import TAUS, RandomEffect
 from ..problem import Problem
-from ..selection.doubts import Doubts, doubts_about
-from ..selection.moves import Fit, LeastSquares, Noise
-from ..selection.stepwise import search
+from .doubts import Doubts, doubts_about
+from .least_squares import LeastSquares, Noise
+from .moves import Fit
+from .search import search
 from .working import WorkingModel
 
 _ROUNDS = 5

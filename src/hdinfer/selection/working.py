@@ -6,7 +6,7 @@ from ..core.arrays import Floats, Ints
 from ..core.families import Outcome
 from ..core.random_effect import Whitener
 from ..core.subset_kernels import Omitted
-from ..selection.doubts import Doubts
+from .doubts import Doubts
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,9 +14,10 @@ from ..core.linalg import orthonormalise
 from ..core.random_effect import RandomEffect
 from ..core.subset_kernels import Omitted
 from ..problem import Problem
-from ..selection.doubts import Doubts, doubts_about
-from ..selection.moves import Fit, Generalised
-from ..selection.stepwise import search
+from .doubts import Doubts, doubts_about
+from .generalised import Generalised
+from .moves import Fit
+from .search import search
 from .working import WorkingModel
 
 _ROUNDS = 5

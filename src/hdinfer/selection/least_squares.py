@@ -1,0 +1,86 @@
+"""Score linear models, whose noise may hold a random effect."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Floats, Ints
+from ..core.jit import kernel
+from ..core.linalg import cholesky, dot, invert, orthonormalise, solve_lower, solve_upper
+from .moves import Fit, Likelihood, multiplicity
+
+_PRIOR_SHARE = 0.7  # a linear slope's prior variance, over the variance of y given the covariates
+
+
+class Noise(NamedTuple):
+    """A noise covariance V, up to sigma^2."""
+
+    weigh: Callable[[Floats], Floats]  # rows times the inverse of V
+    information: Floats  # each column's sum of squares, so weighed
+    log_determinant: float
+
+
+class LeastSquares(Likelihood):
+    """The linear model, scored by its marginal likelihood.
+
+    The BIC's fixed price per feature would be too low beside a large random effect, since the
+    maximum likelihood ignores how much of that effect each feature absorbs.
+    """
+
+    def __init__(self, columns: Floats, nuisance: Floats, y: Floats, noise: Noise | None = None) -> None:
+        super().__init__(columns, nuisance, len(y))
+        self.noise = noise or Noise(np.asarray, np.einsum("ij,ij->i", columns, columns), 0.0)
+        basis = orthonormalise(nuisance)[0]
+        self._prior = _PRIOR_SHARE * max(float(np.mean((y - basis @ y @ basis) ** 2)), 1e-11)
+        fixed = np.vstack([nuisance, y])
+        weighed = self.noise.weigh(fixed)
+        self._fixed_gram, self._fixed_cross = weighed @ fixed.T, weighed @ columns.T
+        self._cross: dict[int, Floats] = {}
+
+    def _cross_rows(self, support: tuple[int, ...]) -> Floats:
+        if unseen := [k for k in support if k not in self._cross]:
+            self._cross.update(
+                zip(unseen, self.noise.weigh(self.columns[unseen]) @ self.columns.T, strict=True)
+            )
+        return np.array([*self._fixed_cross[:-1], *(self._cross[k] for k in support)])
+
+    def _fit(self, support: tuple[int, ...], near: Fit | None) -> Fit:
+        cross, members = self._cross_rows(support), np.array(support, np.int64)
+        beta, inverse, variance, deviance = _solve_normal(
+            self._fixed_gram, self._fixed_cross[-1], cross, members, self.effective_size, self._prior
+        )
+        criterion = deviance + self.noise.log_determinant + multiplicity(len(support), len(self.columns))
+        return Fit(support, criterion, beta, inverse, variance)
+
+    def curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
+        cross = self._cross_rows(fit.support)
+        return self._fixed_cross[-1] - fit.beta @ cross, self.noise.information, cross
+
+
+@kernel
+def _solve_normal(
+    fixed_gram: Floats, y_cross: Floats, cross: Floats, support: Ints, n: int, prior: float
+) -> tuple[Floats, Floats, float, float]:
+    """Coefficients, inverse Gram matrix, noise variance and marginal deviance. `fixed_gram` ends with y.
+
+    The slopes' prior is flat, at the height of a normal one with variance `prior`.
+    """
+    size, fixed = len(cross), len(fixed_gram) - 1
+    gram, widened, beta = np.empty((size, size)), np.empty((size, size)), np.empty(size)
+    for a in range(size):
+        beta[a] = fixed_gram[fixed, a] if a < fixed else y_cross[support[a - fixed]]
+        for b in range(a + 1):
+            gram[a, b] = widened[a, b] = fixed_gram[a, b] if a < fixed else cross[b, support[a - fixed]]
+    cholesky(gram, size)
+    solve_lower(gram, size, beta)
+    total = fixed_gram[fixed, fixed]
+    variance = max(total - dot(beta, beta), 1e-11 * total) / (n - size)
+    solve_upper(gram, size, beta)
+    for a in range(fixed, size):
+        widened[a, a] += variance / prior
+    cholesky(widened, size)
+    deviance = (n - fixed) * np.log(variance) + len(support) * (np.log(prior / variance) - 1)
+    for a in range(size):
+        deviance += 2 * np.log(widened[a, a])
+    return beta, invert(gram, size), variance, deviance
