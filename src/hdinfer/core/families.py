@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from .arrays import Floats, Ints
-from .jit import inner, kernel
+from .jit import inlined, inner, kernel
 
 Family = Literal["gaussian", "binomial", "poisson", "cox"]
 FAMILIES: tuple[Family, ...] = ("gaussian", "binomial", "poisson", "cox")
@@ -150,7 +150,7 @@ def spread_over_risk_sets(outcome: Outcome, curve: Curve, values: Floats, sums: 
         sums[i] = curve.risk[i] * total
 
 
-@inner
+@inlined
 def _evaluate_cox(outcome: Outcome, eta: Floats, curve: Curve) -> float:
     y, offset, risk = outcome.y, outcome.offset, curve.risk
     top = -np.inf

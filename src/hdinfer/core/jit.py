@@ -60,3 +60,8 @@ def kernel(function: Function, **options: Any) -> Function:
 def inner(function: Function) -> Function:
     """A kernel for other kernels alone. It compiles sooner, and calling it from Python crashes."""
     return kernel(function, no_cpython_wrapper=True)
+
+
+def inlined(function: Function) -> Function:
+    """A step compiled within its caller. Each level of calls optimises all below it again."""
+    return kernel(function, inline="always")

@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Floats
 from .families import BINOMIAL, COX, Curve, Outcome, evaluate, new_curve, risk_means
-from .jit import inner, kernel
+from .jit import inlined, inner, kernel
 from .linalg import add_scaled, cholesky, dot, set_scaled, solve_lower, solve_upper
 
 _MAX_EVALUATIONS = 200
@@ -55,7 +55,7 @@ def whiten_design(design: Floats, size: int, work: Work) -> None:
             add_scaled(work.rows[a], -inverse * work.factor[a, b], work.rows[b])
 
 
-@inner
+@inlined
 def _differentiate(
     outcome: Outcome, design: Floats, size: int, beta: Floats, firth: bool, work: Work
 ) -> float:
@@ -95,7 +95,7 @@ def _differentiate(
     return value
 
 
-@inner
+@inlined
 def _choose_step(work: Work, free: int, last_length: float) -> None:
     """Newton's step, with a BFGS correction from the last one if that had a length.
 
@@ -165,7 +165,7 @@ def maximise(
     return np.nan
 
 
-@inner
+@inlined
 def profile_limit(
     outcome: Outcome,
     design: Floats,

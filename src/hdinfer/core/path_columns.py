@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .families import BINOMIAL, COX, GAUSSIAN, Curve, Outcome, apply_hessian, evaluate
-from .jit import inner, kernel
+from .jit import inlined, inner, kernel
 from .linalg import add_scaled, dot, set_scaled
 from .path_descent import (
     MAX_ROUNDS,
@@ -85,7 +85,7 @@ def _fill_gram(model: Model, ws: WorkingSet, first: int, size: int, scale: float
             ws.gram[a, b] = ws.gram[b, a] = products[a - first, b] * (scale / len(model.eta))
 
 
-@inner
+@inlined
 def _take_in(model: Model, ws: WorkingSet, first: int, size: int, columns: Floats) -> None:
     for a in range(first, size):
         j = ws.column[a]
@@ -127,7 +127,7 @@ def _minimise(model: Model, ws: WorkingSet, size: int, level: float, tolerance: 
     return np.nan
 
 
-@inner
+@inlined
 def _solve(
     model: Model,
     scanner: Scanner,
@@ -157,7 +157,7 @@ def _solve(
     return size, np.nan
 
 
-@inner
+@inlined
 def _enrol_unpenalised(ws: WorkingSet, factors: Floats, exclude: int, strength: Floats) -> int:
     """Begin a path: only the unpenalised terms are members, and no column's strength is known."""
     for j in range(len(strength)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Bools, Floats, Ints
-from .jit import inner
+from .jit import inlined, inner
 
 MAX_ROUNDS = 2000
 _FIRST_ENTRANTS = 8
@@ -136,7 +136,7 @@ def _multiply(gram: Floats, size: int, vector: Floats, product: Floats) -> None:
         product[a] = total
 
 
-@inner
+@inlined
 def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance: float) -> None:
     """Move the nonzero coefficients, each within its piece of the penalty. One that reaches an end stays."""
     beta, score, gram, scratch = ws.beta, ws.score, ws.gram, ws.scratch
@@ -190,7 +190,7 @@ def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, level: flo
             inverse[blocked], last = 0.0, np.inf
 
 
-@inner
+@inlined
 def descend(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance: float, rounds: int) -> bool:
     """Bring the violation under `tolerance`, keeping the scores current. Returns False on failure."""
     for _ in range(rounds):
