@@ -65,8 +65,7 @@ def test_constant_and_copied_features_are_set_aside(method, base_case):
     table = method(X, y).table
     assert list(table.index[table["p_value"].isna()]) == ["g1", "g30", "g31"]
     assert method(X, y, features=["g2", "g30"]).table["status"].tolist() == ["ok", "constant"]
-    with pytest.raises(hd.InputError, match="g30"):
-        method(X, y, features=["g30"])
+    assert method(X, y, features=["g30"]).table["status"].tolist() == ["constant"]
 
 
 @each_method

@@ -60,6 +60,8 @@ def test_a_constant_feature_keeps_its_row_and_affects_no_other(base_case):
     assert table.status["g30"] == "constant"
     assert table.loc["g30"].drop("status").isna().all()
     assert_same(hd.mnr(X.drop(columns="g30"), y).table, table)
+    for graph in ("greedy", "correlation", "window", "psi"):
+        assert "constant" in hd.mnr(X.assign(g30=0.1), y, features=["g30"], graph=graph).summary()
 
 
 @pytest.mark.parametrize("factor", [1, -1, 2.54])
@@ -255,7 +257,6 @@ ONES, STEPS = np.ones(50), np.arange(50.0)
         (lambda X, y: {"clusters": STEPS % 2}, "only 2 subjects"),
         (lambda X, y: {"features": ["G11"]}, "Did you mean 'g11'"),
         (lambda X, y: {"selector": list(X)}, "sparser selector"),
-        (lambda X, y: {"X": X.assign(g2=1), "features": ["g2"]}, r"g2 \(constant\)"),
         (lambda X, y: {"level": 95}, "between 0 and 1"),
         (lambda X, y: {"threads": 0}, "at least 1"),
         (lambda X, y: {"memory": "lots"}, "8GB"),

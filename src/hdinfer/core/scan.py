@@ -43,6 +43,8 @@ def strongest_correlates(
 ) -> Correlates:
     """For each of the sorted `targets`, its `count` strongest correlates among those above `floor`."""
     p, n = columns.shape
+    if len(targets) == 0:
+        return Correlates(np.zeros((0, min(count, p)), np.int64), np.zeros((0, min(count, p))))
     if p / 2 < len(targets) < p:
         everyone = strongest_correlates(columns, np.arange(p), count, runner, floor)
         return Correlates(everyone.index[targets], everyone.correlation[targets])

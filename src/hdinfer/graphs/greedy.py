@@ -28,6 +28,8 @@ def greedy(design: Design, targets: Ints, runner: Runner, *, threshold: float = 
     """A neighbour must raise twice the log-likelihood by `threshold` times log p."""
     if not threshold >= 0:
         raise InputError(f"threshold is {threshold}. Give a number of at least 0, such as 5.")
+    if len(targets) == 0:
+        return Neighbourhoods(targets, Lists.of([]))
     correlates = close_correlates(design, targets, runner)
     relayed = np.full((design.p + 1, min(_RELAYED, design.p)), -1)  # the spare row serves empty places
     relayed[targets] = correlates.index[:, :_RELAYED]

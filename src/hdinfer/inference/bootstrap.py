@@ -89,6 +89,8 @@ def bootstrap_lasso(
         check_bootstrap(problem, bootstrap, draws, level)
         solver: Lassos | Floats
         if estimator == "lasso":
+            if isinstance(penalty, str):
+                check_choice("penalty", penalty, ("cv", "cv-1se", "scaled"))
             fit = fit_initial(problem, penalty, seed, runner)
             solver = Lassos.of(fit.columns, draws)
             large = np.abs(fit.beta) > threshold * fit.sigma * problem.design.n**-0.25

@@ -20,6 +20,7 @@ from .initial_fit import (
     check_independent,
     check_number,
     check_switches,
+    default_initial,
     describe,
     fit_initial,
 )
@@ -39,7 +40,7 @@ def desparsified_lasso(
     strata: Any = None,
     offset: Any = None,
     features: Any = None,
-    initial: Any = "cv",
+    initial: Any = None,
     sigma: float | None = None,
     nodewise: str | float | Result | None = None,
     mu: float | None = None,
@@ -65,9 +66,11 @@ def desparsified_lasso(
     ----------
     X, y, family, event_level, covariates, offset, features, level, seed, threads, client, progress
         As for `mnr`. Survival times, `strata` and `clusters` are refused.
-    initial : {"cv", "cv-1se", "scaled"}, float, array or Series
+    initial : {"cv", "cv-1se", "relaxed", "scaled"}, float, array or Series, optional
         The first fit: the lasso with the least cross-validated error, or within one standard error of
-        it; the scaled lasso; the lasso at a penalty for standardised data; or coefficients.
+        it; the former with 3% of the penalty on the features that MNR selects; the scaled lasso; the
+        lasso at a penalty for standardised data; or coefficients. The default is "cv" for a continuous
+        outcome, and otherwise "relaxed".
     sigma : float, optional
         The noise's standard deviation, if it is known.
     nodewise : {"zhang-zhang", "cv", "javanmard-montanari"}, float or Result, optional
@@ -121,6 +124,7 @@ def desparsified_lasso(
         if bootstrap is not None:
             check_bootstrap(problem, bootstrap, draws, level)
         targets = problem.targets
+        initial = default_initial(problem) if initial is None else initial
         fit = fit_initial(problem, initial, seed, runner, sigma=sigma, robust=errors != "classical")
         if isinstance(nodewise, Result):
             scores = _borrowed(nodewise, problem)
@@ -176,9 +180,13 @@ def _check_options(
             raise InputError('mu is a number below 1, and applies only with nodewise="javanmard-montanari".')
     if bootstrap is None and (draws is not None or retune):
         raise InputError('draws and retune apply to the bootstrap. Add bootstrap="residual" or "wild".')
-    if bootstrap is not None and (sigma is not None or describe(initial) == "given"):
-        raise InputError("The bootstrap refits the lasso and the noise level. Leave initial and sigma out.")
-    if retune and not isinstance(initial, str):
+    if bootstrap is not None and (
+        sigma is not None or (initial is not None and describe(initial) in ("given", "relaxed"))
+    ):
+        raise InputError(
+            "The bootstrap refits a plain lasso and the noise level. Leave initial and sigma out."
+        )
+    if retune and not isinstance(initial, str | None):
         raise InputError('retune needs a rule to tune by. Give initial="cv", "cv-1se" or "scaled".')
 
 

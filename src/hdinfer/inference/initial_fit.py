@@ -16,10 +16,13 @@ from ..core.path_tuning import cross_validate, draw_folds, scaled_lasso
 from ..errors import InputError, check_choice
 from ..problem import Problem
 from ..results.estimates import Estimates
+from ..selection.stepwise import working_model
+from ..selection.working_linear import Remainder
 
-RULES = ("cv", "cv-1se", "scaled")
+RULES = ("relaxed", "cv", "cv-1se", "scaled")
 ERRORS = ("robust", "classical", "sandwich")
 _OVERDISPERSIONS = np.geomspace(1e-6, 1e3, 200)
+_RELAXED_FACTOR = 0.03
 _LEAST_WEIGHT = 1e-5
 _LEAST_SQUARE = 1e-24  # a residual variance that is only rounding
 
@@ -133,8 +136,13 @@ def check_independent(method: str, problem: Problem) -> None:
 
 
 def cautions(problem: Problem) -> list[str]:
-    shrunk = "In this family the method understates large effects, and their intervals often miss."
+    shrunk = "In this family the method can understate large effects, and their intervals miss too often."
     return [] if problem.family == "gaussian" else [shrunk]
+
+
+def default_initial(problem: Problem) -> str:
+    """In a linear model one step undoes most of the shrinkage, and relaxing it measured no better."""
+    return "cv" if problem.family == "gaussian" else "relaxed"
 
 
 def describe(initial: Any) -> str | float:
@@ -227,8 +235,12 @@ def fit_lasso(problem: Problem, rule: Any, seed: int | list[int], runner: Runner
         return scaled.beta, scaled.level
     most = 2 * room // 3  # the rest is left to estimate the noise level
     folds = draw_folds(outcome, 10, np.random.default_rng(seed))
+    factors = np.ones(len(columns))
+    if rule == "relaxed":  # one step cannot undo the shrinkage of a large effect, so those are hardly shrunk
+        factors[working_model(problem, None, Remainder(columns, runner)).selected] = _RELAXED_FACTOR
+    count, ratio = (50, 1e-3) if factors.min() == 1 else (75, 1e-3 * _RELAXED_FACTOR)
     validated = cross_validate(
-        columns, outcome, nuisance, folds, count=50, ratio=1e-3, most=most, runner=runner
+        columns, outcome, nuisance, folds, count=count, ratio=ratio, factors=factors, most=most, runner=runner
     )
     path = validated.path
     if not len(path.lambdas):

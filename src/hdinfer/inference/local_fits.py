@@ -73,8 +73,11 @@ class LocalFits(Model):
                 largest[rows] = np.where(
                     abs(alone.estimate) > abs(largest[rows]), alone.estimate, largest[rows]
                 )
-        shift = (self.working.attenuation - 1) * largest
-        return estimates.stretched(low + np.minimum(shift, 0), high + np.maximum(shift, 0))
+        # Omitted effects shrink the whole scale. Only clear effects allow for a merely possible shrinkage.
+        likely, utmost = self.working.attenuation
+        clear = np.maximum(abs(largest) - estimates.std_error / 2, 0)
+        shift = (utmost - likely) * np.copysign(clear, largest)
+        return estimates.stretched(likely * low + np.minimum(shift, 0), likely * high + np.maximum(shift, 0))
 
     def _columns(self, runner: Runner) -> tuple[Floats, WorkingModel | None]:
         """The columns to fit, and the whitening that they still need."""

@@ -19,6 +19,7 @@ from .initial_fit import (
     check_independent,
     check_number,
     check_switches,
+    default_initial,
     describe,
     fit_initial,
 )
@@ -38,7 +39,7 @@ def ridge_projection(
     strata: Any = None,
     offset: Any = None,
     features: Any = None,
-    initial: Any = "cv",
+    initial: Any = None,
     sigma: float | None = None,
     penalty: float = 1.0,
     bias: Literal["scaled", "published"] = "scaled",
@@ -95,6 +96,7 @@ def ridge_projection(
             features=features,
         )
         check_independent("Ridge projection", problem)
+        initial = default_initial(problem) if initial is None else initial
         fit = fit_initial(problem, initial, seed, runner, sigma=sigma, robust=errors != "classical")
         targets, (p, n), published = problem.targets, fit.columns.shape, bias == "published"
         variance = n / (n - 1)  # of a column; the penalty and the bound are stated for variance 1

@@ -32,6 +32,8 @@ def find_signals(
 ) -> list[tuple[Ints, float]]:
     """`singles` holds the p-values of the graph's targets. `promising` ranks all the columns."""
     targets, count = graph.targets, len(graph.targets)
+    if count == 0:
+        return []
     largest = min(_LARGEST_SET, problem.independent_size // _SAMPLES_PER_MEMBER)
     labels = hierarchy(problem.design, graph, largest, runner)
     sizes = np.array([np.bincount(level, minlength=count)[level] for level in labels])

@@ -124,9 +124,6 @@ def build_problem(
     requested = np.arange(len(design.names)) if features is None else np.unique(design.locate(features))
     if len(requested) == 0:
         raise InputError("features is empty. Name at least one feature, or leave it out to test them all.")
-    if (design.column_of[requested] < 0).all():
-        reasons = [f"{design.names[position]} ({design.set_aside[position]})" for position in requested]
-        raise InputError(f"None of the chosen features can be tested: {listing(reasons)}. Choose others.")
     groups = None if clusters is None else _as_clusters(clusters[rows], notes)
     return Problem(
         design, outcome, outcome_scale, coded, groups, requested, notes + samples.notes + coded.notes

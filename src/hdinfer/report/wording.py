@@ -17,6 +17,7 @@ _GRAPHS = {
 }
 _SELECTORS = {
     "stepwise": "a stepwise search under the extended BIC (Chen and Chen 2008)",
+    "stepwise, linear": "a stepwise search on the marginal likelihood, with equal prior odds for every size",
     "lasso": "the lasso",
     "elastic_net": "the elastic net",
     "ridge": "ridge regression",
@@ -34,6 +35,7 @@ _SELECTORS = {
 _LASSOS = {
     "cv": "a lasso tuned by cross-validation",
     "cv-1se": "a lasso tuned by cross-validation with the one-standard-error rule",
+    "relaxed": "a cross-validated lasso that hardly penalised the features found by a stepwise search",
     "scaled": "the scaled lasso",
     "given": "coefficients that we supplied",
 }
@@ -57,6 +59,8 @@ def _plain(result: Result) -> Iterator[str]:
 
 def _mnr(result: Result) -> Iterator[str]:
     graph, selector = result.options["graph"], result.options["selector"]
+    if selector == "stepwise" and result.family == "gaussian":
+        selector = "stepwise, linear"
     yield (
         f"We used {_MNR}, which tests each feature in a small regression on that feature, its neighbours "
         "among the features, and a set selected for the outcome."
@@ -156,6 +160,8 @@ def _splitting(result: Result) -> Iterator[str]:
         f"small regression tested them on the other. The p-values were aggregated {rule}, and "
         "adjusted for multiple testing by the method's own rule."
     )
+    if options["twins"]:
+        yield "Each regression also held the selected features' close correlates."
     yield from _subset_errors(result)
 
 

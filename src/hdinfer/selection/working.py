@@ -18,7 +18,7 @@ class WorkingModel:
     own_variance: float = 0.0  # of each column's share in the whitened remainder, over sigma^2
     components: Floats | None = None  # the main directions of a GLM's or Cox model's dense remainder
     omitted: Omitted | None = None  # the rest of that remainder
-    attenuation: float = 1.0  # the factor by which that remainder may have shrunk every coefficient
+    attenuation: tuple[float, float] = (1.0, 1.0)  # its likely and largest shrinkage of every coefficient
     start: Floats | None = None  # the fitted linear predictor of a GLM or Cox model
     notes: tuple[str, ...] = ()
 

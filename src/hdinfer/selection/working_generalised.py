@@ -62,12 +62,14 @@ def generalised_model(
         fit = search(model, support) if selected is None else model.fit(support)
         support = fit.support
 
-    fit, omitted, attenuation, notes = model.fit(support), None, 1.0, []
+    fit, omitted, attenuation, notes = model.fit(support), None, (1.0, 1.0), []
     if robust and outcome.overdispersion:
         notes.append(f"The counts are overdispersed, with variance mu + {outcome.overdispersion:.2g} mu^2.")
     if remainder is not None:
         omitted = _omitted(remainder, _highest_step(deviances, 0.0), count, p)
-        attenuation = _attenuation(outcome, fit, remainder.share(_highest_step(deviances, _PLAUSIBLE), count))
+        likely = remainder.share(_highest_step(deviances, 0.0)) if deviances.min() < -_PLAUSIBLE else 0.0
+        largest = remainder.share(_highest_step(deviances, _PLAUSIBLE), count)
+        attenuation = _attenuation(outcome, fit, likely), _attenuation(outcome, fit, max(likely, largest))
         if count:
             notes.append(f"Many small effects are present, so every fit holds {count} principal components.")
     return WorkingModel(
