@@ -121,7 +121,11 @@ def test_the_paragraph_follows_the_options(base_case):
     X, y = base_case
     published = {"graph": "psi", "selector": "scad", "remainder": False, "errors": "classical"}
     for fit, present, absent in [
-        (hd.mnr(X, y), ["linear", "marginal likelihood", "random effect", "sandwich", "Holm", "95%"], ["Firth"]),
+        (
+            hd.mnr(X, y),
+            ["linear", "marginal likelihood", "random effect", "sandwich", "Holm", "95%"],
+            ["Firth"],
+        ),
         (hd.mnr(X, y, level=0.9, **published), ["psi", "SCAD", "t tests", "90%"], ["random", "sandwich"]),
         (hd.mnr(X, y > 0), ["logistic", "Firth", f"({(y > 0).sum()} events)"], ["sandwich"]),
         (hd.mnr(X, y, clusters=np.arange(50) // 2), ["25 clusters"], []),

@@ -81,9 +81,9 @@ def _held_out_deviance(
     part, mean, scale = restandardised(columns, train)
     trained = outcome.take(train)
     path = solve(part, trained, nuisance[:, train])
-    slopes = path.coefficients.copy()
-    slopes.data /= scale[slopes.indices]
-    predictors = slopes @ columns - (slopes @ mean)[:, None] + path.nuisance @ nuisance
+    used = np.unique(path.coefficients.indices)
+    slopes = path.coefficients.toarray()[:, used] / scale[used]
+    predictors = slopes @ (columns[used] - mean[used, None]) + path.nuisance @ nuisance
     if outcome.family == "cox":  # Verweij and van Houwelingen (1993)
         deviance = _deviances(outcome, predictors) - _deviances(trained, predictors[:, train])
     else:

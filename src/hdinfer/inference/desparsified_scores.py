@@ -87,6 +87,8 @@ def _least_variance(columns: Floats, targets: Ints, mu: float | None, runner: Ru
     """
     p, n = columns.shape
     mu = min(float(np.sqrt(np.log(p + 1) / n)), 0.5) if mu is None else mu
+    if len(targets) == 0:
+        return Scores(columns[:0].copy(), RULES[2], f"The bound mu is {mu:.3g}.")
     lassos = Lassos.of(columns, len(targets))
     blocks = [targets[span] for span in spans(len(targets), lassos.block_size // 2)]
     parts = list(runner.map(_meet_bound, blocks, lassos, mu / (1 - mu), label="Solving for the scores"))

@@ -58,6 +58,8 @@ class LocalFits(Model):
 
         chosen = np.isin(targets, selected)
         inside, outside = np.flatnonzero(chosen), np.flatnonzero(~chosen)
+        # Neighbours often stand close in the input, so blocks in that order share most of their columns.
+        outside = outside[np.argsort(self.problem.design.feature_of[targets[outside]])]
         own = Lists.of([list(self.adjusters(j)) for j in targets[inside]])
         both = Estimates.concatenate([fit(outside, selected), fit(inside, selected[:0], own)])
         estimates = both.take(np.argsort(np.concatenate([outside, inside])))
