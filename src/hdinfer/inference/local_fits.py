@@ -16,6 +16,7 @@ from ..results.estimates import Estimates
 from ..results.result import Model
 from ..selection.working import WorkingModel
 from .signals import find_signals
+from .widening import widen
 
 # Up to this size all the columns are whitened at once. Past it, each block whitens those that it needs.
 _WHITEN_AT_ONCE_BYTES = 2**27
@@ -65,21 +66,11 @@ class LocalFits(Model):
         estimates = both.take(np.argsort(np.concatenate([outside, inside])))
         self._runner, self._p_values = runner.local(), estimates.p_value
 
-        # A selected proxy took its place by absorbing the true feature's effect, and some noise too.
-        # So that feature's interval also covers what it shows without the proxy.
-        low, high, largest = estimates.ci_low.copy(), estimates.ci_high.copy(), estimates.estimate.copy()
+        refits = []
         for proxy, others in self.working.doubts.displacers.items():
             if len(rows := np.flatnonzero(np.isin(targets, others))):
-                alone = fit(rows, selected[selected != proxy])
-                low[rows], high[rows] = np.fmin(low[rows], alone.ci_low), np.fmax(high[rows], alone.ci_high)
-                largest[rows] = np.where(
-                    abs(alone.estimate) > abs(largest[rows]), alone.estimate, largest[rows]
-                )
-        # Omitted effects shrink the whole scale. Only clear effects allow for a merely possible shrinkage.
-        likely, utmost = self.working.attenuation
-        clear = np.maximum(abs(largest) - estimates.std_error / 2, 0)
-        shift = (utmost - likely) * np.copysign(clear, largest)
-        return estimates.stretched(likely * low + np.minimum(shift, 0), likely * high + np.maximum(shift, 0))
+                refits.append((rows, fit(rows, selected[selected != proxy])))
+        return widen(estimates, refits, self.working, self.level)
 
     def _columns(self, runner: Runner) -> tuple[Floats, WorkingModel | None]:
         """The columns to fit, and the whitening that they still need."""

@@ -1,6 +1,6 @@
 """Markov neighborhood regression (Liang, Xue and Jia, arXiv 2010.08864), with safeguards for real data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ..core.blocks import Runner
@@ -11,6 +11,7 @@ from ..graphs.neighbourhoods import Neighbourhoods
 from ..problem import Problem, build_problem
 from ..results.result import Result
 from ..selection import resolve_selector
+from ..selection.doubts import Doubts
 from ..selection.stepwise import working_model
 from ..selection.working import WorkingModel
 from ..selection.working_linear import Remainder
@@ -177,7 +178,8 @@ class Recipe:
                     f"The selector gives {len(selected):,} features, and {problem.design.n:,} samples leave "
                     f"room for {room:,}. Use a sparser selector."
                 )
-        return working_model(problem, selected, remainder if self.remainder else None, self.robust), name
+        model = working_model(problem, selected, remainder if self.remainder else None, self.robust)
+        return model if self.robust else replace(model, doubts=Doubts({}, {}), attenuation=(1.0, 1.0)), name
 
     def result(
         self,

@@ -75,6 +75,8 @@ def _mnr(result: Result) -> Iterator[str]:
             if result.family == "gaussian"
             else "whose main directions entered every fit, while the rest widened the intervals."
         )
+    if result.options["selector"] == "stepwise" and result.options["errors"] == "robust":
+        yield "Intervals were widened for the uncertainty in the selected set."
     if result.family == "gaussian" and result.problem.clusters is not None:
         yield "Each cluster had a random intercept."
     yield from _subset_errors(result)

@@ -51,13 +51,14 @@ class Estimates:
     def concatenate(cls, parts: list[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
-    def stretched(self, low: Floats, high: Floats) -> Self:
-        """Extend the intervals to these limits, but never across zero, so they still agree with the tests."""
-        return replace(
-            self,
-            ci_low=np.where(self.ci_low < 0, np.fmin(self.ci_low, low), self.ci_low),
-            ci_high=np.where(self.ci_high > 0, np.fmax(self.ci_high, high), self.ci_high),
-        )
+    def widened(self, low: Floats, high: Floats) -> Self:
+        """Extend the intervals to these limits, but at most halfway to a zero that they exclude.
+
+        They then still agree with the tests.
+        """
+        low = np.where(self.ci_low < 0, low, np.fmax(low, self.ci_low / 2))
+        high = np.where(self.ci_high > 0, high, np.fmin(high, self.ci_high / 2))
+        return replace(self, ci_low=np.fmin(self.ci_low, low), ci_high=np.fmax(self.ci_high, high))
 
     def take(self, rows: Ints) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))

@@ -10,13 +10,16 @@ from .moves import Fit, Likelihood
 
 _KEPT = 0.85  # a feature that keeps more of its chi-squared beside another has little to do with it
 _CLOSE = 12.0  # in deviance: a swap that costs less could be the truth
+_SAFE = 4.0  # in prices of entry: a chi-squared this large owes nothing to the search
+_COST_PER_MARGINAL = 4.0  # in samples; set by simulation
 
 
 class Doubts(NamedTuple):
-    """Both map a selected column to columns that, once added, would make it needless."""
+    """The first two map a selected column to columns that, once added, would make it needless."""
 
     displacers: dict[int, Ints]  # each is listed once, under the selected column that it weakens most
     rivals: dict[int, list[int]]  # those that would also fit nearly as well in its place, best first
+    optimism: float = 0.0  # the share by which the search has made standard errors look too small
 
 
 def doubts_about(fit: Fit, likelihood: Likelihood) -> Doubts:
@@ -39,7 +42,10 @@ def doubts_about(fit: Fit, likelihood: Likelihood) -> Doubts:
     others = np.flatnonzero(np.isfinite(then).any(axis=0))
     then = then[:, others]
     swap_costs = np.round(then - score[others] ** 2 / variance[others] / fit.variance, 8)
-    weakest, doubts = then.argmin(axis=0), Doubts({}, {})
+    # A feature that only just got in was chosen partly for fitting the noise.
+    marginal = float(np.clip(_SAFE - now / price, 0, 1).sum())
+    optimism = min(_COST_PER_MARGINAL * marginal / likelihood.effective_size, 0.5)
+    weakest, doubts = then.argmin(axis=0), Doubts({}, {}, optimism)
     for place, (column, costs) in enumerate(zip(fit.support, swap_costs, strict=True)):
         if np.isfinite(costs).any():
             doubts.displacers[column] = others[weakest == place]
