@@ -11,7 +11,6 @@ from ..graphs.neighbourhoods import Neighbourhoods
 from ..problem import Problem, build_problem
 from ..results.result import Result
 from ..selection import resolve_selector
-from ..selection.doubts import Doubts
 from ..selection.stepwise import working_model
 from ..selection.working import WorkingModel
 from ..selection.working_linear import Remainder
@@ -179,7 +178,7 @@ class Recipe:
                     f"room for {room:,}. Use a sparser selector."
                 )
         model = working_model(problem, selected, remainder if self.remainder else None, self.robust)
-        return model if self.robust else replace(model, doubts=Doubts({}, {}), attenuation=(1.0, 1.0)), name
+        return model if self.robust else model.undoubted(), name
 
     def result(
         self,
@@ -192,6 +191,10 @@ class Recipe:
         # Models are sized by the events or subjects. A user's own matrix is taken as it is.
         size = problem.independent_size
         most = {"given": None, "greedy": size // 6}.get(method, size // 3)
+        others = problem.design.p - 1
+        if (neighbourhoods.neighbours.sizes >= others).all() and (most is None or most >= others):
+            # Every fit is the full model: nothing is omitted, and the selection plays no part.
+            model = replace(model.undoubted(), omitted=None)
         fits = LocalFits(
             problem, neighbourhoods, model, robust=self.robust, level=self.level, most_neighbours=most
         )

@@ -1,6 +1,6 @@
 """MNR's working model: the selected features, and the noise that they leave."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..core.arrays import Floats, Ints
 from ..core.families import Outcome
@@ -21,6 +21,10 @@ class WorkingModel:
     attenuation: tuple[float, float] = (1.0, 1.0)  # its likely and largest shrinkage of every coefficient
     start: Floats | None = None  # the fitted linear predictor of a GLM or Cox model
     notes: tuple[str, ...] = ()
+
+    def undoubted(self) -> "WorkingModel":
+        """The same model, with nothing that would widen its intervals."""
+        return replace(self, doubts=Doubts({}, {}), attenuation=(1.0, 1.0))
 
     def whiten(self, rows: Floats) -> Floats:
         for whitener in self.whiteners:
