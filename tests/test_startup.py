@@ -42,5 +42,18 @@ def test_without_a_cache_folder_it_warns_once_and_works():
     assert "compiling" in done.stderr
 
 
+def test_other_libraries_compile_undisturbed():
+    code = """
+import hdinfer.core.jit, numba.experimental
+@numba.experimental.jitclass([("value", numba.int64)])
+class Box:
+    def __init__(self, value):
+        self.value = value
+print(Box(3).value)
+"""
+    done = run(code)
+    assert (done.stdout.strip(), done.stderr) == ("3", "")
+
+
 def test_every_public_name_loads():
     assert all(getattr(hd, name) is not None for name in hd.__all__)

@@ -74,6 +74,13 @@ def test_copies_are_reported_as_a_pair(base_case, factor):
     assert fit.joint(["g1", "g30"]).p_value < 1e-6
 
 
+def test_effects_that_a_sum_of_features_could_carry_are_reported_as_a_set(base_case):
+    X, y = base_case
+    fit = hd.mnr(X.assign(g30=X.g1 + X.g2), y + 4 * X.g2)
+    assert fit.table.status[["g1", "g2", "g30"]].str.startswith("collinear").all()
+    assert {"g2", "g30"} <= set(fit.signals().features[0])
+
+
 def test_one_sample_gives_no_confident_p_value(base_case):
     X, y = base_case
     single, double = np.arange(50) == 7, np.isin(np.arange(50), [7, 8])

@@ -32,7 +32,10 @@ class _FirstCompilation(event.Listener):
     told = False
 
     def on_start(self, compilation: Any) -> None:
-        if not self.told and compilation.data["dispatcher"].py_func.__module__.startswith("hdinfer"):
+        function = getattr(
+            compilation.data["dispatcher"], "py_func", None
+        )  # every library's events come here
+        if not self.told and str(getattr(function, "__module__", "")).startswith("hdinfer"):
             self.told = True
             print("hdinfer: compiling for this machine. This happens once.", file=sys.stderr)
 

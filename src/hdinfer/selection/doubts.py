@@ -29,7 +29,7 @@ def doubts_about(fit: Fit, likelihood: Likelihood) -> Doubts:
     score, information, cross = likelihood.curvature(fit)
     slopes = fit.inverse @ cross
     variance = information - np.einsum("ak,ak->k", slopes, cross)
-    variance[variance < 1e-8 * information] = np.inf
+    variance = np.maximum(variance, 1e-8 * information + 1e-300)  # a column in their span is a perfect rival
     variance[support] = np.inf
     slopes, beta = slopes[-count:], fit.beta[-count:, None]
     spread = fit.inverse.diagonal()[-count:, None] + 1e-300
