@@ -24,17 +24,34 @@ MAX_ACTIVE = 4000  # a path ends where more columns than this would have to move
 TOLERANCE = 1e-4
 
 
+class Rows(NamedTuple):
+    """A CSR matrix's parts. Cross-validation makes thousands, too many for SciPy's checks."""
+
+    data: Floats
+    indices: np.ndarray
+    indptr: np.ndarray
+    shape: tuple[int, int]
+
+
+def _matrix(rows: Rows | csr_array) -> csr_array:
+    return csr_array((rows.data, rows.indices, rows.indptr), rows.shape)
+
+
 class Path(NamedTuple):
     """One row per lambda that was reached."""
 
     lambdas: Floats
-    coefficients: csr_array  # (lambdas, p)
+    rows: Rows | csr_array  # the coefficients, (lambdas, p)
     nuisance: Floats  # (lambdas, nuisance terms)
     loss: Floats  # -loglik / n as `evaluate` gives it: RSS / 2n for a Gaussian outcome
 
     @property
+    def coefficients(self) -> csr_array:
+        return _matrix(self.rows)
+
+    @property
     def sizes(self) -> Ints:
-        return np.diff(self.coefficients.indptr).astype(np.int64)
+        return np.diff(self.rows.indptr).astype(np.int64)
 
     def support(self, step: int) -> Ints:
         return np.flatnonzero(self.at(step))
@@ -44,7 +61,7 @@ class Path(NamedTuple):
         return np.split(rows.indices.astype(np.int64), rows.indptr[1:-1])
 
     def at(self, step: int) -> Floats:
-        rows, step = self.coefficients, range(len(self.lambdas))[step]
+        rows, step = self.rows, range(len(self.lambdas))[step]
         beta, span = np.zeros(rows.shape[1]), slice(rows.indptr[step], rows.indptr[step + 1])
         beta[rows.indices[span]] = rows.data[span]
         return beta
@@ -57,8 +74,12 @@ class Path(NamedTuple):
 class Paths(NamedTuple):
     """Many paths of L lambdas. Where one has ended, its loss is NaN and its rows are empty."""
 
-    coefficients: csr_array  # row k * L + l is path k at lambda l
+    rows: Rows  # row k * L + l is path k at lambda l
     loss: Floats  # (paths, L)
+
+    @property
+    def coefficients(self) -> csr_array:
+        return _matrix(self.rows)
 
 
 def solve_path(
@@ -190,20 +211,18 @@ def _run(
         value.append(record.value[:filled].copy())
     pointers = np.zeros(grid.size + 1, np.int32)
     np.cumsum(counts, out=pointers[1:])
-    return Paths(
-        csr_array((np.concatenate(value), np.concatenate(index), pointers), (grid.size, width)), loss
-    )
+    return Paths(Rows(np.concatenate(value), np.concatenate(index), pointers, (grid.size, width)), loss)
 
 
 def _single(paths: Paths, lambdas: Floats, p: int) -> Path:
     """Cut a lone path where it ended, and part the nuisance terms from the columns."""
-    rows, reached = paths.coefficients, int(np.isfinite(paths.loss).sum())
+    rows, reached = paths.rows, int(np.isfinite(paths.loss).sum())
     steps = np.repeat(np.arange(reached), np.diff(rows.indptr[: reached + 1]))
     own = rows.indices < p
     nuisance = np.zeros((reached, rows.shape[1] - p))
     nuisance[steps[~own], rows.indices[~own] - p] = rows.data[~own]
     pointers = np.searchsorted(steps[own], np.arange(reached + 1)).astype(np.int32)
-    coefficients = csr_array((rows.data[own], rows.indices[own], pointers), (reached, p))
+    coefficients = Rows(rows.data[own], rows.indices[own], pointers, (reached, p))
     return Path(lambdas[:reached], coefficients, nuisance, paths.loss[0, :reached])
 
 

@@ -12,7 +12,7 @@ from .blocks import Runner
 from .families import Outcome, evaluate, new_curve
 from .path import LASSO, Path, Penalty, solve_path
 
-_FOLD_TOLERANCE = 1e-3  # far below what moves a held-out deviance
+_FOLD_TOLERANCE = 1e-2  # moves a held-out deviance by about a twentieth of its standard error
 
 
 class Validated(NamedTuple):
@@ -61,10 +61,11 @@ def restandardised(columns: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]
 
 def _deviances(outcome: Outcome, predictors: Floats) -> Floats:
     """Minus twice the log-likelihood of each row, from the saturated model's for counts."""
-    curve, y = new_curve(outcome), outcome.y
-    best = np.sum(special.xlogy(y, y) - y) if outcome.family == "poisson" else 0.0
+    y = outcome.y
     if outcome.family == "gaussian":
         return np.asarray(np.sum((y - outcome.offset - predictors) ** 2, axis=1))
+    curve = new_curve(outcome)
+    best = np.sum(special.xlogy(y, y) - y) if outcome.family == "poisson" else 0.0
     return 2 * (best - np.array([evaluate(outcome, eta, curve) for eta in np.ascontiguousarray(predictors)]))
 
 
@@ -81,8 +82,10 @@ def _held_out_deviance(
     part, mean, scale = restandardised(columns, train)
     trained = outcome.take(train)
     path = solve(part, trained, nuisance[:, train])
-    used = np.unique(path.coefficients.indices)
-    slopes = path.coefficients.toarray()[:, used] / scale[used]
+    used = np.flatnonzero(np.bincount(path.rows.indices))
+    slopes = np.zeros((len(path.lambdas), len(used)))
+    steps = np.repeat(np.arange(len(slopes)), path.sizes)
+    slopes[steps, np.searchsorted(used, path.rows.indices)] = path.rows.data / scale[path.rows.indices]
     predictors = slopes @ (columns[used] - mean[used, None]) + path.nuisance @ nuisance
     if outcome.family == "cox":  # Verweij and van Houwelingen (1993)
         deviance = _deviances(outcome, predictors) - _deviances(trained, predictors[:, train])

@@ -179,7 +179,7 @@ def _widened(path: Path, pool: Ints | None, problem: Problem) -> Path:
     if pool is None:
         return path
     rows, shape = path.coefficients, (len(path.lambdas), problem.design.p)
-    return path._replace(coefficients=csr_array((rows.data, pool[rows.indices], rows.indptr), shape))
+    return path._replace(rows=csr_array((rows.data, pool[rows.indices], rows.indptr), shape))
 
 
 def _folds(problem: Problem, tuning: str, count: int | None, seed: int) -> Ints | None:
