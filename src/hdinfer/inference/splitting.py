@@ -177,7 +177,7 @@ def _split(
         robust=robust,
         clusters=None if clusters is None else np.unique(clusters[second], return_inverse=True)[1],
     )
-    others = Lists.of([np.delete(np.arange(len(selected)), place) for place in places])
+    others = Lists.of([np.arange(len(selected))] * len(places))  # a target never adjusts itself
     fits = model.fit_each(places, others, level=_LIMIT_LEVEL)
     each = Estimates.of(fits, _LIMIT_LEVEL)
     # A likelihood-ratio interval is lopsided, so each side gets a standard error of its own.
