@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from html import escape
 from math import ceil, log10
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .result import Result
 
 RATIO_NAMES = {"binomial": "odds ratio", "poisson": "rate ratio", "cox": "hazard ratio"}
-Part = str | pd.DataFrame
+Part: TypeAlias = str | pd.DataFrame
 
 
 class Summary(str):
