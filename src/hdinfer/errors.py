@@ -40,6 +40,13 @@ def check_count(option: str, value: int, least: int = 1) -> None:
         raise InputError(f"{option} is {value!r}. Give a whole number of at least {least}.")
 
 
+def check_errors(errors: str, clustered: bool) -> None:
+    """The `errors` option of the methods that rest on the subset fit."""
+    check_choice("errors", errors, ("robust", "classical"))
+    if clustered and errors == "classical":
+        raise InputError('Classical errors assume independent samples. With clusters, use errors="robust".')
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ..core.blocks import Runner
 from ..core.families import Family
-from ..errors import InputError, check_choice, check_count, check_probability, listing
+from ..errors import InputError, check_count, check_errors, check_probability, listing
 from ..graphs import resolve_graph
 from ..graphs.neighbourhoods import Neighbourhoods
 from ..problem import Problem, build_problem
@@ -149,14 +149,10 @@ class Recipe:
     ) -> "Recipe":
         check_probability("level", level)
         check_count("seed", seed, 0)
-        check_choice("errors", errors, ("robust", "classical"))
+        check_errors(errors, clustered)
         if remainder not in (None, True, False):
             raise InputError(f"remainder is {remainder!r}. Give True or False.")
         robust = errors == "robust"
-        if clustered and not robust:
-            raise InputError(
-                'Classical errors assume independent samples. With clusters, use errors="robust".'
-            )
         return cls(graph, selector, robust if remainder is None else bool(remainder), robust, level, seed)
 
     def neighbourhoods(self, problem: Problem, runner: Runner) -> tuple[Neighbourhoods, str]:

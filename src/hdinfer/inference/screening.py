@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Ints
 from ..core.blocks import Runner
 from ..core.families import Family
-from ..errors import InputError, check_choice, check_count, check_probability
+from ..errors import InputError, check_count, check_errors, check_probability
 from ..graphs.correlation import correlation
 from ..problem import Problem, build_problem
 from ..results.result import Result
@@ -127,9 +127,7 @@ def _is_robust(errors: Errors | None, problem: Problem) -> bool:
     if errors is None:
         # Beside screened noise features, plain Wald tests make a false finding in up to 30% of Cox analyses.
         return problem.clusters is not None or problem.family != "gaussian"
-    check_choice("errors", errors, ("classical", "robust"))
-    if errors == "classical" and problem.clusters is not None:
-        raise InputError('Classical errors assume independent samples. With clusters, use errors="robust".')
+    check_errors(errors, problem.clusters is not None)
     return errors == "robust"
 
 

@@ -10,7 +10,7 @@ from ..core.blocks import Runner
 from ..core.families import Family, Outcome
 from ..core.path_tuning import cross_validate, draw_folds, restandardised
 from ..core.subset import SubsetModel
-from ..errors import InputError, check_choice, check_count, check_probability, listing
+from ..errors import InputError, check_choice, check_count, check_errors, check_probability, listing
 from ..problem import Problem, build_problem
 from ..results.estimates import Estimates, critical_value
 from ..results.multiplicity import benjamini_hochberg
@@ -73,12 +73,10 @@ def multi_split(
     check_count("seed", seed, 0)
     check_count("splits", splits)
     check_choice("tuning", tuning, ("cv", "cv-1se"))
-    check_choice("errors", errors, ("robust", "classical"))
+    check_errors(errors, clusters is not None)
     check_switches(twins=twins)
     if quantile is not None and quantile != 1:
         check_probability("quantile", quantile)
-    if clusters is not None and errors == "classical":
-        raise InputError('Classical errors assume independent samples. With clusters, use errors="robust".')
     with Runner(threads, client, progress).session() as runner:
         problem = build_problem(
             X,

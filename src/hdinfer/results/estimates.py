@@ -9,6 +9,15 @@ from scipy import special
 from ..core.arrays import Floats, Ints
 from ..core.subset import SingleFits
 
+NUMBERS = [
+    "estimate",
+    "std_error",
+    "statistic",
+    "p_value",
+    "ci_low",
+    "ci_high",
+]  # in the order of every table
+
 
 @dataclass(frozen=True, eq=False)
 class Estimates:

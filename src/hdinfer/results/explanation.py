@@ -11,14 +11,13 @@ import pandas as pd
 
 from ..core.subset import SubsetModel
 from ..errors import InputError
-from .estimates import Estimates
+from .estimates import NUMBERS, Estimates
 from .summary import Part, Summary, formatted
 
 if TYPE_CHECKING:
     from .result import Result
 
 _CORRELATES = 5
-_EFFECT_COLUMNS = ["estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +81,9 @@ def explain(result: Result, feature: Any) -> Explanation:
     first = [marginal.estimate[0] * units, marginal.std_error[0] * abs(units), statistic, marginal.p_value[0]]
     row = result.table.iloc[np.searchsorted(problem.requested, position)]
     effects = pd.DataFrame(
-        [[*first, low, high], row[_EFFECT_COLUMNS].tolist()],
+        [[*first, low, high], row[NUMBERS].tolist()],
         pd.Index(["marginal", "conditional"], name="effect"),
-        _EFFECT_COLUMNS,
+        NUMBERS,
     )
 
     parts: list[Part] = [f"Feature {feature}: {row['status']}", formatted(effects, result)]

@@ -9,9 +9,7 @@ import pandas as pd
 
 from ..core.arrays import Floats
 from ..errors import InputError, nearest
-from .estimates import Estimates
-
-_COLUMNS = ["estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high"]
+from .estimates import NUMBERS, Estimates
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +61,7 @@ class Joint:
 
     def _tabulate(self, estimate: Floats, std_error: Floats, level: float) -> pd.DataFrame:
         tests = Estimates.wald(estimate, std_error, level, self.df[1])
-        return pd.DataFrame({column: getattr(tests, column) for column in _COLUMNS})
+        return pd.DataFrame({column: getattr(tests, column) for column in NUMBERS})
 
     def __repr__(self) -> str:
         if self.status != "ok":

@@ -5,11 +5,10 @@ import pandas as pd
 
 from ..core.arrays import Floats, Ints
 from ..problem import Problem
-from .estimates import Estimates
+from .estimates import NUMBERS, Estimates
 from .multiplicity import benjamini_hochberg, holm
 
 _IN_UNITS = ("estimate", "std_error", "ci_low", "ci_high")
-_NUMBERS = ("estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high")
 
 
 def feature_table(
@@ -55,4 +54,4 @@ def _checked_status(estimates: Estimates) -> np.ndarray:
 
 
 def _in_units(estimates: Estimates, units: Floats) -> dict[str, Floats]:
-    return {name: getattr(estimates, name) * (units if name in _IN_UNITS else 1) for name in _NUMBERS}
+    return {name: getattr(estimates, name) * (units if name in _IN_UNITS else 1) for name in NUMBERS}
