@@ -16,7 +16,7 @@ _HOMES = {
     "Selection": "selection",
     "select": "selection",
     **{name: f"inference.{home}" for name, home in METHODS.items()},
-    "mnr_many": "inference.many",
+    "mnr_many": "inference.mnr.many",
     "compare": "inference.compare",
     "calibrate": "inference.calibrate",
     "read": "files",

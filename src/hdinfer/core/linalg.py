@@ -30,6 +30,13 @@ def set_scaled(target: Floats, factor: float, source: Floats) -> None:
 
 
 @kernel
+def combine(rows: Floats, size: int, weights: Floats, total: Floats) -> None:
+    set_scaled(total, weights[0], rows[0])
+    for a in range(1, size):
+        add_scaled(total, weights[a], rows[a])
+
+
+@kernel
 def cholesky(matrix: Floats, size: int) -> None:
     """Factor the leading block's lower triangle in place. A collinear variable gets a zero column."""
     for a in range(size):
@@ -93,6 +100,11 @@ def append_orthonormal(basis: Floats, size: int, column: Floats, loadings: Float
     loadings[size] = np.sqrt(after)
     set_scaled(row, 1.0 / loadings[size], row)
     return True
+
+
+def squares(rows: Floats) -> Floats:
+    """Each row's sum of squares, with no temporary array."""
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
 
 def orthonormalise(rows: Floats) -> tuple[Floats, list[int]]:

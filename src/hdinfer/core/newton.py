@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import Floats
 from .families import BINOMIAL, COX, Curve, Outcome, evaluate, new_curve, risk_means
 from .jit import inlined, inner, kernel
-from .linalg import add_scaled, cholesky, dot, set_scaled, solve_lower, solve_upper
+from .linalg import add_scaled, cholesky, combine, dot, set_scaled, solve_lower, solve_upper
 
 _MAX_EVALUATIONS = 200
 _MAX_STEP = 12.0  # the most that one step may move any sample's linear predictor
@@ -26,22 +26,15 @@ class Work(NamedTuple):
     last_gradient: Floats
     direction: Floats
     step: Floats
-    ridge: Floats  # each coefficient's prior precision
+    ridge: Floats  # the coefficients' prior precision matrix
 
 
 @kernel
 def new_work(outcome: Outcome, most: int) -> Work:
     n = len(outcome.y)
     matrices = np.empty((most, n)), np.empty((most, most))
-    v = np.zeros((6, most))
-    return Work(new_curve(outcome), np.empty(n), np.empty(n), *matrices, v[0], v[1], v[2], v[3], v[4], v[5])
-
-
-@inner
-def _combine(design: Floats, size: int, weights: Floats, total: Floats) -> None:
-    set_scaled(total, weights[0], design[0])
-    for a in range(1, size):
-        add_scaled(total, weights[a], design[a])
+    v, ridge = np.zeros((5, most)), np.zeros((most, most))
+    return Work(new_curve(outcome), np.empty(n), np.empty(n), *matrices, v[0], v[1], v[2], v[3], v[4], ridge)
 
 
 @inner
@@ -62,7 +55,7 @@ def _differentiate(
     """The penalised log-likelihood at beta. Fills the factor and the score."""
     curve, scratch, factor = work.curve, work.scratch, work.factor
     n, events = len(scratch), len(outcome.share)
-    _combine(design, size, beta, work.eta)
+    combine(design, size, beta, work.eta)
     value = evaluate(outcome, work.eta, curve)
     for a in range(size):
         row = design[a]
@@ -77,8 +70,9 @@ def _differentiate(
                 factor[a, b] -= dot(work.rows[a][:events], work.rows[b])
             if factor[a, a] < 1e-12 * gross:  # constant within every risk set
                 factor[a, a] = 0.0
-        factor[a, a] += work.ridge[a]
-        value -= work.ridge[a] * beta[a] ** 2 / 2
+        add_scaled(factor[a][: a + 1], 1.0, work.ridge[a])
+        work.gradient[a] = -dot(work.ridge[a][:size], beta)
+        value += work.gradient[a] * beta[a] / 2
     cholesky(factor, size)
 
     set_scaled(scratch, 1.0, curve.residual)
@@ -90,7 +84,7 @@ def _differentiate(
             for i in range(n):
                 scratch[i] += curve.weight[i] * row[i] ** 2 * (0.5 - outcome.y[i] + curve.residual[i])
     for a in range(size):
-        work.score[a] = work.gradient[a] = dot(design[a], scratch) - work.ridge[a] * beta[a]
+        work.score[a] = work.gradient[a] = dot(design[a], scratch) + work.gradient[a]
     solve_lower(factor, size, work.score)
     return value
 
@@ -156,7 +150,7 @@ def maximise(
         best, slope = value, dot(step[:free], work.gradient)
         length = 1.0
         if slope > max(tolerance, 1e-3):
-            _combine(design, free, step, work.scratch)
+            combine(design, free, step, work.scratch)
             for i in range(len(work.scratch)):
                 length = min(length, _MAX_STEP / abs(work.scratch[i]))
         add_scaled(beta[:free], length, step)
@@ -239,6 +233,6 @@ def fit_small(
         work.eta[:] = 0
         return SmallFit(evaluate(outcome, work.eta, work.curve), beta, work)
     if ridge is not None:
-        work.ridge[:] = ridge
+        np.fill_diagonal(work.ridge, ridge)
     design = np.ascontiguousarray(design)
     return SmallFit(maximise(outcome, design, size, size, beta, firth, tolerance, work), beta, work)

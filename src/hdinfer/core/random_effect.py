@@ -1,9 +1,9 @@
-"""Noise with covariance sigma^2 (I + tau K), for a K with known eigenvectors."""
+"""Noise with covariance sigma^2 (I + tau K), and an extra variance along the leading eigenvectors of K."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,12 +13,26 @@ from .blocks import Runner, spans
 # The variance ratios on offer. The likelihood is flat between neighbours, and a fixed grid lets
 # every outcome share the work on X and keeps rounding from moving the estimate.
 TAUS = np.r_[0.0, np.geomspace(0.02, 200, 31)]
+_EXTRAS = np.geomspace(2, 2048, 6)
+_COARSE = 4  # the extra variance is chosen at every fourth tau
 Whitener = Callable[[Floats], Floats]
+
+
+class Spread(NamedTuple):
+    """A random effect's variances, over sigma^2. By default there is none."""
+
+    step: int = 0  # into TAUS
+    leading: int = 0  # how many modes have the extra variance
+    extra: float = 0.0
+
+    @property
+    def tau(self) -> float:
+        return float(TAUS[self.step])
 
 
 @dataclass(frozen=True, eq=False)
 class RandomEffect:
-    """K's eigenvectors, its modes, are the rows of `mixing @ basis`, or of `basis` if there is no mixing."""
+    """K's eigenvectors, its modes, are the rows of `mixing @ basis`, or of `basis`; the largest first."""
 
     basis: Any
     eigenvalues: Floats
@@ -32,7 +46,7 @@ class RandomEffect:
         parts = spans(max(n, p), max(2**30 // min(n, p) ** 2, 1024))
         gram = sum(runner.map(_gram, parts, columns, tall, label="Decomposing X"))
         values, vectors = np.linalg.eigh(gram)
-        kept = values > 1e-9 * values[-1]
+        kept = np.flatnonzero(values > 1e-9 * values[-1])[::-1]
         values, vectors = values[kept], np.ascontiguousarray(vectors[:, kept].T)
         return (
             cls(columns, values / p, vectors / np.sqrt(values)[:, None]) if tall else cls(vectors, values / p)
@@ -56,6 +70,15 @@ class RandomEffect:
     def log_determinant(self) -> Floats:
         return np.asarray(np.log1p(np.outer(TAUS, self.eigenvalues)).sum(axis=1))
 
+    def variances(self, spread: Spread) -> Floats:
+        """Along each mode."""
+        return spread.tau * self.eigenvalues + spread.extra * (
+            np.arange(len(self.eigenvalues)) < spread.leading
+        )
+
+    def modes(self, count: int) -> Floats:
+        return np.asarray(self.basis[:count] if self.mixing is None else self.mixing[:count] @ self.basis)
+
     def to_modes(self, rows: Floats) -> Floats:
         modes = rows @ self.basis.T
         return np.asarray(modes if self.mixing is None else modes @ self.mixing.T)
@@ -66,9 +89,9 @@ class RandomEffect:
         removed = np.ascontiguousarray((modes if self.mixing is None else modes @ self.mixing) @ self.basis)
         return np.subtract(rows, removed, out=removed)
 
-    def whitener(self, step: int) -> Whitener:
-        """The symmetric inverse root of the covariance at TAUS[step], under which an outlier stays local."""
-        shares = 1 - np.sqrt(1 - self.shrinkage[step])
+    def whitener(self, spread: Spread) -> Whitener:
+        """The symmetric inverse root of the covariance, under which an outlier stays local."""
+        shares = 1 - (1 + self.variances(spread)) ** -0.5
         if self.mixing is None and isinstance(self.basis, np.ndarray):  # n x n is small: one product, not two
             half = self.basis * np.sqrt(shares)[:, None]
             return partial(_times, np.eye(half.shape[1]) - half.T @ half)
@@ -76,31 +99,61 @@ class RandomEffect:
 
     def deviances(self, terms: Floats, y: Floats) -> Floats:
         """At every tau, minus twice the restricted log-likelihood of y given the terms, less that at 0."""
-        rows = np.vstack([terms, y])
+        return self._deviances(terms, y, [])[0]
+
+    def estimate(
+        self, terms: Floats, y: Floats, counts: Sequence[int] = (), price: float = 0.0
+    ) -> tuple[Spread, float]:
+        """By restricted maximum likelihood, with its deviance. An extra variance must gain `price`."""
+        plain, with_extra = self._deviances(terms, y, counts)
+        step = _least(plain)
+        if counts:
+            coarse = np.arange(0, step + _COARSE, _COARSE).clip(max=step)
+            place, extra, count = np.unravel_index(_least(grid := with_extra(coarse, _EXTRAS)), grid.shape)
+            if grid.min() < plain[step]:
+                near = np.arange(max(coarse[place] - _COARSE + 1, 0), min(coarse[place] + _COARSE, len(TAUS)))
+                fine = with_extra(near, _EXTRAS[[extra]])[:, 0, count] + price
+                if fine.min() < plain[step]:
+                    return Spread(int(near[_least(fine)]), counts[count], float(_EXTRAS[extra])), fine.min()
+        return Spread(step), plain[step]
+
+    def _deviances(
+        self, terms: Floats, y: Floats, counts: Sequence[int]
+    ) -> tuple[Floats, Callable[[Ints, Floats], Floats]]:
+        """At every tau, and as a function that gives them at some (taus, extra variances, counts)."""
+        rows, free, leading = np.vstack([terms, y]), len(y) - len(terms), max(counts, default=0)
         modes = self.to_modes(rows)
         grams = rows @ rows.T - (modes * self.shrinkage[:, None]) @ modes.T
         grams += 1e-11 * len(y) * np.eye(len(rows))  # an exact fit stays finite
-        logs = 2 * np.log(np.diagonal(np.linalg.cholesky(grams), axis1=1, axis2=2))
-        deviance = (len(y) - len(terms)) * logs[:, -1] + logs[:, :-1].sum(axis=1) + self.log_determinant
-        return np.asarray(deviance - deviance[0])
+        factors = np.linalg.cholesky(grams)
+        logs = 2 * np.log(np.diagonal(factors, axis1=1, axis2=2))
+        plain = free * logs[:, -1] + logs[:, :-1].sum(axis=1) + self.log_determinant
+        plain -= plain[0]
 
-    def best_step(self, terms: Floats, y: Floats) -> int:
-        deviances = self.deviances(terms, y)
-        return int(np.argmax(deviances <= deviances.min() + 1e-4))  # a flat likelihood gives the smallest
+        def with_extra(steps: Ints, extras: Floats) -> Floats:
+            # The leading modes are terms with a normal prior. One factor serves every count of them.
+            kept = 1 - self.shrinkage[steps, None, :leading]
+            cross = np.linalg.solve(factors[steps], modes[:, :leading] * kept)
+            joined = np.ones((len(steps), len(extras), leading + 1, leading + 1))
+            unexplained = kept * np.eye(leading) - cross[:, :-1].mT @ cross[:, :-1]
+            joined[..., :-1, :-1] = unexplained[:, None] * extras[:, None, None] + np.eye(leading)
+            joined[..., -1, :-1] = cross[:, None, -1] * np.sqrt(extras)[:, None]
+            joined[..., -1, -1] = 2.0  # y's own sum of squares is 1, and the spare 1 keeps the factor real
+            factor, ends = np.linalg.cholesky(joined), np.array(counts) - 1
+            left = np.maximum(1 - np.cumsum(factor[..., -1, :-1] ** 2, axis=-1)[..., ends], 1e-11)
+            volume = 2 * np.cumsum(np.log(np.diagonal(factor, axis1=2, axis2=3)), axis=-1)[..., ends]
+            return np.asarray(plain[steps, None, None] + free * np.log(left) + volume)
 
-    def share(self, step: int, skipped: int = 0) -> float:
-        """The effect's share of the noise variance at TAUS[step], without its `skipped` largest modes."""
-        variance = (
-            TAUS[step] * self.eigenvalues[: len(self.eigenvalues) - skipped].sum() / self.basis.shape[1]
-        )
+        return plain, with_extra
+
+    def share(self, spread: Spread, skipped: int = 0) -> float:
+        """The effect's share of the noise variance, without its `skipped` largest modes."""
+        variance = self.variances(spread)[skipped:].sum() / self.basis.shape[1]
         return float(variance / (1 + variance))
 
-    def leading(self, count: int) -> tuple[Floats, float]:
-        """K as modes' modes + floor * identity, exact but for the eigenvalues past the largest `count`."""
-        rest = self.eigenvalues[:-count]
-        floor = float(rest.mean()) if len(rest) else 0.0
-        modes = self.basis[-count:] if self.mixing is None else self.mixing[-count:] @ self.basis
-        return modes * np.sqrt(np.maximum(self.eigenvalues[-count:, None] - floor, 0)), floor
+
+def _least(deviances: Floats) -> int:
+    return int(np.argmax(deviances <= deviances.min() + 1e-4))  # a flat likelihood gives the smallest
 
 
 def _times(matrix: Floats, rows: Floats) -> Floats:

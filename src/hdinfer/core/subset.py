@@ -11,6 +11,7 @@ from .arrays import Floats, Ints, Lists
 from .families import Outcome, evaluate, new_curve
 from .linalg import orthonormalise
 from .newton import fit_small
+from .permutation import restore_outliers
 
 _STATUS = np.array(
     [
@@ -22,6 +23,7 @@ _STATUS = np.array(
     object,
 )
 _ROUNDING = 1e-12
+_PERMUTED_FROM = 3.6  # a chi-squared just short of 5%
 _EXACT_FIT = 1e-24  # a residual variance that is only rounding, for an outcome with variance 1
 
 
@@ -31,26 +33,27 @@ class SingleFits(NamedTuple):
     df: Floats
     status: np.ndarray
     profile: tuple[Floats, Floats, Floats] | None  # signed root of the likelihood ratio, and the interval
+    permutation_p: Floats  # 0 where it was not needed
 
 
-class SetFit(NamedTuple):
-    estimate: Floats  # NaN where the data cannot tell the members apart
-    covariance: Floats
+class SetTest(NamedTuple):
     statistic: float  # on the F scale: chi-squared over its degrees of freedom
     rank: int
     df: float  # of the denominator; infinite for a chi-squared test
     p_value: float
     status: str = "ok"
-    test: str = "F"  # or the name of another statistic
+    name: str = "F"  # or that of another statistic
 
 
 class SubsetModel:
-    """Regressions of one outcome on `base` and a few of `columns`.
+    """Regressions of one outcome on a base and a few of `columns`.
 
-    `base` holds the rows that every model shares, with the intercept (except for Cox). Classical
-    errors are plain t or Wald from the maximum likelihood fit. Robust ones use the larger of the
-    classical and the sandwich variance, and Firth's penalty for a binary outcome. `start` is a linear
-    predictor near the fits; by default it is the base's own.
+    Every model holds the `nuisance` rows, with the intercept (except for Cox), and the `shared` features.
+    Classical errors are plain t or Wald from the maximum likelihood fit. Robust ones use the larger of the
+    classical and the sandwich variance, Firth's penalty for a binary outcome, and the larger of that
+    p-value and the one by permutation. Except in the linear model, they also give each feature's
+    coefficient a normal prior with `slope_sd`. `start` is a linear predictor near the fits; by default it
+    is the base's own. `noise` is what to permute; by default each model's own residuals.
 
     If the data were whitened for a random effect of every column, `own_variance` is that effect's
     variance over sigma^2. A target's own random effect is part of its coefficient, not of its error.
@@ -60,19 +63,31 @@ class SubsetModel:
         self,
         outcome: Outcome,
         columns: Floats,
-        base: Floats,
+        nuisance: Floats,
+        shared: Floats | None = None,
         *,
         robust: bool = True,
         clusters: Ints | None = None,
         start: Floats | None = None,
         omitted: kernels.Omitted | None = None,
         own_variance: float = 0.0,
+        slope_sd: float = 10.0,
+        permute: bool = True,
+        noise: Floats | None = None,
     ) -> None:
         self.outcome, self.columns, self.robust = outcome, columns, robust
         self.omitted = omitted or kernels.Omitted(0.0, np.zeros((0, len(outcome.y))), 0.0, 0.0)
         self.own_variance = own_variance
-        self.base = orthonormalise(base)[0]
+        self.precision = slope_sd**-2 if robust and outcome.family != "gaussian" else 0.0
+        self.permuted_from = _PERMUTED_FROM if robust and permute else np.inf
+        terms = nuisance if shared is None else np.vstack([nuisance, shared])
+        self.base, used = orthonormalise(terms)
+        self.base_precision = np.zeros((len(used), len(used)))
+        if self.precision and shared is not None:
+            slopes = np.linalg.inv(terms[used] @ self.base.T)[:, np.array(used) >= len(nuisance)]
+            self.base_precision += self.precision * slopes @ slopes.T
         self.firth = robust and outcome.family == "binomial"
+        self.noise = np.zeros(0) if noise is None else noise
         self.clustered = clusters is not None
         clusters = np.zeros(0, np.int64) if clusters is None else clusters
         self.members = Lists.sized(np.bincount(clusters), np.argsort(clusters, kind="stable"))
@@ -91,78 +106,153 @@ class SubsetModel:
         evaluate(self.outcome, self.start, curve)
         return curve.residual
 
+    def sample_of_noise(self) -> Floats:
+        """The residuals, as another model's `noise`."""
+        basis = self.base
+        residual = self.residual - basis @ self.residual @ basis
+        return np.asarray(restore_outliers(basis, residual) / np.sqrt(max(len(residual) - len(basis), 1)))
+
     def on(self, columns: Floats) -> "SubsetModel":
         """The same model, with targets and adjusters taken from other columns."""
         model = copy(self)
         model.columns = columns
         return model
 
-    def fit_each(self, targets: Ints, adjusters: Lists | None = None, *, level: float = 0.95) -> SingleFits:
+    def fit_each(self, targets: Ints, adjusters: Lists, *, level: float = 0.95) -> SingleFits:
         """One model per target, with that row of `adjusters`."""
-        by_likelihood = self.firth and not self.clustered
-        critical = float(-special.ndtri((1 - level) / 2)) if by_likelihood else 0.0
-        raw = self._run(targets[:, None], adjusters, critical)
+        critical = float(-special.ndtri((1 - level) / 2)) if self.firth else 0.0
+        raw = self._fit(targets[:, None], adjusters, critical)
         length = np.where(raw.status == kernels.OK, raw.triangle[:, 0, 0], np.nan)
-        variance = np.maximum(self._classical_variance(raw), raw.robust[:, 0, 0])
         estimate = raw.effect[:, 0] * self._shrinkage(raw) / length
-        profile = None
-        if by_likelihood:
+        unshared = np.maximum(1 - self.own_variance * length**2, _ROUNDING)
+        variance = np.maximum(self._classical_variance(raw), raw.robust[:, 0, 0]) * unshared
+        std_error, profile = np.sqrt(variance) / length, None
+        statistic = estimate / std_error
+        if self.firth:
+            statistic = np.sign(estimate) * np.sqrt(raw.ratio)
             low, high = raw.limits.T / length
-            profile = np.sign(estimate) * np.sqrt(raw.ratio / raw.inflation), low, high
-        variance *= np.maximum(1 - self.own_variance * length**2, _ROUNDING)
-        return SingleFits(estimate, np.sqrt(variance) / length, self._df(raw), self._status(raw), profile)
+            profile = statistic, low, high
 
-    def fit_sets(self, targets: Ints, adjusters: Lists | None = None) -> list[SetFit]:
-        """One model per row of `targets`, with a test that all its coefficients are zero."""
-        raw = self._run(targets, adjusters, 0.0)
-        per_model = self._classical_variance(raw), self._shrinkage(raw), self._df(raw), self._status(raw)
-        return [
-            self._set_fit(raw, model, *values) for model, values in enumerate(zip(*per_model, strict=True))
-        ]
+        permutation_p = np.zeros(len(targets))
+        if len(rows := np.flatnonzero(statistic**2 > self.permuted_from)):
+            if self.outcome.family == "gaussian":
+                free = len(self.outcome.y) - raw.size[rows]
+                permutation_p[rows] = special.fdtrc(1, free, raw.permuted[rows] / unshared[rows])
+            else:
+                permutation_p[rows] = self._score_tail(targets, adjusters, raw, rows)
+        return SingleFits(estimate, std_error, self._df(raw), self._status(raw), profile, permutation_p)
 
-    def _set_fit(
-        self, raw: kernels.Raw, model: int, classical: float, shrinkage: float, df: float, status: str
-    ) -> SetFit:
-        count, rank = raw.effect.shape[1], int(raw.rank[model])
-        estimate, covariance = np.full(count, np.nan), np.full((count, count), np.nan)
-        if status != "ok":
-            return SetFit(estimate, covariance, np.nan, rank, df, np.nan, status)
-        # The larger of the two variances, direction by direction.
-        variances, directions = np.linalg.eigh(raw.robust[model, :rank, :rank])
-        variances = np.maximum(variances, classical)
-        effect, triangle = raw.effect[model, :rank] * shrinkage, raw.triangle[model, :rank]
-        if self.own_variance:
-            left, axes = np.linalg.eigh(np.eye(rank) - self.own_variance * triangle @ triangle.T)
-            sharpen = axes / np.sqrt(np.maximum(left, _ROUNDING)) @ axes.T
-            effect, triangle = sharpen @ effect, sharpen @ triangle
-        by_likelihood = self.firth and not self.clustered
-        statistic = (
-            raw.ratio[model] / classical if by_likelihood else np.sum((effect @ directions) ** 2 / variances)
-        ) / rank
+    def _score_tail(self, targets: Ints, adjusters: Lists, raw: kernels.Raw, rows: Ints) -> Floats:
+        scores = self._fit_scores(targets[rows, None], adjusters.take(rows), 0.0)
+        tail = special.fdtrc(1, len(self.outcome.y) - scores.size, scores.permuted / scores.inflation)
+        if self.outcome.family != "cox":
+            return np.asarray(tail)
+        # A martingale residual hardly tells the first death from the tenth. The partial likelihood does, and
+        # is itself the chance of a ranking. This is its ratio's tail at its heaviest, on a single lifetime.
+        gain = (raw.loglik[rows] - scores.loglik) * (self._shrinkage(raw) ** 2 / raw.inflation)[rows]
+        return np.asarray(np.fmin(tail, np.exp(-gain) / np.sqrt(2 * np.pi)))
+
+    def fit_combination(self, members: Ints, weights: Floats, adjusters: Ints, level: float) -> SingleFits:
+        """A weighted sum of the members' coefficients, as one coefficient of the members rotated.
+
+        A rotation changes neither the model nor its prior.
+        """
+        rotation, size = np.linalg.qr(weights[:, None], mode="complete")
+        model = self.on(np.vstack([rotation.T @ self.columns[members], self.columns[adjusters]]))
+        model.columns[0] *= np.sign(size[0, 0])
+        fit = model.fit_each(np.zeros(1, np.int64), Lists.of([np.arange(len(model.columns))]), level=level)
+        scale = abs(size[0, 0])
+        profile = fit.profile and (fit.profile[0], fit.profile[1] * scale, fit.profile[2] * scale)
+        return fit._replace(estimate=fit.estimate * scale, std_error=fit.std_error * scale, profile=profile)
+
+    def test_sets(self, targets: Ints, adjusters: Lists) -> list[SetTest]:
+        """One model per row of `targets`, with a test that all its coefficients are zero.
+
+        Robust tests regress the score residuals of the fit without the set on its members. They need no
+        fit of the whole set, and take the variance and the tail along the one direction that fits best.
+        """
+        if self.robust and self.outcome.family != "gaussian":
+            raw = self._fit_scores(targets, adjusters, min(self.permuted_from, 1.0))
+            classical, df = raw.dispersion * raw.inflation, self._df(raw, linear=True)
+        else:
+            raw = self._fit(targets, adjusters)
+            classical, df = self._classical_variance(raw), self._df(raw)
+        return [self._test(raw, *model) for model in zip(range(len(df)), classical, df, strict=True)]
+
+    def _test(self, raw: kernels.Raw, model: int, classical: float, df: float) -> SetTest:
+        rank = int(raw.rank[model])
+        if raw.status[model] != kernels.OK:
+            return SetTest(np.nan, rank, df, np.nan, self._status(raw)[model])
+        effect = raw.effect[model, :rank]
+        squares = effect @ effect + 1e-300
+        variance = max(classical, effect @ raw.robust[model, :rank, :rank] @ effect / squares)
+        gain = effect @ np.linalg.solve(self._unshared(raw.triangle[model, :rank]), effect) / squares / rank
+        statistic, permuted = gain * squares / variance, gain * raw.permuted[model] / raw.inflation[model]
         p_value = (
             special.fdtrc(rank, df, statistic) if df < np.inf else special.chdtrc(rank, statistic * rank)
         )
-        if rank == count:
-            inverse = np.linalg.inv(triangle)
-            estimate, spread = inverse @ effect, inverse @ directions * np.sqrt(variances)
-            covariance = spread @ spread.T
-        return SetFit(estimate, covariance, float(statistic), rank, float(df), float(p_value))
+        if self.robust:
+            p_value = np.fmax(p_value, special.fdtrc(rank, len(self.outcome.y) - raw.size[model], permuted))
+        return SetTest(float(statistic), rank, float(df), float(p_value))
 
-    def _run(self, targets: Ints, adjusters: Lists | None, critical: float) -> kernels.Raw:
-        models, count = targets.shape
-        if adjusters is None:
-            adjusters = Lists.sized(np.zeros(models, np.int64), np.zeros(0, np.int64))
-        wanted = len(self.base) + int(adjusters.sizes.max(initial=0)) + count
+    def correlation(self, targets: Ints, adjusters: Ints) -> Floats:
+        """Of the estimates of one set of targets. NaN if the data cannot tell them apart."""
+        raw = self._fit(targets[None], Lists.of([adjusters]))
+        if raw.status[0] != kernels.OK or raw.rank[0] < len(targets):
+            return np.full((len(targets), len(targets)), np.nan)
+        # The larger of the two variances, direction by direction.
+        variances, directions = np.linalg.eigh(raw.robust[0])
+        spread = directions * np.sqrt(np.maximum(variances, self._classical_variance(raw)))
+        left, axes = np.linalg.eigh(self._unshared(raw.triangle[0]))
+        spread = np.linalg.solve(raw.triangle[0], axes * np.sqrt(left) @ axes.T @ spread)
+        spread /= np.linalg.norm(spread, axis=1, keepdims=True)
+        return np.asarray(spread @ spread.T)
+
+    def _unshared(self, triangle: Floats) -> Floats:
+        """The share of the targets' classical covariance that is not their own random effects."""
+        if not self.own_variance:
+            return np.eye(len(triangle))
+        left, axes = np.linalg.eigh(np.eye(len(triangle)) - self.own_variance * triangle @ triangle.T)
+        return np.asarray(axes * np.maximum(left, _ROUNDING) @ axes.T)
+
+    def _batch(self, targets: Ints, adjusters: Lists, sandwich: bool) -> tuple[kernels.Batch, kernels.Raw]:
+        wanted = len(self.base) + int(adjusters.sizes.max(initial=0)) + targets.shape[1]
         most = max(min(wanted, len(self.outcome.y) - 1), len(self.base))
-        sandwich = self.robust and (self.clustered or not self.firth)
-        targets = np.ascontiguousarray(targets, np.int64)
-        batch = kernels.Batch(self.columns, self.base, targets, adjusters, most, self.members, sandwich)
-        raw = kernels.Raw.empty(models, count)
+        models = np.ascontiguousarray(targets, np.int64), adjusters, most
+        errors = self.members, sandwich, self.own_variance, self.precision, self.base_precision
+        return kernels.Batch(self.columns, self.base, *models, *errors), kernels.Raw.empty(*targets.shape)
+
+    def _fit(self, targets: Ints, adjusters: Lists, critical: float = 0.0) -> kernels.Raw:
+        batch, raw = self._batch(targets, adjusters, self.robust and (self.clustered or not self.firth))
         if self.outcome.family == "gaussian":
-            kernels.fit_least_squares(batch, self.residual, raw)
+            permuted_from = self.permuted_from if targets.shape[1] == 1 else min(self.permuted_from, 1.0)
+            self._regress(batch, self.outcome.y[None], permuted_from, raw)
         else:
-            kernels.fit_likelihoods(batch, self.outcome, self.omitted, self.start, self.firth, critical, raw)
+            self._maximise(batch, critical, np.zeros((0, 0)), raw)
         return raw
+
+    def _fit_scores(self, targets: Ints, adjusters: Lists, permuted_from: float) -> kernels.Raw:
+        """Least squares for the score residuals of each model without its targets."""
+        batch, raw = self._batch(targets, adjusters, True)
+        residuals = np.zeros((len(targets), len(self.outcome.y)))
+        self._maximise(batch, 0.0, residuals, raw)
+        failed = np.isnan(residuals[:, 0])
+        self._regress(batch, np.nan_to_num(residuals), permuted_from, raw)
+        raw.status[failed] = kernels.NOT_CONVERGED
+        return raw
+
+    def _regress(
+        self, batch: kernels.Batch, outcomes: Floats, permuted_from: float, raw: kernels.Raw
+    ) -> None:
+        outcomes = outcomes - outcomes @ self.base.T @ self.base
+        kernels.fit_least_squares(
+            batch, outcomes, self.noise, self.outcome.stratum, self.omitted, permuted_from, raw
+        )
+
+    def _maximise(self, batch: kernels.Batch, critical: float, residuals: Floats, raw: kernels.Raw) -> None:
+        kernels.fit_likelihoods(
+            batch, self.outcome, self.omitted, self.start, self.firth, critical, residuals, raw
+        )
 
     def _classical_variance(self, raw: kernels.Raw) -> Floats:
         if self.outcome.family == "gaussian":
@@ -177,8 +267,8 @@ class SubsetModel:
         events = self.outcome.effective_size
         return np.sqrt(np.maximum(events - raw.size, 1) / events)
 
-    def _df(self, raw: kernels.Raw) -> Floats:
-        family = self.outcome.family
+    def _df(self, raw: kernels.Raw, linear: bool = False) -> Floats:
+        family = "gaussian" if linear else self.outcome.family
         if not self.clustered and (family == "binomial" or (family != "gaussian" and not self.robust)):
             return np.full(len(raw.size), np.inf)
         count = self.outcome.effective_size if family == "cox" else len(self.outcome.y)

@@ -10,12 +10,15 @@ import numpy as np
 
 from .arrays import Floats, Ints, Lists
 from .families import COX, Curve, Outcome, apply_hessian, risk_means, spread_over_risk_sets
-from .jit import inner, kernel
-from .linalg import add_scaled, append_orthonormal, dot, set_scaled, solve_upper
+from .jit import inlined, inner, kernel
+from .linalg import add_scaled, append_orthonormal, combine, dot, set_scaled, solve_upper
 from .newton import maximise, new_work, profile_limit, whiten_design
+from .permutation import mean_size, permutation_deviance
 
 OK, NOT_IDENTIFIED, NOT_CONVERGED, NO_MAXIMUM = range(4)
 _WORTH_A_SECOND_START = 2.5
+_SAME_NOISE = 1.25  # two fits' mean absolute residuals differ by less than this through chance
+_CLIPPED = 3.0  # in standard deviations
 
 
 class Batch(NamedTuple):
@@ -26,6 +29,9 @@ class Batch(NamedTuple):
     most: int  # terms in any model
     members: Lists  # each cluster's samples; no rows without clusters
     sandwich: bool
+    own_variance: float
+    precision: float  # of the normal prior on the coefficient of every adjuster and target; may be 0
+    base_precision: Floats  # of the prior on the base's coordinates
 
 
 class Omitted(NamedTuple):
@@ -49,8 +55,10 @@ class Raw(NamedTuple):
     robust_df: Floats  # Satterthwaite's
     dispersion: Floats
     inflation: Floats  # of the classical covariance, by omitted effects
-    ratio: Floats  # the likelihood-ratio statistic
+    loglik: Floats  # penalised, at its maximum
+    ratio: Floats  # the likelihood ratio, scaled to be chi-squared
     limits: Floats  # (models, 2): the profile interval, in the last orthonormal coordinate
+    permuted: Floats  # the classical chi-squared whose tail is that found by permutation; may be infinite
     size: Ints
     rank: Ints
     status: Ints
@@ -58,10 +66,11 @@ class Raw(NamedTuple):
     @classmethod
     def empty(cls, models: int, t: int) -> "Raw":
         triangle, robust = np.zeros((2, models, t, t))
-        df, dispersion, ratio = np.zeros((3, models))
+        df, dispersion, loglik, ratio = np.zeros((4, models))
         size, rank, status = np.zeros((3, models), np.int64)
         effect, inflation, limits = np.zeros((models, t)), np.ones(models), np.zeros((models, 2))
-        return cls(effect, triangle, robust, df, dispersion, inflation, ratio, limits, size, rank, status)
+        numbers = df, dispersion, inflation, loglik, ratio, limits, np.full(models, np.inf)
+        return cls(effect, triangle, robust, *numbers, size, rank, status)
 
 
 @inner
@@ -73,7 +82,23 @@ def _new_basis(batch: Batch) -> Floats:
 
 
 @inner
-def _extend_basis(batch: Batch, model: int, basis: Floats, loadings: Floats, raw: Raw) -> tuple[int, int]:
+def _append(batch: Batch, column: int, basis: Floats, size: int, loadings: Floats, ridge: Floats) -> int:
+    """Add a column to the basis, and its prior to `ridge` in the basis's coordinates. Returns the size."""
+    if not append_orthonormal(basis, size, batch.columns[column], loadings):
+        return size
+    if batch.precision > 0:
+        for a in range(size):
+            ridge[size, a] = ridge[a, size] = -dot(loadings[:size], ridge[a]) / loadings[size]
+        ridge[size, size] = (batch.precision / loadings[size] - dot(loadings[:size], ridge[size])) / loadings[
+            size
+        ]
+    return size + 1
+
+
+@inner
+def _extend_basis(
+    batch: Batch, model: int, basis: Floats, loadings: Floats, ridge: Floats, raw: Raw
+) -> tuple[int, int]:
     """Append the model's adjusters and targets to the base. Returns where the targets start and end."""
     targets = batch.targets[model]
     size = len(batch.base)
@@ -83,11 +108,11 @@ def _extend_basis(batch: Batch, model: int, basis: Floats, loadings: Floats, raw
         for j in targets:
             wanted &= j != k
         if wanted:
-            size += append_orthonormal(basis, size, batch.columns[k], loadings)
+            size = _append(batch, k, basis, size, loadings, ridge)
     first = size
     if first + len(targets) <= batch.most:
         for t in range(len(targets)):
-            size += append_orthonormal(basis, size, batch.columns[targets[t]], loadings)
+            size = _append(batch, targets[t], basis, size, loadings, ridge)
             for a in range(first, size):
                 raw.triangle[model, a - first, t] = loadings[a]
     raw.size[model], raw.rank[model] = size, size - first
@@ -131,10 +156,14 @@ def _sandwich(
             set_scaled(scores[t][:groups], 1.0, summed)
         for g in range(groups):
             absorbed[g] /= mass[g] + 1e-300
-    raw.robust_df[model] = rank**2 / dot(mass, mass)
+    # A lone sample's variance has a floor and a permutation test. Only what samples share is uncertain.
+    shared = 1e-300
+    for g in range(len(members.starts) - 1):
+        shared += mass[g] ** 2 if members.starts[g + 1] - members.starts[g] > 1 else 0.0
+    raw.robust_df[model] = rank**2 / shared
     for g in range(groups):
         left = max(1 - absorbed[g], 1e-8)
-        absorbed[g] = np.sqrt(left + (mass[g] if groups == n else mass[g] / rank)) / left
+        absorbed[g] = np.sqrt(left + mass[g] / rank) / left
     for t in range(rank):
         row = scores[t][:groups]
         for g in range(groups):
@@ -143,29 +172,84 @@ def _sandwich(
             raw.robust[model, t, u] = raw.robust[model, u, t] = dot(row, scores[u])
 
 
+@inner
+def _inflation(omitted: Omitted, direction: Floats, columns: Floats, targets: Ints) -> float:
+    """How many times the omitted effects multiply the variance along a direction. At least 1."""
+    total = 0.0
+    for m in range(len(omitted.modes)):
+        total += dot(omitted.modes[m], direction) ** 2
+    for j in targets:
+        total -= omitted.per_column * dot(columns[j], direction) ** 2
+    exposure = omitted.floor + total / (dot(direction, direction) + 1e-300)  # 1 for an average direction
+    return 1 + omitted.share * max(exposure - 1, 0.0)
+
+
+@inlined
+def _centre(values: Floats, stratum: Ints) -> None:
+    sums = np.zeros((2, len(values)))
+    for i in range(len(values)):
+        sums[0, stratum[i]] += values[i]
+        sums[1, stratum[i]] += 1
+    for i in range(len(values)):
+        values[i] -= sums[0, stratum[i]] / sums[1, stratum[i]]
+
+
 @kernel
-def fit_least_squares(batch: Batch, y: Floats, raw: Raw) -> None:
-    """`y` is orthogonal to the base."""
-    n = len(y)
-    basis, loadings, residual = _new_basis(batch), np.empty(batch.most), np.empty(n)
-    scores = np.empty((batch.targets.shape[1], n))
+def fit_least_squares(
+    batch: Batch,
+    outcomes: Floats,
+    noise: Floats,
+    stratum: Ints,
+    omitted: Omitted,
+    permuted_from: float,
+    raw: Raw,
+) -> None:
+    """`outcomes` has one row for each model, or one for all, orthogonal to the base.
+
+    A model whose classical F exceeds `permuted_from` also gets its tail by permutation, along the
+    direction in which its targets fit the outcome. `noise` holds the values to permute, over the root of
+    their degrees of freedom. If it is empty, they are the model's own residuals without its targets.
+    """
+    n = outcomes.shape[1]
+    basis, loadings, ridge = _new_basis(batch), np.empty(batch.most), np.zeros((batch.most, batch.most))
+    residual, fitted, scores = np.empty(n), np.empty(n), np.empty((batch.targets.shape[1], n))
     for model in range(len(batch.targets)):
-        first, size = _extend_basis(batch, model, basis, loadings, raw)
+        first, size = _extend_basis(batch, model, basis, loadings, ridge, raw)
         if size == first:
             continue
-        set_scaled(residual, 1.0, y)
+        set_scaled(residual, 1.0, outcomes[model % len(outcomes)])
         for a in range(len(batch.base), size):
             coordinate = dot(basis[a], residual)
             add_scaled(residual, -coordinate, basis[a])
             if a >= first:
                 raw.effect[model, a - first] = coordinate
         raw.dispersion[model] = dot(residual, residual) / (n - size)
-        if batch.sandwich:
+        if batch.sandwich:  # which counts an outlier where it matters, so the classical floor need not
+            bulk, most = 0.0, _CLIPPED**2 * raw.dispersion[model]
+            for i in range(n):
+                bulk += min(residual[i] ** 2, most)
+            raw.dispersion[model] = bulk / (n - size)
             for a in range(first, size):
                 row, score = basis[a], scores[a - first]
                 for i in range(n):
                     score[i] = row[i] * residual[i]
             _sandwich(basis, first, size, scores, batch.members, model, raw)
+
+        effect, unshared = raw.effect[model], 1 - batch.own_variance * raw.triangle[model, 0, 0] ** 2
+        permuted = dot(effect, effect) > permuted_from * (size - first) * raw.dispersion[model] * unshared
+        if permuted or omitted.share > 0:
+            combine(basis[first:], size - first, effect, fitted)
+            raw.inflation[model] = _inflation(omitted, fitted, batch.columns, batch.targets[model])
+        if permuted:
+            # An adjuster that differs from another in two samples splits one outlier between them, and two
+            # outliers look far less like chance. So the noise comes from a fit without the neighbours,
+            # scaled down if they have real effects, and with the same score.
+            if len(noise):
+                scale = min(np.sqrt(n - size), _SAME_NOISE * mean_size(residual) / mean_size(noise))
+                set_scaled(residual, scale, noise)
+            add_scaled(residual, 1 - dot(fitted, residual) / dot(fitted, fitted), fitted)
+            _centre(fitted, stratum)
+            raw.permuted[model] = (n - size) * np.expm1(permutation_deviance(fitted, residual))
 
 
 @inner
@@ -186,33 +270,41 @@ def _cox_scores(outcome: Outcome, curve: Curve, direction: Floats, means: Floats
         e += tied
 
 
-@inner
-def _exposure(omitted: Omitted, direction: Floats, columns: Floats, targets: Ints) -> float:
-    """The omitted effects' variance along a direction, where 1 is their average over all directions."""
-    total = 0.0
-    for m in range(len(omitted.modes)):
-        total += dot(omitted.modes[m], direction) ** 2
-    for j in targets:
-        total -= omitted.per_column * dot(columns[j], direction) ** 2
-    return omitted.floor + total / dot(direction, direction)
-
-
 @kernel
 def fit_likelihoods(
-    batch: Batch, outcome: Outcome, omitted: Omitted, start: Floats, firth: bool, critical: float, raw: Raw
+    batch: Batch,
+    outcome: Outcome,
+    omitted: Omitted,
+    start: Floats,
+    firth: bool,
+    critical: float,
+    null_residuals: Floats,
+    raw: Raw,
 ) -> None:
-    """`start` is a linear predictor to start from. With `critical` above 0, adds profile limits."""
+    """`start` is a linear predictor to start from. With `critical` above 0, adds profile limits.
+
+    If `null_residuals` has rows, it only fills them: with each model's score residuals without its targets.
+    """
     n, most = len(start), batch.most
     basis, work = _new_basis(batch), new_work(outcome, most)
     beta, trial, direction = np.empty(most), np.empty(most), np.empty(most)
     scores = np.empty((batch.targets.shape[1], n))
     curve, factor = work.curve, work.factor
+    for a in range(len(batch.base)):
+        set_scaled(work.ridge[a][: len(batch.base)], 1.0, batch.base_precision[a])
     for model in range(len(batch.targets)):
-        first, size = _extend_basis(batch, model, basis, trial, raw)
+        first, size = _extend_basis(batch, model, basis, trial, work.ridge, raw)
         if size == first:
             continue
         for a in range(size):
             beta[a] = dot(basis[a], start) if a < first or not firth else 0.0
+        if len(null_residuals):
+            # A fit needs one term, which for Cox may have to be a target held at zero.
+            beta[first] = 0.0
+            null = maximise(outcome, basis, max(first, 1), first, beta, firth, 1e-8, work)
+            raw.loglik[model] = null
+            set_scaled(null_residuals[model], 1.0 if np.isfinite(null) else np.nan, curve.residual)
+            continue
         null = maximise(outcome, basis, size, first, beta, firth, 1e-6, work) if firth else 0.0
         top = maximise(outcome, basis, size, size, beta, firth, 1e-8 if firth else 1e-13, work)
         if firth and not 2 * (top - null) < _WORTH_A_SECOND_START:
@@ -224,7 +316,7 @@ def fit_likelihoods(
         if np.isnan(top + null):
             raw.status[model] = NOT_CONVERGED
             continue
-        raw.ratio[model] = 2 * max(top - null, 0.0)
+        raw.loglik[model] = top
         raw.dispersion[model] = 1.0
         triangle = raw.triangle[model]
         for a in range(first, size):
@@ -242,11 +334,8 @@ def fit_likelihoods(
         if not firth and (batch.sandwich or omitted.share > 0):
             whiten_design(basis, size, work)
         if omitted.share > 0:
-            exposure = 0.0
-            for a in range(first, size):
-                apply_hessian(outcome, curve, work.rows[a], work.scratch)
-                exposure += _exposure(omitted, work.scratch, batch.columns, batch.targets[model])
-            raw.inflation[model] += omitted.share * max(exposure / (size - first) - 1, 0.0)
+            apply_hessian(outcome, curve, work.rows[size - 1], work.scratch)
+            raw.inflation[model] = _inflation(omitted, work.scratch, batch.columns, batch.targets[model])
         if batch.sandwich:
             for a in range(first, size):
                 row, score = work.rows[a], scores[a - first]
@@ -269,8 +358,14 @@ def fit_likelihoods(
             )
 
         if critical > 0:
-            goal = critical * np.sqrt(raw.inflation[model])
-            pivot, root = factor[size - 1, size - 1], np.sqrt(raw.ratio[model])
+            goal, ratio = critical * np.sqrt(raw.inflation[model]), 2 * max(top - null, 0.0)
+            raw.ratio[model] = ratio / raw.inflation[model]
+            if batch.sandwich:  # Wallace's form of the t quantile
+                df = max(min(raw.robust_df[model], len(batch.members.starts) - 2), 1.0)
+                variance = max(raw.inflation[model], raw.robust[model, 0, 0])
+                goal = np.sqrt(variance * df * np.expm1(critical**2 / (df - 0.5)))
+                raw.ratio[model] = (df - 0.5) * np.log1p(ratio / variance / df)
+            pivot, root = factor[size - 1, size - 1], np.sqrt(ratio)
             for a in range(size):
                 direction[a] = 1.0 if a == size - 1 else 0.0
             solve_upper(factor, size, direction)

@@ -1,6 +1,7 @@
 """Graphs of the features. Each method is `method(design, targets, runner, **options) -> Neighbourhoods`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -14,7 +15,7 @@ from .correlation import correlation
 from .given import from_adjacency, from_graph
 from .glasso import glasso
 from .graph import Graph
-from .greedy import greedy
+from .greedy import SAMPLES_PER_NEIGHBOUR, greedy
 from .neighbourhoods import Neighbourhoods
 from .nodewise import nodewise
 from .psi import psi
@@ -81,5 +82,9 @@ def resolve_graph(graph: Any, design: Design, targets: Ints, runner: Runner) -> 
     if isinstance(graph, PathLike):
         graph = Graph.load(graph)
     if isinstance(graph, Graph):
-        return Neighbourhoods(targets, from_graph(graph, design, targets)), graph.method
-    return Neighbourhoods(targets, from_adjacency(graph, design, targets)), "given"
+        found = Neighbourhoods(targets, from_graph(graph, design, targets))
+        if graph.method == "greedy":
+            found = replace(found, samples_per_neighbour=SAMPLES_PER_NEIGHBOUR)
+        return found, graph.method
+    # A user's own matrix is taken as it is.
+    return Neighbourhoods(targets, from_adjacency(graph, design, targets), None, None), "given"

@@ -16,7 +16,7 @@ _CANDIDATES = 20
 _RELAYS, _RELAYED = 4, 5
 _NOISE_Z = 2.5
 _MOST_NEIGHBOURS = 20
-_SAMPLES_PER_NEIGHBOUR = 6
+SAMPLES_PER_NEIGHBOUR = 6
 
 
 def close_correlates(design: Design, targets: Ints, runner: Runner) -> Correlates:
@@ -38,11 +38,11 @@ def greedy(design: Design, targets: Ints, runner: Runner, *, threshold: float = 
         relayed[unseen] = close_correlates(design, unseen, runner).index[:, :_RELAYED]
     pools = np.sort(np.hstack([correlates.index, relayed[relays].reshape(len(targets), -1)]), axis=1)
 
-    most = min(_MOST_NEIGHBOURS, design.n // _SAMPLES_PER_NEIGHBOUR)
+    most = min(_MOST_NEIGHBOURS, design.n // SAMPLES_PER_NEIGHBOUR)
     jobs = [(targets[span], pools[span]) for span in spans(len(targets), max(2**19 // design.n, 16))]
     bar = threshold * np.log(max(design.p, 2))
     chosen = runner.map(_choose, jobs, design.columns, most, bar, label="Choosing neighbours")
-    return Neighbourhoods(targets, Lists.unpadded(np.vstack(list(chosen))), correlates)
+    return Neighbourhoods(targets, Lists.unpadded(np.vstack(list(chosen))), correlates, SAMPLES_PER_NEIGHBOUR)
 
 
 def _choose(job: tuple[Ints, Ints], columns: Floats, most: int, bar: float) -> Ints:

@@ -9,7 +9,7 @@ from ..errors import InputError, check_choice
 
 # Each function's name and its module. These return a Result:
 INTERVAL_METHODS = {
-    "mnr": "mnr",
+    "mnr": "mnr.api",
     "screening_mnr": "screening",
     "causal": "causal",
     "desparsified_lasso": "desparsified",

@@ -20,8 +20,8 @@ from ..problem.matrix import Matrix, as_matrix
 from ..results.result import Result
 from ..results.summary import Summary
 from . import INTERVAL_METHODS, load_method
-from .many import fit_on_one_design
-from .mnr import Recipe, mnr
+from .mnr.api import mnr
+from .mnr.recipe import Recipe
 
 _WEAKEST, _STRONGEST = 1.5, 20.0  # planted effects, in standard errors of a lone independent feature
 _INFORMATION = {"gaussian": 1.0, "binomial": 0.2, "poisson": 2.7, "cox": 0.9}  # per simulated sample
@@ -152,7 +152,7 @@ def calibrate(
             chosen = [(mnr.__kwdefaults__ | options)[key] for key in _RECIPE_OPTIONS]  # type: ignore[operator]
             recipe = Recipe.checked(*chosen, level, seed, clusters is not None)  # type: ignore[call-arg]
             problems = [build_problem(matrix, y, family=family, **shared, designs=designs) for y in outcomes]
-            fits: Iterator[Result] = fit_on_one_design(problems, recipe, runner)
+            fits: Iterator[Result] = recipe.fit_many(problems, runner)
         else:
             options |= (
                 shared

@@ -16,8 +16,7 @@ from ..core.path_tuning import cross_validate, draw_folds, scaled_lasso
 from ..errors import InputError, check_choice
 from ..problem import Problem
 from ..results.estimates import Estimates
-from ..selection.stepwise import working_model
-from ..selection.working_linear import Remainder
+from .mnr.recipe import Recipe
 
 RULES = ("relaxed", "cv", "cv-1se", "scaled")
 ERRORS = ("robust", "classical", "sandwich")
@@ -237,7 +236,7 @@ def fit_lasso(problem: Problem, rule: Any, seed: int | list[int], runner: Runner
     folds = draw_folds(outcome, 10, np.random.default_rng(seed))
     factors = np.ones(len(columns))
     if rule == "relaxed":  # one step cannot undo the shrinkage of a large effect, so those are hardly shrunk
-        factors[working_model(problem, None, Remainder(columns, runner)).selected] = _RELAXED_FACTOR
+        factors[Recipe().selected(problem, runner)] = _RELAXED_FACTOR
     count, ratio = (50, 1e-3) if factors.min() == 1 else (75, 1e-3 * _RELAXED_FACTOR)
     validated = cross_validate(
         columns, outcome, nuisance, folds, count=count, ratio=ratio, factors=factors, most=most, runner=runner

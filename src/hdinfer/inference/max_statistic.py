@@ -8,12 +8,12 @@ from scipy import special
 
 from ..core.arrays import Floats, Ints
 from ..core.blocks import spans
-from ..core.subset import SetFit
+from ..core.subset import SetTest
 from ..errors import InputError
 from ..problem import Problem
 from ..results.estimates import Estimates, two_sided
+from ..results.model import Model
 from ..results.multiplicity import holm
-from ..results.result import Model
 
 ADJUSTMENTS = ("holm", "westfall-young")
 MOST_IN_GROUP = 5000  # a joint fit carries its members' covariance matrix
@@ -75,7 +75,7 @@ class MaxStatistic(Model):
         largest = np.concatenate([draws.max(axis=1, initial=0) for draws in self._null_sizes(rows)])
         return float(-special.stdtrit(self.df, special.ndtr(-np.quantile(largest, self.level))))
 
-    def fit_set(self, columns: Ints) -> SetFit:
+    def test_set(self, columns: Ints) -> SetTest:
         """Test that all these coefficients are zero, by their largest absolute statistic."""
         if len(columns) > MOST_IN_GROUP:
             raise InputError(
@@ -84,17 +84,30 @@ class MaxStatistic(Model):
             )
         for column in np.setdiff1d(columns, self.columns):
             raise InputError(f"{self.problem.design.name(column)} was not tested. Add it to features.")
-        rows = np.searchsorted(self.columns, columns)
-        members = self.estimates.take(rows)
-        allowance = np.zeros(len(rows)) if self.allowance is None else self.allowance[rows]
-        # The errors are widened by the allowance, so that the joint intervals keep it.
-        widening = 1 - allowance / special.ndtri((1 - self.level) / 2)
-        spread = self._directions(rows) * (members.std_error * widening)[:, None]
+        rows, members, allowance = self._members(columns)
         statistic = float(np.abs(members.statistic).max())
         failures = [status for status in members.status if status != "ok"]
         p_value = np.nan if failures else self._group_p_value(rows, statistic, allowance)
-        covariance, status = spread @ spread.T, failures[0] if failures else "ok"
-        return SetFit(members.estimate, covariance, statistic, len(rows), self.df, p_value, status, "max |z|")
+        return SetTest(statistic, len(rows), self.df, p_value, failures[0] if failures else "ok", "max |z|")
+
+    def combinations(self, columns: Ints, weights: Floats, level: float) -> Estimates:
+        rows, members, allowance = self._members(columns)
+        # The errors are widened by the allowance, so that the joint intervals keep it.
+        widening = 1 - allowance / special.ndtri((1 - self.level) / 2)
+        spread = weights @ (self._directions(rows) * (members.std_error * widening)[:, None])
+        return Estimates.wald(weights @ members.estimate, np.linalg.norm(spread, axis=1), level, self.df)
+
+    def correlation(self, columns: Ints) -> Floats:
+        directions = self._directions(self._members(columns)[0])
+        return directions @ directions.T
+
+    def _members(self, columns: Ints) -> tuple[Ints, Estimates, Floats]:
+        rows = np.searchsorted(self.columns, columns)
+        return (
+            rows,
+            self.estimates.take(rows),
+            np.zeros(len(rows)) if self.allowance is None else self.allowance[rows],
+        )
 
     def _group_p_value(self, rows: Ints, statistic: float, allowance: Floats) -> float:
         tails = two_sided(np.maximum(statistic - allowance, 0), self.df)

@@ -12,8 +12,8 @@ from ..graphs.correlation import correlation
 from ..problem import Problem, build_problem
 from ..results.result import Result
 from ..selection.refit import Refits
-from ..selection.working import WorkingModel
-from .local_fits import LocalFits
+from .mnr.local_fits import LocalFits
+from .mnr.working import WorkingModel
 
 Errors = Literal["classical", "robust"]
 
@@ -37,7 +37,13 @@ class ScreenedFits(LocalFits):
         size, selection_size = _sizes(problem, size, selection_size)
         selected = np.sort(Refits(problem).best_additions(np.zeros(0, np.int64), selection_size))
         graph = correlation(problem.design, selected if selected_only else problem.targets, runner, size=size)
-        super().__init__(problem, graph, WorkingModel(problem.outcome, selected), robust=robust, level=level)
+        super().__init__(
+            problem,
+            graph,
+            WorkingModel(outcome=problem.outcome, selected=selected, components=problem.nuisance[:0]),
+            robust,
+            level,
+        )
         self.options = {
             "size": size,
             "selection_size": selection_size,

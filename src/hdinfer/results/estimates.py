@@ -52,9 +52,22 @@ class Estimates:
     def of(cls, fits: SingleFits, level: float) -> Self:
         """Likelihood-ratio tests and intervals where the fits carry them, else Wald's."""
         if fits.profile is None:
-            return cls.wald(fits.estimate, fits.std_error, level, fits.df, fits.status)
-        root, low, high = fits.profile
-        return cls(fits.estimate, fits.std_error, root, two_sided(root), low, high, fits.status)
+            plain = cls.wald(fits.estimate, fits.std_error, level, fits.df, fits.status)
+        else:
+            root, low, high = fits.profile
+            plain = cls(fits.estimate, fits.std_error, root, two_sided(root), low, high, fits.status)
+        return plain._no_surer_than(fits.permutation_p, level)
+
+    def _no_surer_than(self, p_value: Floats, level: float) -> Self:
+        """Take the larger p-value. Where that is no longer significant, the interval reaches past zero."""
+        short = 1 - special.ndtri(np.maximum(p_value, 1e-300) / 2) / special.ndtri((1 - level) / 2)
+        reach = np.where(short > 0, short, np.nan)
+        low = np.where(self.estimate > 0, reach * (self.ci_low - self.estimate), np.nan)
+        high = np.where(self.estimate < 0, reach * (self.ci_high - self.estimate), np.nan)
+        p_value = np.where(p_value > self.p_value, p_value, self.p_value)
+        return replace(
+            self, p_value=p_value, ci_low=np.fmin(self.ci_low, low), ci_high=np.fmax(self.ci_high, high)
+        )
 
     @classmethod
     def concatenate(cls, parts: list[Self]) -> Self:

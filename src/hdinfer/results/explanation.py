@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..core.arrays import Lists
 from ..core.subset import SubsetModel
 from ..errors import InputError
 from .estimates import NUMBERS, Estimates
@@ -74,7 +75,9 @@ def explain(result: Result, feature: Any) -> Explanation:
     )
 
     alone = SubsetModel(problem.outcome, design.columns, problem.nuisance, clusters=problem.clusters)
-    marginal = Estimates.of(alone.fit_each(np.array([column]), level=result.level), result.level)
+    marginal = Estimates.of(
+        alone.fit_each(np.array([column]), Lists.of([[]]), level=result.level), result.level
+    )
     units = problem.outcome_scale / design.feature_scale[position] * design.sign[position]
     low, high = sorted([marginal.ci_low[0] * units, marginal.ci_high[0] * units])
     statistic = marginal.statistic[0] * np.sign(units)

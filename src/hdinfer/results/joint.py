@@ -1,18 +1,20 @@
 """The result of one fit for a set of features."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Ints
 from ..errors import InputError, nearest
-from .estimates import NUMBERS, Estimates
+from ..problem import Problem
+from .estimates import NUMBERS
+from .model import Model
+from .table import in_units
 
 
-@dataclass(frozen=True, eq=False)
 class Joint:
     """One fit for a set of features.
 
@@ -22,32 +24,44 @@ class Joint:
         Of the hypothesis that every coefficient in the set is zero.
     statistic : float
         F, with `df` degrees of freedom. Where the second is infinite, it is chi-squared over the first.
-    estimate : pandas.Series
-    covariance : pandas.DataFrame
-        Of the estimates. Both are NaN if the data cannot tell the members apart.
     status : str
         "ok", or the reason for a NaN p-value.
     """
 
-    p_value: float
-    statistic: float
-    df: tuple[int, float]
-    estimate: pd.Series
-    covariance: pd.DataFrame
-    level: float
-    status: str
-    test: str = "F"
+    def __init__(self, problem: Problem, model: Model, positions: Ints, level: float) -> None:
+        design = problem.design
+        self._columns, self._member = np.unique(design.column_of[positions], return_inverse=True)
+        test = model.test_set(self._columns)
+        self.p_value, self.statistic, self.df = test.p_value, test.statistic, (test.rank, test.df)
+        self.level, self.status, self.test = level, test.status, test.name
+        self._model, self._names = model, design.names[positions].set_names("feature")
+        is_copy = np.array([position in design.set_aside for position in positions])
+        self._units = np.where(is_copy, np.nan, problem.units[self._columns][self._member])
 
-    @property
+    @cached_property
     def table(self) -> pd.DataFrame:
         """The Bonferroni box: intervals that hold for all the members together."""
-        level = 1 - (1 - self.level) / len(self.estimate)
-        std_error = np.sqrt(np.diag(self.covariance))
-        return self._tabulate(self.estimate.to_numpy(), std_error, level).set_axis(self.estimate.index)
+        level = 1 - (1 - self.level) / len(self._names)
+        each = self._model.combinations(self._columns, np.eye(len(self._columns)), level).take(self._member)
+        return pd.DataFrame(in_units(each, self._units), self._names).where(
+            pd.Series(np.isfinite(self._units), self._names), axis=0
+        )
+
+    @property
+    def estimate(self) -> pd.Series:
+        """NaN for a member that the data cannot tell from the others."""
+        return self.table["estimate"]
+
+    @cached_property
+    def covariance(self) -> pd.DataFrame:
+        """Of the estimates."""
+        correlation = self._model.correlation(self._columns)[np.ix_(self._member, self._member)]
+        std_error = self.table["std_error"]
+        return pd.DataFrame(correlation * np.outer(std_error, std_error), self._names, self._names)
 
     def contrast(self, weights: Mapping[Any, float] | Sequence[float] | pd.Series) -> pd.Series:
         """Estimate and test a weighted sum of the coefficients, such as ``{"g1": 1, "g2": -1}``."""
-        names = self.estimate.index
+        names = self._names
         if isinstance(weights, Mapping | pd.Series):
             for name in dict(weights).keys() - set(names):
                 raise InputError(f"{name!r} is not in this set. {nearest(name, names)}")
@@ -55,13 +69,12 @@ class Joint:
         vector = np.asarray(weights, float)
         if vector.shape != (len(names),) or not np.isfinite(vector).all() or not vector.any():
             raise InputError(f"A contrast needs {len(names)} finite weights, one per feature, not all zero.")
-        estimate = np.array([vector @ self.estimate.to_numpy()])
-        std_error = np.sqrt([vector @ self.covariance.to_numpy() @ vector])
-        return self._tabulate(estimate, std_error, self.level).iloc[0].rename("contrast")
-
-    def _tabulate(self, estimate: Floats, std_error: Floats, level: float) -> pd.DataFrame:
-        tests = Estimates.wald(estimate, std_error, level, self.df[1])
-        return pd.DataFrame({column: getattr(tests, column) for column in NUMBERS})
+        standardised: Floats = np.bincount(self._member, np.where(vector == 0, 0, vector * self._units))
+        if not np.isfinite(standardised).all():  # a copy has no coefficient of its own
+            return pd.Series(np.nan, NUMBERS, name="contrast")
+        size = np.abs(standardised).max()
+        fit = self._model.combinations(self._columns, standardised[None] / size, self.level)
+        return pd.DataFrame(in_units(fit, size)).iloc[0].rename("contrast")
 
     def __repr__(self) -> str:
         if self.status != "ok":

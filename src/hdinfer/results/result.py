@@ -8,33 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats, Ints
-from ..core.subset import SetFit
 from ..errors import InputError, check_probability
 from ..problem import Problem
 from .estimates import Estimates
 from .explanation import Explanation, explain
 from .joint import Joint
+from .model import Model
 from .multiplicity import adjust, discoveries, holm, z_scores
 from .summary import Summary, summarise
 from .table import covariate_table, feature_table
-
-
-class Model:
-    """What a method can answer after its fit. A method overrides what it supports."""
-
-    def fit_set(self, columns: Ints) -> SetFit:
-        raise InputError("This method has no joint test. Use hd.mnr.")
-
-    def signals(self, alpha: float) -> list[tuple[Ints, float]] | None:
-        """The smallest significant sets of columns with adjusted p-values; None if it tests no sets."""
-        return None
-
-    def adjusters(self, column: int) -> dict[int, str]:
-        """The columns that this one's test was adjusted for, each with its role."""
-        return {}
-
-    def covariate_estimates(self) -> Estimates:
-        raise InputError("This method adjusts for covariates without estimating them. Use hd.mnr.")
 
 
 class Result:
@@ -147,25 +129,7 @@ class Result:
             raise InputError(
                 f"{design.names[position]} cannot be tested ({design.set_aside[position]}). Leave it out."
             )
-        columns, member = np.unique(design.column_of[positions], return_inverse=True)
-        fit = self.model.fit_set(columns)
-        is_copy = np.array([position in design.set_aside for position in positions])
-        units = np.where(is_copy, np.nan, self.problem.units[columns][member])
-        names = design.names[positions].set_names("feature")
-        estimate = pd.Series(fit.estimate[member] * units, names, name="estimate")
-        covariance = pd.DataFrame(
-            fit.covariance[np.ix_(member, member)] * np.outer(units, units), names, names
-        )
-        return Joint(
-            fit.p_value,
-            fit.statistic,
-            (fit.rank, fit.df),
-            estimate,
-            covariance,
-            self.level,
-            fit.status,
-            fit.test,
-        )
+        return Joint(self.problem, self.model, positions, self.level)
 
     def explain(self, feature: Any) -> Explanation:
         """What a feature was adjusted for, its correlates, and its marginal and conditional effect."""

@@ -31,7 +31,7 @@ def feature_table(
             status[place] = reason
     rows[status != "ok"] = -1
 
-    numbers = _in_units(estimates, problem.units[columns])
+    numbers = in_units(estimates, problem.units[columns])
     table = {name: np.append(values, np.nan)[rows] for name, values in numbers.items()}
     table["p_holm"] = holm(table["p_value"], tests) if p_holm is None else np.append(p_holm, np.nan)[rows]
     table["q_value"] = (
@@ -42,7 +42,7 @@ def feature_table(
 
 def covariate_table(problem: Problem, estimates: Estimates) -> pd.DataFrame:
     status = _checked_status(estimates)
-    numbers = _in_units(estimates, problem.outcome_scale / problem.covariates.scale)
+    numbers = in_units(estimates, problem.outcome_scale / problem.covariates.scale)
     table = {name: np.where(status == "ok", values, np.nan) for name, values in numbers.items()}
     return pd.DataFrame({**table, "status": status}, pd.Index(problem.covariates.names, name="covariate"))
 
@@ -53,5 +53,5 @@ def _checked_status(estimates: Estimates) -> np.ndarray:
     return status
 
 
-def _in_units(estimates: Estimates, units: Floats) -> dict[str, Floats]:
+def in_units(estimates: Estimates, units: Floats) -> dict[str, Floats]:
     return {name: getattr(estimates, name) * (units if name in _IN_UNITS else 1) for name in NUMBERS}

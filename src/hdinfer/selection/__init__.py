@@ -28,7 +28,7 @@ __all__ = ["METHODS", "Selection", "resolve_selector", "select"]
 
 
 def _stepwise(problem: Problem, runner: Runner, seed: int) -> Choice:
-    columns = stepwise(problem, runner)
+    columns = stepwise(problem)
     rule = "Features were added, dropped and swapped while the model improved."
     return Choice(columns, Refits(problem).slopes(columns), rule)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 from ..core.jit import kernel
-from ..core.linalg import cholesky, dot, invert, orthonormalise, solve_lower, solve_upper
+from ..core.linalg import cholesky, dot, invert, orthonormalise, solve_lower, solve_upper, squares
 from .moves import Fit, Likelihood, multiplicity
 
 _PRIOR_SHARE = 0.7  # a linear slope's prior variance, over the variance of y given the covariates
@@ -17,8 +17,13 @@ class Noise(NamedTuple):
     """A noise covariance V, up to sigma^2."""
 
     weigh: Callable[[Floats], Floats]  # rows times the inverse of V
+    whiten: Callable[[Floats], Floats]  # rows times its symmetric root
     information: Floats  # each column's sum of squares, so weighed
     log_determinant: float
+
+    @classmethod
+    def independent(cls, columns: Floats) -> "Noise":
+        return cls(np.asarray, np.asarray, squares(columns), 0.0)
 
 
 class LeastSquares(Likelihood):
@@ -28,9 +33,11 @@ class LeastSquares(Likelihood):
     maximum likelihood ignores how much of that effect each feature absorbs.
     """
 
-    def __init__(self, columns: Floats, nuisance: Floats, y: Floats, noise: Noise | None = None) -> None:
-        super().__init__(columns, nuisance, len(y))
-        self.noise = noise or Noise(np.asarray, np.einsum("ij,ij->i", columns, columns), 0.0)
+    def __init__(
+        self, columns: Floats, nuisance: Floats, y: Floats, noise: Noise | None = None, permute: bool = True
+    ) -> None:
+        super().__init__(columns, nuisance, len(y), permute)
+        self.y, self.noise = y, noise or Noise.independent(columns)
         basis = orthonormalise(nuisance)[0]
         self._prior = _PRIOR_SHARE * max(float(np.mean((y - basis @ y @ basis) ** 2)), 1e-11)
         fixed = np.vstack([nuisance, y])
@@ -52,6 +59,15 @@ class LeastSquares(Likelihood):
         )
         criterion = deviance + self.noise.log_determinant + multiplicity(len(support), len(self.columns))
         return Fit(support, criterion, beta, inverse, variance)
+
+    def bare(self, columns: Floats, nuisance: Floats) -> "LeastSquares":
+        return LeastSquares(columns, nuisance, self.y)
+
+    def left_by(self, support: tuple[int, ...]) -> tuple[Floats, Floats]:
+        return self.terms(support), self.y
+
+    def as_linear(self, fit: Fit, column: int) -> Floats:
+        return self.noise.whiten(np.vstack([self.terms((*fit.support, column)), self.y]))
 
     def curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
         cross = self._cross_rows(fit.support)

@@ -14,7 +14,7 @@ from ..core.newton import SmallFit, fit_small
 from ..problem import Problem
 from .generalised import curvature, prior_precisions
 from .moves import most_selected, multiplicity
-from .stepwise import working_model
+from .stepwise import generalised_search
 
 _LOOKAHEAD = 4
 
@@ -35,7 +35,11 @@ class Refits:
 
     def __init__(self, problem: Problem, outcome: Outcome | None = None) -> None:
         if outcome is None:
-            outcome = working_model(problem).outcome if problem.family == "poisson" else problem.outcome
+            outcome = (
+                generalised_search(problem, problem.nuisance)[0].outcome
+                if problem.family == "poisson"
+                else problem.outcome
+            )
         self.outcome = outcome
         self.problem, self.columns, self.fixed = problem, problem.design.columns, len(problem.nuisance)
         self.most = max(most_selected(self.outcome.effective_size - self.fixed, len(self.columns)), 1)

@@ -59,7 +59,8 @@ def sample(refits: Refits, target: Target, start: Ints, draws: int, rng: np.rand
     beta, work = np.zeros((2, room)), new_work(target.outcome, room)
     fit, used = refits.fit(target.pool[start]), fixed + len(start)
     members[0, : len(start)], terms[:used] = start, refits.terms(target.pool[start])
-    beta[0, :used], work.ridge[:] = np.nan_to_num(fit.beta), refits.ridge(target.most + 1)
+    beta[0, :used] = np.nan_to_num(fit.beta)
+    np.fill_diagonal(work.ridge, refits.ridge(target.most + 1))
     value = np.array([-refits.deviance(fit.loglik) / 2 - len(start) * target.price])
     chain = Chain(members, beta, terms, work, np.zeros(target.most + 1), value)
 

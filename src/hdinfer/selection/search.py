@@ -21,16 +21,16 @@ def search(likelihood: Likelihood, start: tuple[int, ...] = ()) -> Fit:
             if not np.isfinite(current.criterion):
                 current = best
                 break
-            best, misses = (current, 0) if current.beats(best) else (best, misses + 1)
+            best, misses = (current, 0) if likelihood.improves(current, best) else (best, misses + 1)
         while current.support and len(current.support) >= len(best.support):
             current = likelihood.fit(current.without(current.weakest), current)
-            best = current if current.beats(best) else best
+            best = current if likelihood.improves(current, best) else best
         while best.support:
             leaver, entrant = likelihood.moves(best).swap
             if entrant < 0:
                 break
             swapped = likelihood.fit((*best.without(leaver), entrant), best)
-            if not swapped.beats(best):
+            if not likelihood.improves(swapped, best):
                 break
             best = swapped
         if best is settled:

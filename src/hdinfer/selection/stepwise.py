@@ -1,22 +1,70 @@
-"""MNR's own selector, which selects together with a model of what the selected features leave."""
+"""Stepwise selection, which for counts and clusters also estimates how much the noise varies."""
 
-from ..core.arrays import Ints
-from ..core.blocks import Runner
+import numpy as np
+from scipy import special
+
+from ..core.arrays import Floats, Ints
+from ..core.blocks import spans
+from ..core.families import Outcome, apply_hessian
 from ..problem import Problem
-from .working import WorkingModel
-from .working_generalised import generalised_model
-from .working_linear import Remainder, linear_model
+from .generalised import Generalised
+from .least_squares import LeastSquares
+from .moves import Fit
+from .search import search
+
+_ROUNDS = 5
+_OVERDISPERSIONS = np.geomspace(1e-5, 50, 70)
 
 
-def working_model(
-    problem: Problem, selected: Ints | None = None, remainder: Remainder | None = None, robust: bool = True
-) -> WorkingModel:
-    """Select features, unless they are given, and estimate the rest."""
+def stepwise(problem: Problem) -> Ints:
     if problem.family == "gaussian":
-        return linear_model(problem, selected, remainder)
-    return generalised_model(problem, selected, remainder.effect if remainder else None, robust)
+        return search(LeastSquares(problem.design.columns, problem.nuisance, problem.outcome.y)).columns
+    return generalised_search(problem, problem.nuisance)[1].columns
 
 
-def stepwise(problem: Problem, runner: Runner) -> Ints:
-    """The selection with no dense remainder."""
-    return working_model(problem).selected
+def generalised_search(
+    problem: Problem, nuisance: Floats, given: tuple[int, ...] | None = None, permute: bool = True
+) -> tuple[Generalised, Fit]:
+    """Alternate between the dispersions and the features, unless those are given."""
+    support = given or ()
+    columns, outcome, dispersion, settled = problem.design.columns, problem.outcome, 1.0, None
+    for _ in range(_ROUNDS):
+        if outcome.family == "poisson":
+            fit = Generalised(columns, nuisance, outcome).fit(support)
+            outcome = outcome._replace(overdispersion=_overdispersion(outcome, fit))
+        if problem.clusters is not None:
+            dispersion = _design_effect(Generalised(columns, nuisance, outcome), support, problem.clusters)
+        if (outcome.overdispersion, dispersion) == settled:
+            break
+        model = Generalised(columns, nuisance, outcome, dispersion, permute)
+        fit = search(model, support) if given is None else model.fit(support)
+        support, settled = fit.support, (outcome.overdispersion, dispersion)
+    return model, model.fit(support)
+
+
+def _overdispersion(outcome: Outcome, fit: Fit) -> float:
+    """The negative binomial's estimate, with Cox and Reid's allowance for the fitted coefficients."""
+    y, mean = outcome.y, np.exp(fit.eta + outcome.offset)
+    size = 1 / _OVERDISPERSIONS[:, None]
+    loglik = special.gammaln(y + size) - special.gammaln(size) - y * np.log(size)
+    loglik -= (y + size) * np.log1p(mean / size)
+    information = np.sum(mean / (1 + mean / size), axis=1) / mean.sum()
+    adjusted = loglik.sum(axis=1) - len(fit.beta) / 2 * np.log(information)
+    return float(_OVERDISPERSIONS[adjusted.argmax()]) if adjusted.max() > -mean.sum() else 0.0
+
+
+def _design_effect(model: Generalised, support: tuple[int, ...], clusters: Ints) -> float:
+    """How many times clustering multiplies the variance of a score, for the more affected features."""
+    curve, terms = model.fit(support).curve, model.terms(support)
+    pulls = np.empty_like(terms)
+    for term, pull in zip(terms, pulls, strict=True):
+        apply_hessian(model.outcome, curve, term, pull)
+    order, ratios = np.argsort(clusters, kind="stable"), []
+    starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
+    projection = pulls.T @ model.fit(support).inverse
+    for span in spans(len(model.columns), max(2**20 // len(clusters), 1)):
+        block = model.columns[span]
+        scores = ((block - block @ projection @ terms) * curve.residual)[:, order]
+        summed = np.add.reduceat(scores, starts, axis=1)
+        ratios.append(np.sum(summed**2, axis=1) / (np.sum(scores**2, axis=1) + 1e-300))
+    return max(1.0, round(float(np.quantile(np.concatenate(ratios), 0.75)), 1))

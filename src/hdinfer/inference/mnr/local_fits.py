@@ -1,48 +1,48 @@
 """One small regression per feature: on it, its neighbours, and the selected features."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints, Lists
-from ..core.blocks import Runner, spans
-from ..core.subset import SetFit, SubsetModel
-from ..errors import InputError
-from ..graphs.links import places
-from ..graphs.neighbourhoods import Neighbourhoods
-from ..problem import Problem
-from ..results.estimates import Estimates
-from ..results.result import Model
-from ..selection.working import WorkingModel
+from ...core.arrays import Floats, Ints, Lists
+from ...core.blocks import Runner, spans
+from ...core.subset import SetTest, SubsetModel
+from ...errors import InputError
+from ...graphs.links import places
+from ...graphs.neighbourhoods import Neighbourhoods
+from ...problem import Problem
+from ...results.estimates import Estimates
+from ...results.model import Model
+from .safeguards import widen
 from .signals import find_signals
-from .widening import widen
+from .tuning import Tuning
+from .working import WorkingModel
 
 # Up to this size all the columns are whitened at once. Past it, each block whitens those that it needs.
 _WHITEN_AT_ONCE_BYTES = 2**27
-_MOST_RIVALS = 2
 
 
+@dataclass(eq=False)
 class LocalFits(Model):
     """The subset regressions of one problem. Each feature keeps at most `most_neighbours` neighbours."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        graph: Neighbourhoods,
-        working: WorkingModel,
-        *,
-        robust: bool,
-        level: float,
-        most_neighbours: int | None = None,
-    ) -> None:
-        self.problem, self.graph, self.working = problem, graph, working
-        self.robust, self.level, self.most_neighbours = robust, level, most_neighbours
-        lists = graph.neighbours
-        if most_neighbours is not None and lists.sizes.max(initial=0) > most_neighbours:
-            kept = lists.items[places(lists) < most_neighbours]
-            lists = Lists.sized(np.minimum(lists.sizes, most_neighbours), kept)
-        self.neighbours = lists
+    problem: Problem
+    graph: Neighbourhoods
+    working: WorkingModel
+    robust: bool
+    level: float
+    most_neighbours: int | None = None
+    tuning: Tuning = field(default_factory=Tuning)
+
+    @cached_property
+    def neighbours(self) -> Lists:
+        lists, most = self.graph.neighbours, self.most_neighbours
+        if most is None or lists.sizes.max(initial=0) <= most:
+            return lists
+        return Lists.sized(np.minimum(lists.sizes, most), lists.items[places(lists) < most])
 
     def estimates(self, runner: Runner) -> Estimates:
         """One row per target of the graph."""
@@ -54,7 +54,7 @@ class LocalFits(Model):
             cells = 2**19 if self.problem.family == "gaussian" else 2**16
             parts = spans(len(rows), max(cells // columns.shape[1], 4)) or [slice(0, 0)]
             jobs = [(targets[rows[part]], lists.take(np.arange(part.start, part.stop))) for part in parts]
-            fixed = columns, whitening, self.subset_model(shared), self.level
+            fixed = columns, whitening, self._subset_model(shared), self.level
             return Estimates.concatenate(list(runner.map(_fit_each, jobs, *fixed, label="Fitting")))
 
         chosen = np.isin(targets, selected)
@@ -65,17 +65,32 @@ class LocalFits(Model):
         both = Estimates.concatenate([fit(outside, selected), fit(inside, selected[:0], own)])
         estimates = both.take(np.argsort(np.concatenate([outside, inside])))
         self._runner, self._p_values = runner.local(), estimates.p_value
+        return self._widened(
+            estimates,
+            lambda others: np.isin(targets, others),
+            lambda rows, proxy: fit(rows, selected[selected != proxy]),
+            self.level,
+        )
 
-        refits = []
-        for proxy, others in self.working.doubts.displacers.items():
-            if len(rows := np.flatnonzero(np.isin(targets, others))):
-                refits.append((rows, fit(rows, selected[selected != proxy])))
-        return widen(estimates, refits, self.working, self.level)
+    def _widened(
+        self,
+        estimates: Estimates,
+        involve: Callable[[Ints], np.ndarray],
+        refit: Callable[[Ints, int], Estimates],
+        level: float,
+    ) -> Estimates:
+        """`involve` tells which rows rest on some columns, and `refit` fits rows without a selected one."""
+        refits = [
+            (rows, refit(rows, proxy))
+            for proxy, others in self.working.doubts.displacers.items()
+            if len(rows := np.flatnonzero(involve(others)))
+        ]
+        return widen(estimates, refits, self.working.doubts, level, self.tuning)
 
     def _columns(self, runner: Runner) -> tuple[Floats, WorkingModel | None]:
         """The columns to fit, and the whitening that they still need."""
         columns, working = self.problem.design.columns, self.working
-        if not working.whiteners:
+        if not working.whitens:
             return columns, None
         few_targets = 4 * len(self.graph.targets) < len(columns)
         if few_targets or columns.nbytes > _WHITEN_AT_ONCE_BYTES or not runner.shares_memory:
@@ -85,26 +100,26 @@ class LocalFits(Model):
         list(runner.map(_whiten, parts, columns, working, whitened, label="Whitening"))
         return whitened, None
 
-    def subset_model(self, selected: Ints | None = None, nuisance: Floats | None = None) -> SubsetModel:
-        """A model with no columns yet, whose base also holds the `selected` ones."""
-        working, columns = self.working, self.problem.design.columns
-        base = [self.problem.nuisance if nuisance is None else nuisance]
-        base += [] if working.components is None else [working.components]
-        base += [] if selected is None else [columns[selected]]
-        return SubsetModel(
-            working.outcome._replace(y=working.whiten(working.outcome.y)),
-            np.zeros((0, 0)),
-            working.whiten(np.vstack(base)),
+    def _subset_model(self, shared: Ints, nuisance: Floats | None = None) -> SubsetModel:
+        """A model with no columns yet. Give `nuisance` if its targets will be the other covariates."""
+        return self.working.subset_model(
+            self.problem.nuisance if nuisance is None else nuisance,
+            self.problem.design.columns[shared],
+            nuisance is None,
             robust=self.robust,
             clusters=self.problem.clusters,
-            start=working.start,
-            omitted=working.omitted,
-            own_variance=working.own_variance if nuisance is None else 0.0,
+            permute=self.tuning.permute_tests,
+            noise=self._noise,
         )
 
     @cached_property
+    def _noise(self) -> Floats:
+        selected = self.problem.design.columns[self.working.selected]
+        return self.working.subset_model(self.problem.nuisance, selected, True).sample_of_noise()
+
+    @cached_property
     def _bare_model(self) -> SubsetModel:
-        return self.subset_model()
+        return self._subset_model(self.working.selected[:0])
 
     def _neighbours_of(self, column: int) -> list[int]:
         row = int(np.searchsorted(self.graph.targets, column))
@@ -115,11 +130,13 @@ class LocalFits(Model):
     def adjusters(self, column: int) -> dict[int, str]:
         return self._roles([int(column)])
 
-    def _roles(self, members: list[int]) -> dict[int, str]:
+    def _roles(self, members: list[int], unselected: int = -1) -> dict[int, str]:
         """What a set is adjusted for, the most important first."""
-        roles = dict.fromkeys(self.working.selected.tolist(), "selected")
+        roles = {k: "selected" for k in self.working.selected.tolist() if k != unselected}
         rivals = self.working.doubts.rivals
-        for rival in [k for j in members for k in rivals.get(j, ()) if k not in members][:_MOST_RIVALS]:
+        for rival in [k for j in members for k in rivals.get(j, ()) if k not in members][
+            : self.tuning.most_rivals
+        ]:
             roles.setdefault(rival, "rival")
         by_rank = (k for rank in zip_longest(*map(self._neighbours_of, members)) for k in rank)
         neighbours = [k for k in dict.fromkeys(by_rank) if k is not None and k not in members]
@@ -127,37 +144,64 @@ class LocalFits(Model):
             roles.setdefault(k, "neighbour")
         return {k: role for k, role in roles.items() if k not in members}
 
-    def fit_sets(self, sets: Ints) -> list[SetFit]:
-        """One joint fit per row of columns."""
-        adjusters = Lists.of([list(self._roles(members)) for members in sets.tolist()])
-        model, sets, adjusters = _gathered(
-            self._bare_model, self.problem.design.columns, self.working, sets, adjusters
-        )
-        return model.fit_sets(sets, adjusters)
+    def _on_sets(self, sets: Ints, unselected: int = -1) -> tuple[SubsetModel, Ints, Lists]:
+        adjusters = Lists.of([list(self._roles(members, unselected)) for members in sets.tolist()])
+        return _gathered(self._bare_model, self.problem.design.columns, self.working, sets, adjusters)
 
-    def fit_set(self, columns: Ints) -> SetFit:
-        return self.fit_sets(columns[None])[0]
+    def test_sets(self, sets: Ints) -> list[SetTest]:
+        """One joint test per row of columns."""
+        model, sets, adjusters = self._on_sets(sets)
+        return model.test_sets(sets, adjusters)
+
+    def test_set(self, columns: Ints) -> SetTest:
+        if len(columns) > 1:
+            return self.test_sets(columns[None])[0]
+        model, target, adjusters = self._on_sets(columns[None])
+        fit = model.fit_each(target[0], adjusters)
+        row = Estimates.of(fit, self.level)
+        return SetTest(
+            float(row.statistic[0] ** 2), 1, float(fit.df[0]), float(row.p_value[0]), row.status[0]
+        )
+
+    def combinations(self, columns: Ints, weights: Floats, level: float) -> Estimates:
+        def fit(rows: Ints, unselected: int = -1) -> Estimates:
+            model, members, adjusters = self._on_sets(columns[None], unselected)
+            fits = (model.fit_combination(members[0], row, adjusters.items, level) for row in weights[rows])
+            return Estimates.concatenate([Estimates.of(each, level) for each in fits])
+
+        everything = fit(np.arange(len(weights)))
+        return self._widened(
+            everything, lambda others: weights[:, np.isin(columns, others)].any(axis=1), fit, level
+        )
+
+    def correlation(self, columns: Ints) -> Floats:
+        model, members, adjusters = self._on_sets(columns[None])
+        return model.correlation(members[0], adjusters.items)
 
     def signals(self, alpha: float) -> list[tuple[Ints, float]] | None:
         with self._runner.session() as runner:
             return find_signals(
-                self.problem, self.graph, self._promising(), self._p_values, self.fit_sets, alpha, runner
+                self.problem,
+                self.graph,
+                self._promising(),
+                self._p_values,
+                self.test_sets,
+                alpha,
+                runner,
+                self.tuning,
             )
 
     def _promising(self) -> Ints:
         """The selected columns, then the rest by how much they could add."""
         working = self.working
-        residual = self.subset_model(working.selected).residual
-        for whitener in reversed(working.whiteners):
-            residual = whitener(residual)
-        promise = np.abs(self.problem.design.columns @ residual)
+        promise = np.abs(self.problem.design.columns @ working.promise(self._subset_model(working.selected)))
         promise[working.selected] = np.inf
         return np.argsort(-promise, kind="stable")
 
     def covariate_estimates(self) -> Estimates:
         problem = self.problem
         terms = self.working.whiten(problem.covariates.columns)
-        model = self.subset_model(
+        model = self._subset_model(
             self.working.selected, problem.nuisance[: len(problem.nuisance) - len(terms)]
         )
         each = np.arange(len(terms))

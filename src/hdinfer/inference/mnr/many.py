@@ -7,17 +7,15 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ..core.blocks import Runner
-from ..core.families import Family
-from ..core.progress import tracked
-from ..errors import InputError, check_probability, listing, nearest
-from ..problem import Design, Problem, build_problem
-from ..problem.matrix import as_matrix, as_pandas
-from ..results.multiplicity import benjamini_hochberg, holm
-from ..results.result import Result
-from ..results.summary import Summary
-from ..selection.working_linear import Remainder
-from .mnr import Recipe
+from ...core.blocks import Runner
+from ...core.families import Family
+from ...errors import InputError, check_probability, listing, nearest
+from ...problem import Design, Problem, build_problem
+from ...problem.matrix import as_matrix, as_pandas
+from ...results.multiplicity import benjamini_hochberg, holm
+from ...results.result import Result
+from ...results.summary import Summary
+from .recipe import Recipe
 
 
 class Results(Mapping[Hashable, Result]):
@@ -149,23 +147,8 @@ def mnr_many(
                 raise InputError(f"Outcome {name}: {error}") from error
             groups.setdefault(problem.design, {})[name] = problem
         for problems in groups.values():
-            results |= dict(
-                zip(problems, fit_on_one_design([*problems.values()], recipe, runner), strict=True)
-            )
+            results |= dict(zip(problems, recipe.fit_many([*problems.values()], runner), strict=True))
     return Results({name: results[name] for name in outcomes})
-
-
-def fit_on_one_design(problems: list[Problem], recipe: Recipe, runner: Runner) -> Iterator[Result]:
-    graph = recipe.neighbourhoods(problems[0], runner)
-    remainder = Remainder(problems[0].design.columns, runner)
-    if recipe.remainder:
-        remainder.prepare(any(problem.family == "gaussian" for problem in problems))
-    # Selection is serial within an outcome, so the threads take one outcome each.
-    models = runner.local().map(
-        recipe.working_model, problems, remainder, Runner(1, progress=False), label=""
-    )
-    fits = (recipe.result(*pair, graph, runner.quiet()) for pair in zip(problems, models, strict=True))
-    return tracked(fits, "Outcomes", len(problems), runner.progress)
 
 
 def _outcomes(Y: Any) -> dict[Hashable, Any]:

@@ -1,0 +1,81 @@
+"""The default method's error rates, with all its safeguards or without some.
+
+Usage: python benchmarks/error_rates.py [PART_OF_A_NAME ...] [--draws N] [--seed N] [--without SAFEGUARD ...]
+"""
+
+import argparse
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scenarios import MISSPECIFIED, OUTCOMES, SCENARIOS
+from timing import print_header, print_row
+
+from hdinfer.core.blocks import Runner
+from hdinfer.inference.mnr.recipe import Recipe
+from hdinfer.inference.mnr.tuning import Tuning
+from hdinfer.problem import build_problem
+
+DRAWS_PER_MATRIX = 20
+SWITCHES = {
+    "permuted-tests": {"permute_tests": False},
+    "permuted-selection": {"permute_selection": False},
+    "prior": {"slope_sd": 1e4},
+    "leading-variance": {"leading_counts": ()},
+    "components": {"most_components": 0},
+    "inflation": {"inflate": False},
+    "attenuation": {"most_latent_share": 0.0},
+    "rivals": {"most_rivals": 0},
+    "proxy-refits": {"refit_without_proxy": False},
+    "optimism": {"cost_per_marginal": 0.0},
+}
+MEASURES = ("Coverage, effects", "Coverage, zeros", "Width", "FWER", "FDR", "Power", "False sets")
+
+
+def score(fit, beta, signals):
+    table, real = fit.table, beta != 0
+    covered = (table["ci_low"] <= beta) & (beta <= table["ci_high"])
+    found, discovered = table["p_holm"] <= 0.05, table["q_value"] <= 0.05
+    return (
+        covered[real].mean(),
+        covered[~real].mean(),
+        (table["ci_high"] - table["ci_low"]).median(),
+        found[~real].any(),
+        discovered[~real].sum() / max(discovered.sum(), 1),
+        found[real].mean(),
+        any(not real[list(members)].any() for members in fit.signals()["features"]) if signals else np.nan,
+    )
+
+
+def measure(scenario, draws, seed=0, without=(), signals=True, threads=None):
+    """The mean of each of MEASURES over the draws."""
+    recipe = Recipe(tuning=replace(Tuning(), **{k: v for name in without for k, v in SWITCHES[name].items()}))
+    rng, family, scores = (
+        np.random.default_rng([seed, *scenario.name.encode()]),
+        OUTCOMES[scenario.outcome][0],
+        [],
+    )
+    with Runner(threads, progress=False).session() as runner:
+        while len(scores) < draws:
+            X, clusters, outcomes = scenario.study(rng, min(DRAWS_PER_MATRIX, draws - len(scores)))
+            shared = {"family": family, "clusters": clusters, "designs": {}}
+            fits = recipe.fit_many([build_problem(X, y, **shared) for y, _ in outcomes], runner)
+            scores += [score(fit, beta, signals) for fit, (_, beta) in zip(fits, outcomes, strict=True)]
+    means = pd.DataFrame(scores, columns=MEASURES, dtype=float).mean()
+    return means.mask((means.index == MEASURES[0]) & (scenario.outcome in MISSPECIFIED))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[""])
+    parser.add_argument("--draws", type=int, default=400)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--threads", type=int)
+    parser.add_argument("--no-signals", action="store_true", help="leave out the slowest measure")
+    parser.add_argument("--without", nargs="+", default=(), choices=SWITCHES)
+    args = parser.parse_args()
+    print_header("Scenario", "Outcome", *MEASURES)
+    for scenario in SCENARIOS:
+        if scenario.available and any(name in scenario.name for name in args.names):
+            means = measure(scenario, args.draws, args.seed, args.without, not args.no_signals, args.threads)
+            print_row(scenario.name, scenario.outcome, *("" if np.isnan(x) else f"{x:.3f}" for x in means))

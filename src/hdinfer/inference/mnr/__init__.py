@@ -1,0 +1,1 @@
+"""The default method: Markov neighborhood regression, with safeguards for real data."""

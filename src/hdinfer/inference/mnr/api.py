@@ -1,0 +1,102 @@
+"""Markov neighborhood regression (Liang, Xue and Jia, arXiv 2010.08864), with safeguards for real data."""
+
+from typing import Any, Literal
+
+from ...core.blocks import Runner
+from ...core.families import Family
+from ...problem import build_problem
+from ...results.result import Result
+from .recipe import Recipe
+
+
+def mnr(
+    X: Any,
+    y: Any,
+    *,
+    family: Family | None = None,
+    event_level: Any = None,
+    covariates: Any = None,
+    clusters: Any = None,
+    strata: Any = None,
+    offset: Any = None,
+    features: Any = None,
+    graph: Any = "greedy",
+    selector: Any = "stepwise",
+    remainder: bool | None = None,
+    errors: Literal["robust", "classical"] = "robust",
+    level: float = 0.95,
+    seed: int = 0,
+    threads: int | None = None,
+    client: Any = None,
+    memory: int | str | None = None,
+    device: Literal["cpu", "cuda"] = "cpu",
+    progress: bool | None = None,
+) -> Result:
+    """Estimate and test each feature's effect, given all the others.
+
+    Each feature gets one small regression: on itself, its neighbours in the graph of X, and the
+    features selected for y.
+
+    Parameters
+    ----------
+    X : array, sparse matrix, data frame or AnnData
+        Samples in rows, features in columns. It is never changed.
+    y : array or series, or a (time, event) pair of them
+        A labelled series is matched to X by sample id. Samples with a missing value are left out.
+    family : {"gaussian", "binomial", "poisson", "cox"}, optional
+        By default, a two-valued outcome is binomial, a pair is Cox, and any other is gaussian.
+    event_level : optional
+        Which of a binary outcome's two values, or of the event flag's, is the event.
+    covariates : array or data frame, optional
+        Held in every model and never penalised. Text is dummy coded. See `Result.covariates`.
+    clusters : array or series, optional
+        Each sample's subject, where subjects give several samples.
+    strata : array or series, optional
+        For Cox: groups that each have their own baseline hazard.
+    offset : array or series, optional
+        For counts: the log of each sample's exposure.
+    features : list, optional
+        Test only these. They are still adjusted for all the others.
+    graph : str, Graph or boolean matrix
+        A method of `learn_graph`, a learned graph, or an adjacency matrix with one row per feature.
+    selector : str, Selection or list of features
+        A method of `select`, its result, or the selected features themselves.
+    remainder : bool, optional
+        Whether to allow for many small effects that no selector finds. By default, with robust errors.
+    errors : {"robust", "classical"}
+        Robust errors withstand outliers, unequal variances, overdispersion and separation. Classical
+        ones are plain t or Wald from the maximum likelihood fit.
+    level : float
+        Of the intervals.
+    seed : int
+        For selectors that draw random numbers. The default method draws none.
+    threads : int, optional
+        By default, every core. The result does not depend on it.
+    client : dask.distributed.Client, optional
+        Run the blocks of work on this cluster.
+    memory : int or str, optional
+        A budget for the working copy of X, in bytes or as "8GB". Past it, the copy goes to a temporary file.
+    device : {"cpu", "cuda"}
+        Where the neighbour search's matrix products run. "cuda" needs CuPy.
+    progress : bool, optional
+        By default, long work shows a bar on a terminal.
+
+    Returns
+    -------
+    Result
+    """
+    recipe = Recipe.checked(graph, selector, remainder, errors, level, seed, clusters is not None)
+    with Runner(threads, client, progress, device).session() as runner:
+        problem = build_problem(
+            X,
+            y,
+            family=family,
+            event_level=event_level,
+            covariates=covariates,
+            clusters=clusters,
+            strata=strata,
+            offset=offset,
+            features=features,
+            memory=memory,
+        )
+        return recipe.fit(problem, runner)

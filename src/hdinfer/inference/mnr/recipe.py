@@ -1,0 +1,155 @@
+"""MNR's options and its three steps, kept apart so that several outcomes can share the work on X."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...core.arrays import Ints
+from ...core.blocks import Runner
+from ...core.progress import tracked
+from ...errors import InputError, check_count, check_errors, check_probability, listing
+from ...graphs import resolve_graph
+from ...graphs.neighbourhoods import Neighbourhoods
+from ...problem import Problem
+from ...results.result import Result
+from ...selection import resolve_selector
+from .generalised import GeneralisedModel, generalised_model
+from .linear import linear_model
+from .local_fits import LocalFits
+from .remainder import Remainder
+from .safeguards import Doubts
+from .tuning import Tuning
+from .working import WorkingModel
+
+_BRIEF = 1e10  # n p min(n, p), for about half a second
+
+
+@dataclass(frozen=True)
+class Recipe:
+    graph: Any = "greedy"
+    selector: Any = None  # None for MNR's own search, which selects together with the remainder
+    remainder: bool = True
+    robust: bool = True
+    level: float = 0.95
+    seed: int = 0
+    tuning: Tuning = field(default_factory=Tuning)
+
+    @classmethod
+    def checked(
+        cls,
+        graph: Any,
+        selector: Any,
+        remainder: bool | None,
+        errors: str,
+        level: float,
+        seed: int,
+        clustered: bool,
+    ) -> "Recipe":
+        check_probability("level", level)
+        check_count("seed", seed, 0)
+        check_errors(errors, clustered)
+        if remainder not in (None, True, False):
+            raise InputError(f"remainder is {remainder!r}. Give True or False.")
+        robust, own = errors == "robust", isinstance(selector, str) and selector == "stepwise"
+        remainder = robust if remainder is None else bool(remainder)
+        return cls(graph, None if own else selector, remainder, robust, level, seed)
+
+    def fit(self, problem: Problem, runner: Runner) -> Result:
+        columns = problem.design.columns
+
+        def model(runner: Runner) -> tuple[WorkingModel, str]:
+            return self._working_model(problem, Remainder(columns, runner, self.tuning), runner)
+
+        # Selection is mostly serial, so where it is brief it runs beside the search for neighbours.
+        with runner.aside(
+            model, self.selector is None and columns.size * min(columns.shape) < _BRIEF
+        ) as working:
+            graph = self._neighbourhoods(problem, runner)
+        return self._result(problem, working(), graph, runner)
+
+    def fit_many(self, problems: list[Problem], runner: Runner) -> Iterator[Result]:
+        """The problems share one design."""
+        graph = self._neighbourhoods(problems[0], runner)
+        remainder = Remainder(problems[0].design.columns, runner, self.tuning)
+        if self.remainder:
+            remainder.prepare(any(problem.family == "gaussian" for problem in problems))
+        # Selection is serial within an outcome, so the threads take one outcome each.
+        models = runner.local().map(
+            self._working_model, problems, remainder, Runner(1, progress=False), label=""
+        )
+        fits = (self._result(*pair, graph, runner.quiet()) for pair in zip(problems, models, strict=True))
+        return tracked(fits, "Outcomes", len(problems), runner.progress)
+
+    def selected(self, problem: Problem, runner: Runner) -> Ints:
+        remainder = Remainder(problem.design.columns, runner, self.tuning)
+        return self._working_model(problem, remainder, runner)[0].selected
+
+    def _neighbourhoods(self, problem: Problem, runner: Runner) -> tuple[Neighbourhoods, str]:
+        if runner.device != "cpu" and not (
+            isinstance(self.graph, str) and self.graph in ("greedy", "correlation")
+        ):
+            raise InputError("Only the greedy and correlation graphs use a GPU. Leave out device.")
+        return resolve_graph(self.graph, problem.design, problem.targets, runner)
+
+    def _working_model(
+        self, problem: Problem, remainder: Remainder, runner: Runner
+    ) -> tuple[WorkingModel, str]:
+        selected, name = None, "stepwise"
+        if self.selector is not None:
+            selected, name = resolve_selector(self.selector, problem, runner, self.seed)
+            if (room := problem.design.n - len(problem.nuisance) - 2) < len(selected):
+                raise InputError(
+                    f"The selector gives {len(selected):,} features, and {problem.design.n:,} samples leave "
+                    f"room for {room:,}. Use a sparser selector."
+                )
+        dense = remainder if self.remainder else None
+        model = (
+            linear_model(problem, selected, dense, self.tuning)
+            if problem.family == "gaussian"
+            else generalised_model(problem, selected, dense, self.robust, self.tuning)
+        )
+        return model if self.robust else replace(model, doubts=Doubts()), name
+
+    def _result(
+        self,
+        problem: Problem,
+        working: tuple[WorkingModel, str],
+        graph: tuple[Neighbourhoods, str],
+        runner: Runner,
+    ) -> Result:
+        (model, selector), (neighbourhoods, method) = working, graph
+        # Models are sized by the events or subjects.
+        per_neighbour, others = neighbourhoods.samples_per_neighbour, problem.design.p - 1
+        most = per_neighbour and problem.independent_size // per_neighbour
+        if (neighbourhoods.neighbours.sizes >= others).all() and (most is None or most >= others):
+            # Every fit is the full model: nothing is omitted, and the selection plays no part.
+            model = replace(model, doubts=Doubts(), components=model.components[:0])
+            if isinstance(model, GeneralisedModel):
+                model = replace(model, omitted=None)
+        fits = LocalFits(problem, neighbourhoods, model, self.robust, self.level, most, self.tuning)
+        errors = "robust" if self.robust else "classical"
+        options = {"graph": method, "selector": selector, "remainder": self.remainder, "errors": errors}
+        if selector not in ("stepwise", "given"):
+            options["seed"] = self.seed
+        names = problem.design.names[problem.design.features_in(model.selected)]
+        chosen = (
+            f"Every fit holds the selected features: {listing(names, 8)}."
+            if len(names)
+            else "No feature was selected."
+        )
+        notes = [chosen, *model.notes]
+        if len(model.components):
+            notes.append(
+                "The outcome follows the main patterns of X, as it would with an unrecorded batch or subtype, "
+                f"so every fit holds {len(model.components)} principal components."
+            )
+        return Result(
+            problem,
+            problem.targets,
+            fits.estimates(runner),
+            method="MNR",
+            level=self.level,
+            options=options,
+            notes=notes,
+            model=fits,
+        )

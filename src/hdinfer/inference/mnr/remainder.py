@@ -1,0 +1,61 @@
+"""The dense remainder's share of the work on X alone, which every outcome can reuse."""
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.blocks import Runner, spans
+from ...core.linalg import squares
+from ...core.random_effect import RandomEffect, Spread
+from ...selection.least_squares import Noise
+from .tuning import Tuning
+
+
+class Remainder:
+    """Each part is computed on first use."""
+
+    def __init__(self, columns: Floats, runner: Runner, tuning: Tuning) -> None:
+        self.columns, self.runner, self.tuning = columns, runner, tuning
+
+    @cached_property
+    def effect(self) -> RandomEffect:
+        return RandomEffect.of_features(self.columns, self.runner)
+
+    @cached_property
+    def counts(self) -> list[int]:
+        """Among few dimensions, a component would be made of the very features in a fit."""
+        most = len(self.effect.eigenvalues) // self.tuning.dimensions_per_leading
+        return sorted({min(count, most) for count in self.tuning.leading_counts} - {0})
+
+    @cached_property
+    def _information(self) -> Floats:
+        p, n = self.columns.shape
+        if self.effect.mixing is not None:  # the decomposition of X'X already holds the columns' modes
+            modes = self.effect.mixing * (p * self.effect.eigenvalues[:, None])
+            return squares(self.columns) - self.effect.shrinkage @ modes**2
+        parts = spans(p, max(2**29 // n**2, 64))
+        return np.hstack(
+            list(self.runner.map(_weigh, parts, self.columns, self.effect, label="Decomposing X"))
+        )
+
+    def prepare(self, linear: bool) -> None:
+        """Do the work now, before several threads ask for it."""
+        _ = self._information if linear else self.effect
+
+    def components(self, count: int) -> Floats:
+        return np.asarray(self.effect.modes(count) * np.sqrt(self.columns.shape[1]))
+
+    def estimate(self, terms: Floats, y: Floats) -> tuple[Spread, float]:
+        return self.effect.estimate(terms, y, self.counts, self.tuning.leading_price)
+
+    def noise(self, step: int) -> Noise:
+        if step == 0:
+            return Noise.independent(self.columns)
+        effect, shares = self.effect, self.effect.shrinkage[step]
+        weigh, whiten = (partial(effect.damp, shares=each) for each in (shares, 1 - np.sqrt(1 - shares)))
+        return Noise(weigh, whiten, self._information[step], effect.log_determinant[step])
+
+
+def _weigh(part: slice, columns: Floats, effect: RandomEffect) -> Floats:
+    return squares(columns[part]) - effect.shrinkage @ (effect.to_modes(columns[part]) ** 2).T

@@ -1,0 +1,42 @@
+"""The default method's constants. `benchmarks/error_rates.py` switches each safeguard off through them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """docs/default-method.md has the formulas in which these stand."""
+
+    # Tests that rest on a few samples
+    permute_tests: bool = True
+    permute_selection: bool = True
+    slope_sd: float = 2.5  # of the prior on a standardised GLM or Cox coefficient, with nothing selected
+    slope_sd_per_effect: float = 1.5  # what it gains for each unit of the largest selected coefficient
+
+    # The dense remainder
+    leading_counts: tuple[int, ...] = (8, 16, 24)  # how many principal components may share an extra variance
+    leading_price: float = 4.0  # in deviance: what that variance must gain
+    dimensions_per_leading: int = 6
+    rounds: int = 5  # of selecting features and estimating the remainder in turn
+    decisive: float = 150.0  # a sparse model this much better than the remainder alone needs no second start
+    most_components: int = 20  # that join a GLM or Cox fit
+    samples_per_component: int = 12
+    strong_component: float = 4.0  # the remainder's variance along it, over the residuals' variance
+    inflate: bool = True  # whether the rest of that remainder inflates a feature's variance
+    plausible: float = 4.0  # in deviance: the upper end of a 95% interval
+    most_latent_share: float = 0.75  # of a logistic or Cox outcome's noise, that omitted effects may make up
+
+    # Doubt about the selection
+    kept: float = 0.85  # a feature that keeps more of its chi-squared beside another has little to do with it
+    close: float = 12.0  # in deviance: a swap that costs less could be the truth
+    most_rivals: int = 2
+    refit_without_proxy: bool = True
+    safe: float = 4.0  # in prices of entry: a chi-squared this large owes nothing to the search
+    cost_per_marginal: float = 4.0  # in samples
+    clear: float = 2.5  # in standard errors: an estimate this large gets the whole allowance for the search
+
+    # Signals
+    share_for_sets: float = 0.2
+    largest_set: int = 64
+    samples_per_member: int = 5
+    leads: int = 300  # only sets that hold one of this many most promising features are worth a fit

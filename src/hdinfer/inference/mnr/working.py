@@ -1,0 +1,37 @@
+"""The working model: the selected features, and the noise that they leave."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats, Ints
+from ...core.families import Outcome
+from ...core.subset import SubsetModel
+from .safeguards import Doubts
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WorkingModel:
+    """As it stands, it takes the selected features to leave independent noise."""
+
+    outcome: Outcome
+    selected: Ints
+    components: Floats  # of X, which every fit holds
+    doubts: Doubts = field(default_factory=Doubts)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def whitens(self) -> bool:
+        return False
+
+    def whiten(self, rows: Floats) -> Floats:
+        return rows
+
+    def promise(self, model: SubsetModel) -> Floats:
+        """A vector whose product with a column tells how much that column could add to `model`."""
+        return model.residual
+
+    def subset_model(self, nuisance: Floats, shared: Floats, of_features: bool, **errors: Any) -> SubsetModel:
+        """A model with no columns yet. Its targets will be features, or else covariates."""
+        return SubsetModel(self.outcome, shared[:0], np.vstack([nuisance, self.components]), shared, **errors)
