@@ -39,13 +39,16 @@ class _Block(NamedTuple):
 
 
 def strongest_correlates(
-    columns: Floats, targets: Ints, count: int, runner: Runner, floor: float = 0.0
+    columns: Floats, targets: Ints, count: int, runner: Runner, floor: float = 0.0, among: int | None = None
 ) -> Correlates:
-    """For each of the sorted `targets`, its `count` strongest correlates among those above `floor`."""
-    p, n = columns.shape
+    """For each of the sorted `targets`, its `count` strongest correlates among those above `floor`.
+
+    With `among`, only so many leading columns are candidates.
+    """
+    p, n = columns.shape if among is None else (among, columns.shape[1])
     if len(targets) == 0:
         return Correlates(np.zeros((0, min(count, p)), np.int64), np.zeros((0, min(count, p))))
-    if p / 2 < len(targets) < p:
+    if among is None and p / 2 < len(targets) < p:
         everyone = strongest_correlates(columns, np.arange(p), count, runner, floor)
         return Correlates(everyone.index[targets], everyone.correlation[targets])
     kept = min(count + _SPARE, p)
@@ -55,7 +58,7 @@ def strongest_correlates(
     if runner.device == "cuda":  # a second thread files one block's results while the GPU does the next
         scan, scanned, side = _scan_on_gpu, _upload(columns), _GPU_SIDE
         scanner = replace(runner, threads=min(runner.workers, 2))
-    symmetric = len(targets) == p
+    symmetric = among is None and len(targets) == p
     pairs = [
         (rows, others)
         for rows in spans(len(targets), side)

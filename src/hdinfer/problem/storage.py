@@ -7,7 +7,6 @@ import tempfile
 
 import numpy as np
 
-from ..core.arrays import Floats
 from ..errors import InputError
 
 MOST_SAMPLES = 2_000_000
@@ -29,18 +28,18 @@ def check_size(n: int, p: int) -> None:
         )
 
 
-def allocate(p: int, n: int, memory: int | str | None) -> Floats:
+def allocate(p: int, n: int, memory: int | str | None, dtype: type = np.float64) -> np.ndarray:
     """An empty (p, n) array: in memory if it fits the budget, else mapped to a nameless temporary file."""
-    size = 8 * p * n
+    size = np.dtype(dtype).itemsize * p * n
     if size <= _budget(memory):
-        return np.empty((p, n))
+        return np.empty((p, n), dtype)
     if size > (free := shutil.disk_usage(tempfile.gettempdir()).free):
         raise InputError(
             f"The working copy of X takes {size / 1e9:,.1f} GB, more than the memory budget and than the "
             f"{free / 1e9:,.1f} GB free for temporary files. Raise memory, or set TMPDIR to a larger disk."
         )
     with tempfile.TemporaryFile() as file:
-        return np.asarray(np.memmap(file, np.float64, "w+", shape=(p, n)))
+        return np.asarray(np.memmap(file, dtype, "w+", shape=(p, n)))
 
 
 def _budget(memory: int | str | None) -> float:
