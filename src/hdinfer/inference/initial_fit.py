@@ -129,6 +129,7 @@ def check_switches(**options: Any) -> None:
 def check_independent(method: str, problem: Problem) -> None:
     if problem.family == "cox":
         raise InputError(f"{method} has no form for survival times. Use hd.mnr or hd.multi_split.")
+    problem.refuse_repeats(method)
     if problem.clusters is not None:
         raise InputError(
             f"{method} assumes independent samples. With clusters, use hd.mnr or hd.multi_split."

@@ -16,6 +16,7 @@ from ..core.linalg import orthonormalise
 from ..core.separation import FisherTest, check_cost, weakest
 from ..errors import InputError, nearest
 from ..problem import build_design
+from ..problem.clusters import refuse_repeats_in
 from ..problem.matrix import as_matrix
 from ..problem.partial import column_names, linear_problem, set_aside_notes, shared_notes, unit_residuals
 from ..results.structure import Structure
@@ -125,6 +126,7 @@ def _variables(
             if value is not None:
                 raise InputError(f"Without y, pc cannot honour {option}. Leave it out.")
         design, outcome = build_design(X), []
+        refuse_repeats_in(design, X, "pc assumes independent samples.")
         notes = [*X.notes, *set_aside_notes(design)]
         rows, nuisance = design.columns, np.ones((1, design.n))
     else:

@@ -127,6 +127,8 @@ def _is_robust(errors: Errors | None, problem: Problem) -> bool:
     if errors is None:
         # Beside screened noise features, plain Wald tests make a false finding in up to 30% of Cox analyses.
         return problem.clusters is not None or problem.family != "gaussian"
+    if errors == "classical":
+        problem.refuse_repeats('errors="classical"')
     check_errors(errors, problem.clusters is not None)
     return errors == "robust"
 

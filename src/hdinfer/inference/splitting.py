@@ -89,6 +89,8 @@ def multi_split(
             offset=offset,
             features=features,
         )
+        if errors == "classical":
+            problem.refuse_repeats('errors="classical"')
         _check_halves(problem)
         shared = problem, tuning, twins, errors == "robust", seed
         fits = list(runner.map(_split, range(splits), *shared, label="Splitting"))
@@ -135,7 +137,8 @@ def _check_halves(problem: Problem) -> None:
             f"{problem.outcome.effective_size}. Use hd.mnr."
         )
     if problem.clusters is not None and problem.clusters.max() < 9:
-        raise InputError("Splitting needs at least 10 clusters. Use hd.mnr.")
+        cause = f"{problem.repeats} Each set counts as one cluster. " if problem.repeats else ""
+        raise InputError(f"{cause}Splitting needs at least 10 clusters. Use hd.mnr.")
 
 
 def _parts(outcome: Outcome, clusters: Ints | None, count: int, rng: np.random.Generator) -> Ints:

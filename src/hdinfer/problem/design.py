@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..core.jit import kernel
 from ..core.linalg import dot, set_scaled
 from ..errors import InputError, listing, nearest
 from .matrix import Matrix
+from .repeats import find_repeats
 from .storage import allocate, check_size
 
 _BLOCK_CELLS = 2**18
@@ -50,6 +52,11 @@ class Design:
     @property
     def scale(self) -> Floats:
         return self.feature_scale[self.feature_of]
+
+    @cached_property
+    def repeats(self) -> Ints | None:
+        """A code per sample that the entries of one sample share, if any was entered more than once."""
+        return find_repeats(self.columns)
 
     def name(self, column: int) -> Hashable:
         name: Hashable = self.names[self.feature_of[column]]

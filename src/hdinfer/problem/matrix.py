@@ -16,6 +16,7 @@ class Matrix:
     samples: pd.Index
     framed: bool  # whether `samples` came with the data, so that other inputs can be matched to it
     notes: tuple[str, ...] = ()  # what reading and preparation assumed or left out
+    independent: bool = False  # the user's word that look-alike samples are different subjects
 
     @property
     def labelled(self) -> bool:
@@ -48,9 +49,8 @@ def as_matrix(X: Any) -> Matrix:
     if isinstance(X, Matrix):
         matrix = X
     elif isinstance(X, pd.DataFrame):
-        matrix = Matrix(
-            _frame_values(X), X.columns.to_flat_index(), X.index, True, tuple(X.attrs.get("notes", ()))
-        )
+        notes, independent = tuple(X.attrs.get("notes", ())), X.attrs.get("independent") is True
+        matrix = Matrix(_frame_values(X), X.columns.to_flat_index(), X.index, True, notes, independent)
     elif hasattr(X, "obs_names"):
         matrix = Matrix(_array_values(X.X), X.var_names, X.obs_names, True)
     else:

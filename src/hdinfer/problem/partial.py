@@ -26,6 +26,7 @@ def linear_problem(
             f"{method} is for a continuous outcome, and this one is {problem.family}. Use hd.mnr, or set "
             'family="gaussian" to treat a numeric outcome as continuous.'
         )
+    problem.refuse_repeats(method)
     return problem
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from ..core.arrays import Floats, Ints
 from ..core.families import Family, Outcome
 from ..errors import InputError, listing
+from .clusters import code_clusters, repeats_error
 from .covariates import Covariates, code_covariates, root_mean_square
 from .design import Design, standardise
 from .matrix import as_matrix
@@ -31,6 +32,13 @@ class Problem:
     clusters: Ints | None  # 0, 1, 2, ... per sample
     requested: Ints  # the input positions of the features to report
     notes: list[str]  # what was assumed or left out, in sentences
+    repeats: str | None = None  # names the repeated samples, if they are the only reason for `clusters`
+
+    def refuse_repeats(self, method: str) -> None:
+        """For a method or option that cannot take clusters, which the user has then not asked for."""
+        if self.repeats is not None:
+            reason = f"{method} assumes independent samples; hd.mnr's default takes repeats as clusters."
+            raise repeats_error(self.repeats, reason)
 
     @property
     def family(self) -> Family:
@@ -124,10 +132,9 @@ def build_problem(
     requested = np.arange(len(design.names)) if features is None else np.unique(design.locate(features))
     if len(requested) == 0:
         raise InputError("features is empty. Name at least one feature, or leave it out to test them all.")
-    groups = None if clusters is None else _as_clusters(clusters[rows], notes)
-    return Problem(
-        design, outcome, outcome_scale, coded, groups, requested, notes + samples.notes + coded.notes
-    )
+    groups, repeats = code_clusters(clusters, design, samples.matrix, outcome, notes)
+    notes += samples.notes + coded.notes
+    return Problem(design, outcome, outcome_scale, coded, groups, requested, notes, repeats)
 
 
 def _outcome_parts(y: Any, samples: Samples) -> tuple[np.ndarray | None, np.ndarray]:
@@ -170,17 +177,6 @@ def _as_offset(values: np.ndarray, ids: pd.Index) -> Floats:
     if np.ptp(offset) > 50:
         raise InputError(f"offset spans {np.ptp(offset):g} on the log scale. Pass the log of the exposure.")
     return offset - offset.mean()  # the intercept takes up the mean
-
-
-def _as_clusters(values: np.ndarray, notes: list[str]) -> Ints:
-    codes, subjects = pd.factorize(values)
-    if len(subjects) < MIN_SAMPLES:
-        raise InputError(
-            f"clusters has only {len(subjects)} subjects, too few to estimate their variation. "
-            "Pass a grouping with so few levels as a covariate."
-        )
-    notes.append(f"The samples come from {len(subjects):,} clusters.")
-    return np.asarray(codes, np.int64)
 
 
 def _check_sample_count(n: int, notes: list[str]) -> None:
