@@ -16,6 +16,7 @@ NAMES = (
     "other_methods",
     "structure",
     "files",
+    "imputation",
     "report",
     "sweep",
 )

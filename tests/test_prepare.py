@@ -50,9 +50,12 @@ def test_missing_values(counts):
     counts.iloc[0, 1], counts.iloc[2, 1], counts.iloc[5, 4], counts["g9"] = np.nan, np.inf, np.nan, np.nan
     before, logs = counts.copy(), np.log2(counts.replace(np.inf, np.nan) + 1).drop(columns="g9")
     imputed = hd.prepare(counts, missing="impute", transform="log1p")
-    pd.testing.assert_frame_equal(imputed, logs.fillna(logs.mean()))
+    pd.testing.assert_frame_equal(imputed, hd.prepare(logs, missing="impute"))
+    pd.testing.assert_frame_equal(imputed.where(logs.notna()), logs)
+    assert imputed.notna().all(axis=None)
     assert "no values: g9" in imputed.attrs["notes"][1]
     assert "Imputed 3 of the values" in imputed.attrs["notes"][2]
+    assert "neighbours" in imputed.attrs["notes"][2]
     pd.testing.assert_frame_equal(hd.prepare(counts, missing="drop"), counts.drop(columns=["g1", "g4", "g9"]))
     pd.testing.assert_frame_equal(counts, before)
 

@@ -65,7 +65,7 @@ def fit(
         raise InputError("A report covers one outcome, by a method with intervals. Leave out --report.")
     check_outputs([data, variables.pheno, source], out, report=report)
 
-    inputs = load(data, variables, preparation, reading)
+    inputs = load(data, variables, preparation, reading, running)
     y = None
     if inputs.named or method != "pc":  # PC can map the features alone
         y = inputs.data[inputs.outcomes] if several else inputs.y
@@ -130,7 +130,7 @@ def compare(
         load_method(name, settings)
     check_outputs([data, variables.pheno], out)
 
-    inputs = load(data, variables, preparation, reading)
+    inputs = load(data, variables, preparation, reading, running)
     with running.connected(inputs.filled(options)) as options:
         comparison = hd.compare(inputs.matrix, inputs.y, methods=own, **options)
         save_table(comparison.table, out)
@@ -159,7 +159,7 @@ def select(
     check_options("select", hd.select, options)
     check_outputs([data, variables.pheno], out)
 
-    inputs = load(data, variables, preparation, reading)
+    inputs = load(data, variables, preparation, reading, running)
     with running.connected(inputs.filled(options)) as options:
         selection = hd.select(inputs.matrix, inputs.y, **options)
     save_table(selection.table, out)
@@ -192,7 +192,7 @@ def graph(
     stored = out is not None and out.suffix.lower() == ".json"
     check_outputs([data, variables.pheno], None if stored else out, graph=out if stored else None)
 
-    inputs = load(data, variables, preparation, reading)
+    inputs = load(data, variables, preparation, reading, running)
     with running.connected(options) as options:
         learned = hd.learn_graph(inputs.matrix, **options)
     if stored:
@@ -225,7 +225,7 @@ def calibrate(
     options = with_own(model_options(variables) | running.keywords() | own | given(level=level), option)
     check_outputs([data, variables.pheno], out)
 
-    inputs = load(data, variables, preparation, reading)
+    inputs = load(data, variables, preparation, reading, running)
     with running.connected(inputs.filled(options)) as options:
         calibration = hd.calibrate(inputs.matrix, **options)
     save_table(calibration.table, out)

@@ -10,7 +10,7 @@ from ..errors import InputError, listing
 from ..files import Dataset, read
 from ..problem.matrix import Matrix, as_matrix
 from ..problem.prepare import prepare
-from .options import Preparation, Reading, Variables, given, split_names
+from .options import Preparation, Reading, Running, Variables, given, split_names
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,20 @@ def model_options(variables: Variables) -> dict[str, Any]:
     return given(covariates=covariates, **{name: getattr(variables, name) for name in names})
 
 
-def load(path: Path, variables: Variables, preparation: Preparation, reading: Reading) -> Inputs:
+def load(
+    path: Path, variables: Variables, preparation: Preparation, reading: Reading, running: Running
+) -> Inputs:
     labels = [*(split_names(variables.categorical) or ()), *(split_names(variables.ignore) or ())]
     labels += filter(None, (variables.clusters, variables.strata))
     data = read(path, variables.pheno, variables=_named(variables), categorical=labels, **vars(reading))
-    steps = given(**vars(preparation))
-    return Inputs(as_matrix(prepare(data.X, **steps) if steps else data.X), data, variables)
+    X, steps = data.X, given(**vars(preparation))
+    if preparation.missing == "impute":
+        resources = {name: value for name, value in running.keywords().items() if name != "seed"}
+        with running.connected(resources) as resources:
+            X = prepare(X, **steps, **resources)
+    elif steps:
+        X = prepare(X, **steps)
+    return Inputs(as_matrix(X), data, variables)
 
 
 def _named(variables: Variables) -> list[str]:

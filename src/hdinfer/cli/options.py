@@ -52,7 +52,11 @@ class Preparation:
     ] = None
     top: Annotated[int | None, about("Keep this many features, the most variable.")] = None
     missing: Annotated[
-        Literal["impute", "drop"] | None, about("Fill in each feature's mean, or drop features with gaps.")
+        Literal["impute", "drop"] | None,
+        about("Predict gaps from each feature's neighbours, or drop features with gaps."),
+    ] = None
+    independent: Annotated[
+        bool | None, about("Samples that look like repeated entries are different subjects.", negative="")
     ] = None
 
 

@@ -1,13 +1,15 @@
 """Explicit, recorded preparation of the features. It never sees the outcome, so it cannot bias a test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats
+from ..core.blocks import Runner
 from ..errors import InputError, check_choice, check_count, listing
+from .imputation import Fills, impute
 from .matrix import Matrix, as_matrix
 from .views import Part
 
@@ -26,6 +28,12 @@ def prepare(
     transform: Transform | None = None,
     top: int | None = None,
     missing: Literal["impute", "drop"] | None = None,
+    independent: bool = False,
+    threads: int | None = None,
+    client: Any = None,
+    memory: int | str | None = None,
+    device: Literal["cpu", "cuda"] = "cpu",
+    progress: bool | None = None,
 ) -> pd.DataFrame | Matrix:
     """Transform, filter and complete the features, and record it for the result's notes.
 
@@ -39,8 +47,13 @@ def prepare(
         Keep this many features, those with the largest variance: after a log, but before ranks, which
         all have the same variance. They stay in their order.
     missing : {"impute", "drop"}, optional
-        Replace each missing or infinite value by its feature's mean after the transform, or drop the
-        features that have any.
+        Predict each missing or infinite value from its feature's neighbours among the kept features,
+        after the transform, or drop the features that have any.
+    independent : bool
+        Declare that samples with the same or nearly the same features are different subjects. Otherwise
+        the methods take them for repeated entries of one sample.
+    threads, client, memory, device, progress
+        For the imputation, as in `mnr`.
 
     Returns
     -------
@@ -53,6 +66,9 @@ def prepare(
         check_choice("missing", missing, ("impute", "drop"))
     if top is not None:
         check_count("top", top)
+    if not isinstance(independent, bool | np.bool_):
+        raise InputError(f"independent is {independent!r}. Give True or False.")
+    runner = Runner(threads, client, progress, device)
     matrix = as_matrix(X)
     n, names, notes = len(matrix.samples), matrix.features, list(matrix.notes)
     if n == 0:
@@ -77,21 +93,30 @@ def prepare(
         mantissa, exponent = np.frexp(spread[kept])
         order = np.lexsort((names[kept].to_numpy(str), -np.ldexp(mantissa.round(10), exponent)))
         kept = np.sort(kept[order[:top]])
+    values = _Prepared(Part(matrix.values, None, kept), transform)
     if missing == "impute" and gaps[kept].any():
         count = gaps[kept].sum()
         notes.append(
-            f"Imputed {count:,} of the values ({100 * count / (n * len(kept)):.2g}%) by their feature's "
-            f"mean, in {np.count_nonzero(gaps[kept]):,} of the features."
+            f"Imputed {count:,} of the values ({100 * count / (n * len(kept)):.2g}%), in "
+            f"{np.count_nonzero(gaps[kept]):,} of the features, by regression on each feature's neighbours, "
+            "without the outcome."
         )
+        with runner.session() as running:
+            fills = impute(Matrix(values, names[kept], matrix.samples, False), gaps[kept], running, memory)
+        values = replace(values, fills=fills)
+    if independent and not matrix.independent:
+        notes.append("Any samples with look-alike features were declared to be different subjects.")
+    independent = bool(independent) or matrix.independent
 
-    values = _Prepared(Part(matrix.values, None, kept), transform, missing == "impute")
     if isinstance(X, Matrix | np.memmap) or not isinstance(matrix.values, np.ndarray):
-        return Matrix(values, names[kept], matrix.samples, matrix.framed, tuple(notes))
+        return Matrix(values, names[kept], matrix.samples, matrix.framed, tuple(notes), independent)
     whole = np.empty(values.shape, order="F")
     for span in _spans(*values.shape):
         whole[:, span] = values[:, span]
     frame = pd.DataFrame(whole, matrix.samples, names[kept], copy=False)
     frame.attrs["notes"] = notes
+    if independent:
+        frame.attrs["independent"] = True
     return frame
 
 
@@ -99,7 +124,7 @@ def prepare(
 class _Prepared:
     values: Part
     transform: Transform | None
-    impute: bool
+    fills: Fills | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -107,8 +132,8 @@ class _Prepared:
 
     def __getitem__(self, index: tuple[slice, slice]) -> Floats:
         block = _transformed(_with_gaps(self.values[:, index[1]]), self.transform)
-        if self.impute:
-            block = np.where(np.isnan(block), _means(block), block)
+        if self.fills is not None:
+            block = self.fills.complete(block, index[1])
         return block[index[0]]
 
 
@@ -156,7 +181,7 @@ def _with_gaps(block: np.ndarray) -> Floats:
 
 
 def _means(block: Floats) -> Floats:
-    """Of the values that are there. Exact for a constant, which so stays constant when it is imputed."""
+    """Of the values that are there. Exact for a constant, whose spread is then 0."""
     least, known = np.fmin.reduce(block, axis=0), np.maximum((~np.isnan(block)).sum(axis=0), 1)
     return np.asarray(least + np.nansum((block - least) / known, axis=0))
 
