@@ -208,9 +208,9 @@ def calibrate(
     *,
     out: Out = None,
     method: Annotated[str | None, about(f"One of {', '.join(INTERVAL_METHODS)}. Default: mnr.")] = None,
-    draws: Annotated[int | None, about("How many outcomes to simulate. Default: 100.")] = None,
-    signals: Annotated[int | None, about("How many effects to plant in each. Default: 3.")] = None,
-    effect: Annotated[float | None, about("Their size per SD. Default: from faint to strong.")] = None,
+    draws: Annotated[int | None, about("How many outcomes to simulate. Default: 200.")] = None,
+    signals: Annotated[int | None, about("How many moderate effects a draw has. Default: 3.")] = None,
+    effect: Annotated[float | None, about("One size per SD. Default: from faint to strong.")] = None,
     level: Level = None,
     option: Options = None,
     variables: Variables = _VARIABLES,
@@ -218,7 +218,7 @@ def calibrate(
     reading: Reading = _READING,
     running: Running = _RUNNING,
 ) -> None:
-    """Plant known effects in your own matrix, and measure error rates and power. Outcomes are left out."""
+    """Measure error rates and power on your own matrix, with known effects in outcomes like yours."""
     from .inputs import load, model_options
 
     own = given(method=method and method.replace("-", "_"), draws=draws, signals=signals, effect=effect)
@@ -227,6 +227,6 @@ def calibrate(
 
     inputs = load(data, variables, preparation, reading)
     with running.connected(inputs.filled(options)) as options:
-        calibration = hd.calibrate(inputs.matrix, **options)
+        calibration = hd.calibrate(inputs.matrix, inputs.y if inputs.named else None, **options)
     save_table(calibration.table, out)
-    finish("\n".join([str(calibration), *inputs.matrix.notes]), out)
+    finish(calibration, out)

@@ -1,0 +1,82 @@
+"""The user's inputs, checked once, and drawn outcomes in the form that the user's own would have."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...core.families import FAMILIES, Family
+from ...errors import InputError, check_choice
+from ...problem import Problem, build_problem
+from ...problem.matrix import Matrix, as_matrix, has_labels
+from ...problem.samples import Samples
+from .imitation import Noise, imitate, stand_ins
+from .outcomes import Rng
+from .planting import Planted, Planter
+
+_ATTEMPTS = 50
+
+
+class Study:
+    def __init__(
+        self, X: Any, y: Any, family: Family | None, event_level: Any, variables: dict[str, Any], rng: Rng
+    ) -> None:
+        self.matrix, self.rng = as_matrix(X), rng
+        self._build: Callable[..., Problem] = partial(build_problem, self.matrix, designs={}, **variables)
+        self._labels = _lent_labels(self.matrix, y)
+        if y is None:
+            if event_level is not None:
+                raise InputError(
+                    "event_level names a value of y, and there is no y. Give y, or leave it out."
+                )
+            family = "gaussian" if family is None else family
+            check_choice("family", family, FAMILIES)
+            self.problem = self._build(_placeholder(family, len(self.matrix.samples), rng), family=family)
+            self.noises = stand_ins(self.problem, rng)
+            self.notes = [f"The noise '{noise.name}': {noise}." for noise in self.noises]
+            self.notes += [
+                "Your outcome may be harder or easier than these. Give it as y to have it imitated."
+            ]
+            self.notes += [note for note in self.problem.notes if not note.startswith("The event is")]
+            return
+        self.problem = self._build(y, family=family, event_level=event_level)
+        values = self.problem.outcome.y
+        if self.problem.family == "gaussian":
+            values = Samples(self.matrix).vector(y, "y")[self.problem.design.rows].astype(float)
+        self.noises = [imitate(self.problem, values, rng)]
+        kept = " The covariates keep their effects." * bool(self.problem.covariates.names)
+        self.notes = [f"The draws imitate y: {self.noises[0]}.{kept}", *self.problem.notes]
+
+    def draw(self, planter: Planter, kind: str, noise: Noise) -> tuple[Planted, Any, Problem]:
+        """An outcome that no one could analyse, such as one without cases, is drawn again."""
+        design, family = self.problem.design, self.problem.family
+        for _ in range(_ATTEMPTS):
+            planted = planter.plant(kind, noise, self.rng)
+            drawn = noise.draw(noise.unit * planted.effects @ design.columns[planted.columns], self.rng)
+            values = np.full((1 + (family == "cox"), len(self.matrix.samples)), np.nan)
+            values[:, design.rows] = drawn
+            parts = [part if self._labels is None else pd.Series(part, self._labels) for part in values]
+            y = tuple(parts) if family == "cox" else parts[0]
+            try:
+                return planted, y, self._build(y, family=family)
+            except InputError as error:
+                refusal = error
+        raise InputError(f"No drawn outcome could be analysed, so plant smaller effects. {refusal}")
+
+
+def _placeholder(family: Family, n: int, rng: Rng) -> Any:
+    """Any outcome of the family, for the checks of the other inputs."""
+    classes = rng.permutation(n) % 2
+    if family == "cox":
+        return rng.random(n), np.r_[0, np.ones(n - 1)]
+    return {"binomial": classes, "poisson": 1 + rng.permutation(n)}.get(family, rng.random(n))
+
+
+def _lent_labels(matrix: Matrix, y: Any) -> pd.Index | None:
+    """Where X has no sample ids, y's stand in for them and line up the covariates. So must the draws'."""
+    first = y[0] if isinstance(y, tuple | list) and len(y) == 2 else y
+    if matrix.labelled or not has_labels(first) or (matrix.framed and first.index.isin(matrix.samples).all()):
+        return None
+    return first.index
