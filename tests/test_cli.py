@@ -142,6 +142,8 @@ def test_a_graph_is_written_as_edges_or_for_reuse(study, run):
 def test_calibrate(study, run):
     run("calibrate data.csv --ignore y --draws 4 --signals 2 --effect 1 --level 0.9 --out out.csv")
     assert_wrote(hd.calibrate(study[0], draws=4, signals=2, effect=1, level=0.9).table)
+    run("calibrate data.csv --outcome y --draws 4 --out out.csv")
+    assert_wrote(hd.calibrate(study[0], study[1].y, draws=4).table)
 
 
 def test_compare(study, run):
