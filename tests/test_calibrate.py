@@ -72,6 +72,12 @@ def test_outliers_that_a_rare_feature_could_fit_stay_in_the_noise(rng):
     assert np.mean(outcomes[::3] > 20) == pytest.approx(2 / N, rel=0.5)
 
 
+def test_no_effect_makes_a_rare_feature_absurdly_deadly():
+    carriers = np.eye(N, 3).repeat(2, axis=0)[:N]
+    effects = drawn(None, carriers, family="cox", draws=6)[1].effects["effect"]
+    assert effects.abs().max() / carriers.std() == pytest.approx(6, rel=0.01)  # the log hazard ratio
+
+
 def test_the_share_of_cases_survives_strong_effects():
     y = np.where(np.arange(N) < 30, "ill", "well")
     outcomes, calibration = drawn(y, event_level="ill")
@@ -234,6 +240,7 @@ def test_calibration_takes_any_method_and_exposes_a_bad_one():
         ({"event_level": "ill"}, "there is no y"),
         ({"y": AGE[:5]}, "one per row"),
         ({"y": AGE, "strata": AGE > 0}, "applies to the cox"),
+        ({"y": AGE + X[:, 0], "covariates": np.c_[AGE, X[:, 0]]}, "no noise"),
         ({"signals": 5}, "Plant fewer"),
         ({"method": lambda X, y, family: y}, "no table"),
         ({"method": lambda X, y, family: result(np.zeros(9), 1)}, "one row per column"),

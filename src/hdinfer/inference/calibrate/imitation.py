@@ -9,13 +9,14 @@ from scipy import special
 from ...core.arrays import Floats, Ints
 from ...core.families import Outcome, evaluate, new_curve
 from ...core.newton import fit_small
-from ...errors import listing
+from ...errors import InputError, listing
 from ...problem import Problem
 from .outcomes import Binary, Continuous, Counts, Rng, Sampler, Survival
 
 LIKE_Y = "like y"
 _USUAL_CORRELATION = 0.5
 _CORRELATIONS = np.linspace(0, 0.95, 20)
+_NO_NOISE = 1e-6  # in standard deviations of y
 _RIDGE = 0.25  # keeps the effect of a covariate that separates the samples finite
 _MOST_REAL_EFFECTS, _REAL_EFFECT_LEVEL, _BROAD_SUPPORT = 10, 0.01, 3.0
 
@@ -35,7 +36,7 @@ class Noise:
     @property
     def unit(self) -> float:
         """What effects are measured in: the noise's SD, or 1 on a log scale."""
-        return float(self.beside_effects.noise.std()) if isinstance(self.beside_effects, Continuous) else 1.0
+        return self.beside_effects.spread if isinstance(self.beside_effects, Continuous) else 1.0
 
     def draw(self, planted: Floats, rng: Rng) -> Floats:
         scores = rng.standard_normal(len(planted))
@@ -51,7 +52,7 @@ class Noise:
             text += (
                 f"; beside planted effects, without those of {listing(self.removed)}: {self.beside_effects}"
             )
-        return text + f"; correlation {self.correlation:.1f} within clusters" * (self.clusters is not None)
+        return text + f"; correlation {self.correlation:.2g} within clusters" * (self.clusters is not None)
 
 
 def stand_ins(problem: Problem, rng: Rng) -> list[Noise]:
@@ -59,7 +60,7 @@ def stand_ins(problem: Problem, rng: Rng) -> list[Noise]:
     n, outcome = problem.design.n, problem.outcome
     normal = special.ndtri((np.arange(2000) + 0.5) / 2000)
     skewed, equal = np.exp(normal), np.full(len(normal), 1 / len(normal))
-    few = min(0.5, (len(problem.nuisance) + 7) / n)  # the least share of events that leaves a model to fit
+    few = (len(problem.nuisance) + 7) / n  # the least share of events that leaves a model to fit
 
     def censored(share: float) -> Survival:
         event = (rng.permutation(n) >= share * n).astype(float)
@@ -69,11 +70,11 @@ def stand_ins(problem: Problem, rng: Rng) -> list[Noise]:
     if problem.family == "gaussian":
         samplers = {"normal": Continuous(normal / normal.std()), "skewed": Continuous(skewed / skewed.std())}
     elif problem.family == "binomial":
-        samplers = {"balanced": Binary(0.5), "few cases": Binary(max(0.1, few))}
+        samplers = {"balanced": Binary(0.5), "few cases": Binary(np.clip(few, 0.1, 0.5))}
     elif problem.family == "poisson":
         samplers = {"poisson": Counts(3, np.ones(1), np.ones(1)), "overdispersed": Counts(1, skewed, equal)}
     else:
-        samplers = {"few censored": censored(0.1), "most censored": censored(1 - max(0.25, few))}
+        samplers = {"few censored": censored(0.1), "most censored": censored(1 - np.clip(few, 0.25, 0.9))}
     return [Noise(name, each, each, outcome.offset, problem.clusters) for name, each in samplers.items()]
 
 
@@ -94,7 +95,11 @@ def imitate(problem: Problem, values: Floats, rng: Rng) -> Noise:
         return Binary(float(values.mean())) if problem.family == "binomial" else Survival(outcome)
 
     real = _strong_effects(problem) if problem.family in ("gaussian", "poisson") else []
-    covariate_part = _fit(outcome, nuisance)[0]
+    covariate_part, residual = _fit(outcome, nuisance)
+    if problem.family == "gaussian" and residual.std() < _NO_NOISE:
+        raise InputError(
+            "The covariates determine y, so it has no noise to imitate. Leave out those that do."
+        )
     alone = sampler(covariate_part)
     beside = sampler(_fit(outcome, np.vstack([nuisance, problem.design.columns[real]]))[0]) if real else alone
     names = tuple(str(problem.design.name(column)) for column in real)
@@ -126,7 +131,7 @@ def _strong_effects(problem: Problem) -> list[int]:
         if problem.family == "poisson":
             residual = residual / np.exp((eta + problem.outcome.offset) / 2)
             residual -= residual.mean()
-        if residual.std() < 1e-6:  # an exact fit would leave no noise to draw
+        if residual.std() < _NO_NOISE:  # an exact fit would leave no noise to draw
             return chosen[:-1]
         score = abs(columns @ residual)
         # A score over its own terms' root sum of squares is at most the root of their number.

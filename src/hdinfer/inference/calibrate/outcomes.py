@@ -10,6 +10,7 @@ from scipy import optimize, special
 
 from ...core.arrays import Floats
 from ...core.families import Outcome
+from ...problem.covariates import root_mean_square
 
 Rng = np.random.Generator
 
@@ -21,11 +22,15 @@ class Continuous:
     noise: Floats  # sorted
     information = 1.0  # of one sample about an effect per SD, in units of the noise
 
+    @property
+    def spread(self) -> float:
+        return float(root_mean_square(self.noise - self.noise.mean()))
+
     def draw(self, eta: Floats, chance: Floats, rng: Rng) -> Floats:
         return eta + self.noise[(chance * len(self.noise)).astype(int)]
 
     def __str__(self) -> str:
-        spread, values = self.noise.std(), len(np.unique(self.noise))
+        spread, values = self.spread, len(np.unique(self.noise))
         scores = (self.noise - self.noise.mean()) / spread
         ties = f", {values:,} distinct values" * (values < len(scores))
         skewness, extreme = np.mean(scores**3), abs(scores).max()

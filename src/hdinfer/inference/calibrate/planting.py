@@ -11,9 +11,9 @@ from .imitation import Noise
 from .outcomes import Rng
 
 _FAINT, _CLEAR = 1.5, 20.0  # in standard errors of a lone independent feature
-_STRONG = {"gaussian": (3.0, 5.0), "binomial": (3.0, 5.0), "poisson": (0.8, 1.5), "cox": (1.5, 3.0)}
+_STRONG = {"gaussian": (3.0, 5.0), "binomial": (3.0, 5.0), "poisson": (0.8, 1.5), "cox": (1.0, 2.0)}
 # A rare feature reaches 10 SD or more. No effect adds more than this to a sample's log odds, rate or hazard.
-_REACH = {"gaussian": np.inf, "binomial": 20.0, "poisson": 5.0, "cox": 12.0}
+_REACH = {"gaussian": np.inf, "binomial": 20.0, "poisson": 5.0, "cox": 6.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,8 @@ class Planted:
 
 
 class Planter:
+    """`kinds` are the kinds of draw, which take turns."""
+
     def __init__(self, problem: Problem, signals: int, effect: float | None) -> None:
         self.design, self.family, self.signals, self.effect = problem.design, problem.family, signals, effect
         self.eligible = np.flatnonzero(~np.isin(self.design.feature_of, list(self.design.set_aside)))
@@ -47,11 +49,9 @@ class Planter:
         return Planted(kind, noise, columns, rng.choice([-1.0, 1.0], count) * (self.effect or sizes))
 
     def __str__(self) -> str:
-        low, high = _STRONG[self.family]
+        high = _STRONG[self.family][1]
         if not self.signals:
             return "No effect was planted."
         if self.effect:
             return f"Planted: {self.signals} of {self.effect:g} per SD, and in every third draw no effect."
-        return (
-            f"Planted in turn: {self.signals} moderate, 1 strong ({low:g} to {high:g} per SD), and no effect."
-        )
+        return f"Planted in turn: {self.signals} moderate, 1 strong (up to {high:g} per SD), and no effect."

@@ -1,7 +1,5 @@
 """The user's inputs, checked once, and drawn outcomes in the form that the user's own would have."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,11 +18,13 @@ _ATTEMPTS = 50
 
 
 class Study:
+    """Holds the `problem` of the real or a placeholder outcome, the `noises` to draw, and `notes` on both."""
+
     def __init__(
         self, X: Any, y: Any, family: Family | None, event_level: Any, variables: dict[str, Any], rng: Rng
     ) -> None:
         self.matrix, self.rng = as_matrix(X), rng
-        self._build: Callable[..., Problem] = partial(build_problem, self.matrix, designs={}, **variables)
+        self._shared: dict[str, Any] = variables | {"designs": {}}
         self._labels = _lent_labels(self.matrix, y)
         if y is None:
             if event_level is not None:
@@ -48,6 +48,9 @@ class Study:
         self.noises = [imitate(self.problem, values, rng)]
         kept = " The covariates keep their effects." * bool(self.problem.covariates.names)
         self.notes = [f"The draws imitate y: {self.noises[0]}.{kept}", *self.problem.notes]
+
+    def _build(self, y: Any, **outcome_options: Any) -> Problem:
+        return build_problem(self.matrix, y, **outcome_options, **self._shared)
 
     def draw(self, planter: Planter, kind: str, noise: Noise) -> tuple[Planted, Any, Problem]:
         """An outcome that no one could analyse, such as one without cases, is drawn again."""
