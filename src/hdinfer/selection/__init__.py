@@ -136,6 +136,7 @@ def select(
         problem = build_problem(
             X, y, family=family, event_level=event_level, covariates=covariates, strata=strata, offset=offset
         )
+        problem.refuse_repeats("hd.select")
         return Selection(problem, METHODS[method](problem, runner, seed, **given), method)
 
 

@@ -94,6 +94,8 @@ class Recipe:
     def _working_model(
         self, problem: Problem, remainder: Remainder, runner: Runner
     ) -> tuple[WorkingModel, str]:
+        if not self.robust:
+            problem.refuse_repeats('errors="classical"')
         selected, name = None, "stepwise"
         if self.selector is not None:
             selected, name = resolve_selector(self.selector, problem, runner, self.seed)
