@@ -20,7 +20,7 @@ def test_independent_estimates_give_sidaks_rule():
     independent = model(np.eye(5, 9))
     sidak = 1 - (1 - P_VALUES) ** np.arange(5, 0, -1)
     np.testing.assert_allclose(independent.family_wise("westfall-young"), sidak, atol=SIMULATION_ERROR)
-    assert independent.fit_set(np.arange(2, 5)).p_value == pytest.approx(sidak[2], abs=SIMULATION_ERROR)
+    assert independent.test_set(np.arange(2, 5)).p_value == pytest.approx(sidak[2], abs=SIMULATION_ERROR)
     assert independent.simultaneous_reach(None) == pytest.approx(
         stats.norm.isf((1 - 0.95**0.2) / 2), abs=0.05
     )
@@ -34,7 +34,7 @@ def test_identical_estimates_need_no_adjustment():
 
 def test_a_bias_allowance_is_added_to_every_draw():
     tail = 2 * stats.norm.sf(2.6 - 0.5)
-    p_value = model(np.eye(5), np.full(5, 0.5)).fit_set(np.arange(5)).p_value
+    p_value = model(np.eye(5), np.full(5, 0.5)).test_set(np.arange(5)).p_value
     assert p_value == pytest.approx(1 - (1 - tail) ** 5, abs=SIMULATION_ERROR)
 
 

@@ -131,13 +131,12 @@ def test_repeats_merge_the_given_clusters(repeated):
     assert any("merged" in note for note in problem.notes)
 
 
-NOT_YET = pytest.mark.xfail(strict=True, reason="needs a call of Problem.refuse_repeats")
 REFUSING = [
     *[(name, {}) for name in ("desparsified_lasso", "ridge_projection", "bootstrap_lasso", "group_bound")],
     *[(name, {}) for name in ("covariance_test", "pc", "pc_simple")],
     *[(name, {"errors": "classical"}) for name in ("screening_mnr", "causal", "multi_split")],
-    pytest.param("mnr", {"errors": "classical"}, marks=NOT_YET),
-    pytest.param("select", {}, marks=NOT_YET),
+    ("mnr", {"errors": "classical"}),
+    ("select", {}),
 ]
 
 

@@ -12,7 +12,7 @@ from statsmodels.stats.multitest import multipletests
 
 import hdinfer as hd
 from hdinfer.core.blocks import Runner
-from hdinfer.inference import local_fits
+from hdinfer.inference.mnr import local_fits
 
 
 @pytest.fixture(scope="module")

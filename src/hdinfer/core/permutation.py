@@ -8,7 +8,7 @@ variance. Here each e_i is drawn from the residuals' values, given their sum and
 import numpy as np
 
 from .arrays import Floats, Ints
-from .jit import inlined, inner, kernel
+from .jit import inner, kernel
 from .linalg import cholesky, dot, solve_lower, solve_upper
 
 # Bins widen outwards, and narrow again at both ends, where a bounded residual piles up. They lose 1% of
@@ -91,9 +91,16 @@ def _rate(bins: Floats, used: int, score: float, tilt: Floats, gradient: Floats,
     return rate
 
 
-@inlined
-def _normal_score(direction: Floats, residual: Floats) -> float:
-    """The normal score of the chance that a permutation correlates them as strongly, with the same sign."""
+@kernel
+def normal_deviance(direction: Floats, residual: Floats) -> float:
+    """-log(1 - r^2), for their correlation r. Above 0, and finite."""
+    total = dot(direction, direction) * dot(residual, residual) + 1e-300
+    return 1e-300 - np.log1p(-min(dot(direction, residual) ** 2 / total, 1 - 1e-15))
+
+
+@kernel
+def permutation_deviance(direction: Floats, residual: Floats) -> float:
+    """The deviance that would be as rare among normal samples as their correlation is by permutation."""
     n = len(direction)
     slots, bins = np.empty((2, n), np.int64), np.zeros((4, _SLOTS))
     _bin(direction, slots[0], bins[0], bins[1])
@@ -105,11 +112,9 @@ def _normal_score(direction: Floats, residual: Floats) -> float:
         if bins[3, k] > 0:
             bins[2, used], bins[3, used] = bins[2, k], bins[3, k]
             used += 1
-    exact = abs(dot(direction, residual)) / np.sqrt(
-        dot(direction, direction) * dot(residual, residual) + 1e-300
-    )
+    exact = np.sqrt(-np.expm1(-normal_deviance(direction, residual)))
     if binned**2 < 0.25 * n:  # no tail to speak of
-        return min(exact * np.sqrt(n), 0.5)
+        return min(normal_deviance(direction, residual), 0.25 / n)
 
     tilt, step, hessian = np.zeros(3), np.zeros(3), np.empty((3, 3))
     gradient = np.empty(3)
@@ -136,7 +141,8 @@ def _normal_score(direction: Floats, residual: Floats) -> float:
     root = np.sqrt(2 * best)
     corrected = root + np.log(abs(tilt[2]) * curvature / at_rest / root + 1e-300) / root
     bound = root - np.log(np.sqrt(2 * np.pi) * (root + 1 / root)) / root
-    return max(corrected, bound, 0.0) * exact * n / abs(binned)
+    normal_score = max(corrected, bound, 0.0) * exact * n / abs(binned)
+    return normal_score**2 / (n - 2.5)  # Wallace's form of the t tail
 
 
 def restore_outliers(basis: Floats, residual: Floats) -> Floats:
@@ -156,8 +162,8 @@ def mean_size(values: Floats) -> float:
     return total
 
 
-@inlined
-def _compress(residual: Floats) -> None:
+@kernel
+def compress(residual: Floats) -> None:
     """Draw outliers in, keeping their order, so that they cannot drown an effect in the other samples."""
     n, mean, deviation = len(residual), 0.0, mean_size(residual)
     for i in range(n):
@@ -165,13 +171,3 @@ def _compress(residual: Floats) -> None:
         mean += residual[i] / n
     for i in range(n):
         residual[i] -= mean
-
-
-@kernel
-def permutation_deviance(direction: Floats, residual: Floats) -> float:
-    """The -log(1 - r^2) that would be as rare among normal samples as their correlation is by permutation.
-
-    Overwrites `residual`.
-    """
-    _compress(residual)
-    return _normal_score(direction, residual) ** 2 / (len(direction) - 2.5)  # Wallace's form of the t tail

@@ -185,7 +185,8 @@ class SubsetModel:
             return SetTest(np.nan, rank, df, np.nan, self._status(raw)[model])
         effect = raw.effect[model, :rank]
         squares = effect @ effect + 1e-300
-        variance = max(classical, effect @ raw.robust[model, :rank, :rank] @ effect / squares)
+        sandwich = effect @ raw.robust[model, :rank, :rank] @ effect / squares
+        variance = max(classical, min(sandwich, raw.ceiling[model]))
         gain = effect @ np.linalg.solve(self._unshared(raw.triangle[model, :rank]), effect) / squares / rank
         statistic, permuted = gain * squares / variance, gain * raw.permuted[model] / raw.inflation[model]
         p_value = (
@@ -236,8 +237,10 @@ class SubsetModel:
         batch, raw = self._batch(targets, adjusters, True)
         residuals = np.zeros((len(targets), len(self.outcome.y)))
         self._maximise(batch, 0.0, residuals, raw)
-        failed = np.isnan(residuals[:, 0])
+        failed, expected = np.isnan(residuals[:, 0]), raw.dispersion.copy()
         self._regress(batch, np.nan_to_num(residuals), permuted_from, raw)
+        # The residuals of a perfect fit are the penalty's doing, and too small to stand for the noise.
+        np.fmax(raw.dispersion, expected, out=raw.dispersion)
         raw.status[failed] = kernels.NOT_CONVERGED
         return raw
 

@@ -13,7 +13,7 @@ from .families import COX, Curve, Outcome, apply_hessian, risk_means, spread_ove
 from .jit import inlined, inner, kernel
 from .linalg import add_scaled, append_orthonormal, combine, dot, set_scaled, solve_upper
 from .newton import maximise, new_work, profile_limit, whiten_design
-from .permutation import mean_size, permutation_deviance
+from .permutation import compress, mean_size, normal_deviance, permutation_deviance
 
 OK, NOT_IDENTIFIED, NOT_CONVERGED, NO_MAXIMUM = range(4)
 _WORTH_A_SECOND_START = 2.5
@@ -59,6 +59,7 @@ class Raw(NamedTuple):
     ratio: Floats  # the likelihood ratio, scaled to be chi-squared
     limits: Floats  # (models, 2): the profile interval, in the last orthonormal coordinate
     permuted: Floats  # the classical chi-squared whose tail is that found by permutation; may be infinite
+    ceiling: Floats  # on a set's sandwich variance; may be infinite
     size: Ints
     rank: Ints
     status: Ints
@@ -69,7 +70,7 @@ class Raw(NamedTuple):
         df, dispersion, loglik, ratio = np.zeros((4, models))
         size, rank, status = np.zeros((3, models), np.int64)
         effect, inflation, limits = np.zeros((models, t)), np.ones(models), np.zeros((models, 2))
-        numbers = df, dispersion, inflation, loglik, ratio, limits, np.full(models, np.inf)
+        numbers = df, dispersion, inflation, loglik, ratio, limits, *np.full((2, models), np.inf)
         return cls(effect, triangle, robust, *numbers, size, rank, status)
 
 
@@ -194,6 +195,43 @@ def _centre(values: Floats, stratum: Ints) -> None:
         values[i] -= sums[0, stratum[i]] / sums[1, stratum[i]]
 
 
+@inlined
+def _variance_by_others(fitted: Floats, residual: Floats, rank: int, free: int) -> float:
+    """A sandwich variance along a set's fit, without the share of each fitted value that is the sample's own.
+
+    A large set fits part of every outlier, and the usual sandwich would weigh the outlier by itself.
+    """
+    own, weighed, weights = (rank - 1) / (free + rank - 1), 0.0, 1e-300
+    for i in range(len(fitted)):
+        whole = fitted[i] + residual[i]
+        weighed += ((fitted[i] - own * whole) * whole) ** 2
+        weights += (fitted[i] - own * whole) ** 2
+    mean_square = (dot(fitted, fitted) + dot(residual, residual)) / len(fitted) + 1e-300
+    return max(weighed / weights / mean_square, 1.0) * dot(residual, residual) / free
+
+
+@inlined
+def _permuted(
+    targets: Floats, fitted: Floats, residual: Floats, noise: Floats, stratum: Ints, free: int
+) -> float:
+    """The classical chi-squared that is as rare as this fit is by permutation. Overwrites both vectors."""
+    # An adjuster that differs from another in two samples splits one outlier between them, and two
+    # outliers look far less like chance. So the noise comes from a fit without the neighbours, scaled
+    # down if they have real effects, and is given the same score.
+    if len(noise):
+        set_scaled(residual, min(np.sqrt(free), _SAME_NOISE * mean_size(residual) / mean_size(noise)), noise)
+    add_scaled(residual, 1 - dot(fitted, residual) / dot(fitted, fitted), fitted)
+    compress(residual)
+    set_scaled(fitted, 0.0, fitted)
+    for a in range(len(targets)):
+        add_scaled(fitted, dot(targets[a], residual), targets[a])
+    normal = normal_deviance(fitted, residual)
+    add_scaled(fitted, -(len(targets) - 1) / (free + len(targets) - 1), residual)  # as in _variance_by_others
+    kept = 1 / normal_deviance(fitted, residual)
+    _centre(fitted, stratum)
+    return free * np.expm1(normal * kept * permutation_deviance(fitted, residual))
+
+
 @kernel
 def fit_least_squares(
     batch: Batch,
@@ -237,19 +275,13 @@ def fit_least_squares(
 
         effect, unshared = raw.effect[model], 1 - batch.own_variance * raw.triangle[model, 0, 0] ** 2
         permuted = dot(effect, effect) > permuted_from * (size - first) * raw.dispersion[model] * unshared
-        if permuted or omitted.share > 0:
+        if permuted or omitted.share > 0 or size - first > 1:
             combine(basis[first:], size - first, effect, fitted)
             raw.inflation[model] = _inflation(omitted, fitted, batch.columns, batch.targets[model])
+        if size - first > 1 and len(batch.members.items) == 0:
+            raw.ceiling[model] = _variance_by_others(fitted, residual, size - first, n - size)
         if permuted:
-            # An adjuster that differs from another in two samples splits one outlier between them, and two
-            # outliers look far less like chance. So the noise comes from a fit without the neighbours,
-            # scaled down if they have real effects, and with the same score.
-            if len(noise):
-                scale = min(np.sqrt(n - size), _SAME_NOISE * mean_size(residual) / mean_size(noise))
-                set_scaled(residual, scale, noise)
-            add_scaled(residual, 1 - dot(fitted, residual) / dot(fitted, fitted), fitted)
-            _centre(fitted, stratum)
-            raw.permuted[model] = (n - size) * np.expm1(permutation_deviance(fitted, residual))
+            raw.permuted[model] = _permuted(basis[first:size], fitted, residual, noise, stratum, n - size)
 
 
 @inner
@@ -302,7 +334,7 @@ def fit_likelihoods(
             # A fit needs one term, which for Cox may have to be a target held at zero.
             beta[first] = 0.0
             null = maximise(outcome, basis, max(first, 1), first, beta, firth, 1e-8, work)
-            raw.loglik[model] = null
+            raw.loglik[model], raw.dispersion[model] = null, mean_size(curve.weight)
             set_scaled(null_residuals[model], 1.0 if np.isfinite(null) else np.nan, curve.residual)
             continue
         null = maximise(outcome, basis, size, first, beta, firth, 1e-6, work) if firth else 0.0
@@ -337,6 +369,7 @@ def fit_likelihoods(
             apply_hessian(outcome, curve, work.rows[size - 1], work.scratch)
             raw.inflation[model] = _inflation(omitted, work.scratch, batch.columns, batch.targets[model])
         if batch.sandwich:
+            lone = 0.0
             for a in range(first, size):
                 row, score = work.rows[a], scores[a - first]
                 if outcome.code == COX:
@@ -344,6 +377,11 @@ def fit_likelihoods(
                 else:
                     for i in range(n):
                         score[i] = row[i] * curve.residual[i]
+                for g in range(len(batch.members.starts) - 1 if firth else 0):
+                    i = batch.members.items[batch.members.starts[g]]
+                    if batch.members.starts[g + 1] - batch.members.starts[g] == 1:
+                        # A lone binary outcome's variance follows from its mean, as without clusters.
+                        score[i], lone = 0.0, lone + curve.weight[i] * row[i] ** 2 / (size - first)
             if outcome.code != COX:
                 for i in range(n):
                     work.scratch[i] = np.sqrt(curve.weight[i])
@@ -356,6 +394,8 @@ def fit_likelihoods(
             _sandwich(
                 basis if outcome.code == COX else work.rows, first, size, scores, batch.members, model, raw
             )
+            for t in range(size - first):
+                raw.robust[model, t, t] += lone
 
         if critical > 0:
             goal, ratio = critical * np.sqrt(raw.inflation[model]), 2 * max(top - null, 0.0)

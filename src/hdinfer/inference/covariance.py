@@ -154,7 +154,7 @@ def _noise(problem: Problem, data: Partial, runner: Runner) -> tuple[float, floa
     model: slice | Ints = slice(None)
     source = "from the full least-squares fit"
     if data.df - problem.design.p < _LEAST_DF:
-        model = stepwise(problem, runner)
+        model = stepwise(problem)
         source = f"from the {len(model)} features that the extended BIC selects, so p-values are approximate"
     beta, _, rank, _ = np.linalg.lstsq(data.columns[model].T, data.y)
     rest = float(np.sum((data.y - beta @ data.columns[model]) ** 2))

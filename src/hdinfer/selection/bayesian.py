@@ -33,7 +33,7 @@ def bayesian_subset(
 ) -> Choice:
     check_sampler(problem, size, cutoff, draws, 1)
     pool = np.arange(problem.design.p)
-    return merged(problem, runner, seed, pool, stepwise(problem, runner), size, cutoff, draws)
+    return merged(problem, runner, seed, pool, stepwise(problem), size, cutoff, draws)
 
 
 def check_sampler(problem: Problem, size: int | None, cutoff: float, draws: int, runs: float) -> None:

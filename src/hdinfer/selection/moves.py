@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
-from math import lgamma, log, log1p
+from math import lgamma, log
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..core.families import Curve
 from ..core.jit import kernel
 from ..core.linalg import add_scaled, orthonormalise, set_scaled
 from ..core.newton import Work
-from ..core.permutation import permutation_deviance, restore_outliers
+from ..core.permutation import compress, normal_deviance, permutation_deviance, restore_outliers
 
 
 def most_selected(free_samples: int, p: int) -> int:
@@ -111,13 +111,11 @@ class Likelihood(ABC):
         rows = self.as_linear(fit, column)
         basis = orthonormalise(rows[:-2])[0]
         direction, residual = rows[-2:] - rows[-2:] @ basis.T @ basis
-        explained = (direction @ residual) ** 2 / ((direction @ direction) * (residual @ residual) + 1e-300)
         bar = self.price(len(fit.support) + 1) * self.dispersion / len(residual)
-        return bool(
-            -log1p(-min(explained, 1 - 1e-15))
-            > bar
-            > permutation_deviance(direction, restore_outliers(basis, residual))
-        )
+        if normal_deviance(direction, residual) <= bar:
+            return False
+        compress(residual := restore_outliers(basis, residual))
+        return permutation_deviance(direction, residual) < bar
 
     def improves(self, fit: Fit, best: Fit) -> bool:
         """Whether a fit is better, and owes that to no new member which rests on a few samples."""

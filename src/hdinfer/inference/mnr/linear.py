@@ -12,6 +12,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.random_effect import RandomEffect, Whitener
 from ...core.subset import SubsetModel
+from ...errors import InputError
 from ...problem import Problem
 from ...selection.least_squares import LeastSquares
 from ...selection.moves import Fit
@@ -56,6 +57,13 @@ def linear_model(
     columns, nuisance, y = problem.design.columns, problem.nuisance, problem.outcome.y
     whiteners, notes, own_variance = [], [], 0.0
     if problem.clusters is not None:
+        if np.array_equal(y, y[np.unique(problem.clusters, return_index=True)[1]][problem.clusters]) and (
+            problem.clusters.max() + 1 < len(y)
+        ):
+            raise InputError(
+                "y is the same for all the samples of a cluster, so their differences would count against "
+                "every effect. Average each cluster's rows, as with X.groupby(clusters).mean()."
+            )
         subjects = RandomEffect.of_clusters(problem.clusters)
         first = selected
         if first is None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
+from scipy import special
 
 from ...core.arrays import Floats, Ints, Lists
 from ...core.blocks import Runner, spans
@@ -154,14 +155,28 @@ class LocalFits(Model):
         return model.test_sets(sets, adjusters)
 
     def test_set(self, columns: Ints) -> SetTest:
-        if len(columns) > 1:
-            return self.test_sets(columns[None])[0]
-        model, target, adjusters = self._on_sets(columns[None])
-        fit = model.fit_each(target[0], adjusters)
-        row = Estimates.of(fit, self.level)
-        return SetTest(
-            float(row.statistic[0] ** 2), 1, float(fit.df[0]), float(row.p_value[0]), row.status[0]
+        clusters = self.problem.clusters
+        # Only the linear model can use variation within clusters.
+        most = (
+            np.inf if clusters is None or self.problem.family == "gaussian" else 2 * (clusters.max() + 1) // 3
         )
+        if len(columns) > most:
+            raise InputError(
+                f"With these clusters, a joint test takes at most {most:,} features. Test fewer."
+            )
+        model, members, adjusters = self._on_sets(columns[:, None])
+        fits = model.fit_each(members[:, 0], adjusters)
+        each = Estimates.of(fits, self.level)
+        if len(columns) == 1:
+            return SetTest(
+                float(each.statistic[0] ** 2), 1, float(fits.df[0]), float(each.p_value[0]), each.status[0]
+            )
+        whole = self.test_sets(columns[None])[0]
+        if not self.robust or whole.status != "ok":
+            return whole
+        # F spreads one large effect over all its degrees of freedom, so the best member counts too.
+        best = special.bdtrc(0, len(columns), np.nan_to_num(each.p_value, nan=1.0).min())  # Sidak's rule
+        return whole._replace(p_value=float(min(2 * best, 2 * whole.p_value, max(best, whole.p_value))))
 
     def combinations(self, columns: Ints, weights: Floats, level: float) -> Estimates:
         def fit(rows: Ints, unselected: int = -1) -> Estimates:
