@@ -16,12 +16,12 @@ def normal(covariance, n, p=500):
     return lambda rng: hd.simulate.features(covariance, n, p, rng)
 
 
-def factors(n, p=500, count=6):
-    """Expression-like: a few shared patterns of falling strength, on a chain of close correlates."""
+def factors(n, p=500, rest="toeplitz", count=6):
+    """Expression-like: a few shared patterns of falling strength, by default on a chain of correlates."""
 
     def draw(rng):
         loadings = rng.standard_normal((count, p)) / np.arange(1, count + 1)[:, None] ** 0.5
-        return rng.standard_normal((n, count)) @ loadings + hd.simulate.features("toeplitz", n, p, rng)
+        return rng.standard_normal((n, count)) @ loadings + hd.simulate.features(rest, n, p, rng)
 
     return draw
 
@@ -131,7 +131,7 @@ class Scenario:
         if self.repeats:
             clusters = np.arange(n) // self.repeats
             X = np.where(rng.random(X.shape) < 0.8, X[clusters * self.repeats], X)
-        X = _standardised(X[:, np.count_nonzero(X != np.median(X, axis=0), axis=0) > 1])
+        X = _standardised(X[:, np.count_nonzero(np.median(X, axis=0) != X, axis=0) > 1])
         X = X[:, ~np.triu(np.abs(X.T @ X) > n * (1 - 1e-9), 1).any(axis=0)]
         batch = rng.integers(max(self.batches, 1), size=n)
         if self.batches:

@@ -41,3 +41,15 @@ def test_signals_are_rare_in_pure_noise(real_data):
     X, _ = load(real_data, "riboflavin")
     fits = hd.mnr_many(X.iloc[:, :500], np.random.default_rng(0).standard_normal((len(X), 200)))
     assert np.mean([len(fit.signals()) > 0 for fit in fits.values()]) <= 0.09  # 0.05 and 2.5 standard errors
+
+
+def test_albinism_has_one_locus(real_data):
+    X = load(real_data, "mice_hdl")[0]
+    traits = pd.read_csv(real_data / "mice_traits.csv", index_col=0)
+    chromosome = pd.read_csv(real_data / "mice_map.csv", index_col=0, dtype=str)["chromosome"]
+    fit = hd.mnr(
+        X.loc[:, chromosome[X.columns].isin(["7", "13"])], traits["albino"], covariates=traits[["sex"]]
+    )
+    reported = [*sum(fit.signals()["features"], ()), *fit.discoveries().index]
+    assert "rs6180537_G" in reported
+    assert set(chromosome[reported]) == {"7"}

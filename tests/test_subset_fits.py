@@ -118,20 +118,22 @@ def test_robust_linear_errors_are_the_larger_of_two():
         np.sum(weights**2 * full.resid**2 * (1 - leverage + own) / (1 - leverage) ** 2, axis=1)
     )
     assert np.all((full.HC2_se[1:] < sandwich) & (sandwich < full.HC3_se[1:]))
-    assert 0 < np.sum(sandwich > full.bse[1:]) < P
-    np.testing.assert_allclose(table["std_error"], np.maximum(full.bse[1:], sandwich), rtol=1e-8)
+    floor = full.bse[1:] * np.sqrt(np.minimum(full.resid**2, 9 * full.scale).sum() / full.ssr)
+    assert 0 < np.sum(sandwich > floor) < P
+    np.testing.assert_allclose(table["std_error"], np.maximum(floor, sandwich), rtol=1e-8)
 
 
 @pytest.mark.parametrize("separated", [False, True])
 def test_logistic_tests_and_intervals_invert_firths_likelihood(separated):
     X, y = draw("binomial")
     X, y = X[:60, :3] - 3, (X[:60, 0] > 3).astype(float) if separated else y[:60]
-    design = sm.add_constant(X)
+    design, prior = sm.add_constant(X), np.diag(np.r_[0, X.var(axis=0) / 2.5**2])
 
     def loss(beta):
         eta = design @ beta
         weight = np.exp(-np.logaddexp(0, eta) - np.logaddexp(0, -eta))
-        return np.logaddexp(0, eta).sum() - y @ eta - np.linalg.slogdet(design.T * weight @ design)[1] / 2
+        penalty = beta @ prior @ beta - np.linalg.slogdet(design.T * weight @ design + prior)[1]
+        return np.logaddexp(0, eta).sum() - y @ eta + penalty / 2
 
     best = optimize.minimize(loss, np.zeros(4), tol=1e-9)
 
@@ -140,7 +142,7 @@ def test_logistic_tests_and_intervals_invert_firths_likelihood(separated):
         peaks = [optimize.minimize(lambda rest: loss(np.insert(rest, 1, value)), start) for start in starts]
         return np.sqrt(2 * (min(peak.fun for peak in peaks) - best.fun))
 
-    row = hd.mnr(X, y, graph=np.ones((3, 3), bool), remainder=False).table.loc[0]
+    row = hd.mnr(X, y, graph=np.ones((3, 3), bool), selector=[], remainder=False).table.loc[0]
     assert row["estimate"] == pytest.approx(best.x[1], rel=1e-3)
     assert row["statistic"] == pytest.approx(root(0), rel=1e-5)
     # The limits are solved to about a thousandth of a standard error.

@@ -14,7 +14,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba's cache watches only a kernel's own file. Kernels may also call those in the files below,
 # whose checksum goes into every cache name so that an edit there leaves no stale caller.
-_LIBRARIES = ("linalg", "families", "newton", "permutation", "path_descent", "path_gram", "path_scan")
+_LIBRARIES = (
+    "linalg",
+    "families",
+    "newton",
+    "permutation",
+    "subset/basis",
+    "path_descent",
+    "path_gram",
+    "path_scan",
+)
 _CHECKSUM = zlib.crc32(b"".join((Path(__file__).parent / f"{name}.py").read_bytes() for name in _LIBRARIES))
 
 # Reordering lets sums use SIMD. Full fastmath would make NaN checks unreliable.

@@ -15,6 +15,7 @@ from .linalg import cholesky, dot, solve_lower, solve_upper
 # a variance.
 _BINS_PER_ROOT, _BINS_AT_ENDS, _LAST_BIN = 4.1, 4.3, 63
 _SLOTS = 2 * _LAST_BIN + 1
+_STEEPEST = 1.5
 _LINEAR_WITHIN = 2.5  # mean deviations; past that a residual grows as its root
 _OUTLIER, _REFITS = 2.5, 3  # a residual this many standard deviations out counts half as an outlier
 
@@ -137,16 +138,18 @@ def permutation_deviance(direction: Floats, residual: Floats) -> float:
             step[a] = gradient[a]
             tilt[a] += step[a]
 
-    # Barndorff-Nielsen's r*, which fails near the largest possible score. There Chernoff's bound holds.
+    # Barndorff-Nielsen's r*. It fails where a few samples have given all they can, and the tilt far
+    # outgrows a normal law's. There it gives way to Chernoff's bound.
     root = np.sqrt(2 * best)
-    corrected = root + np.log(abs(tilt[2]) * curvature / at_rest / root + 1e-300) / root
+    slope = abs(tilt[2]) * min(_STEEPEST * root**2 / abs(tilt[2] * binned), 1.0) ** 2
+    corrected = root + np.log(slope * curvature / at_rest / root + 1e-300) / root
     bound = root - np.log(np.sqrt(2 * np.pi) * (root + 1 / root)) / root
     normal_score = max(corrected, bound, 0.0) * exact * n / abs(binned)
     return normal_score**2 / (n - 2.5)  # Wallace's form of the t tail
 
 
 def restore_outliers(basis: Floats, residual: Floats) -> Floats:
-    """Undo the pull of outliers on a least-squares fit, which shrinks them and leaves their echo elsewhere."""
+    """Undo the pull of outliers on a least-squares fit, which shrinks them and leaves an echo elsewhere."""
     restored, bar = residual, (_OUTLIER**2 * np.mean(residual**2)) ** 2 + 1e-300
     for _ in range(_REFITS):
         fourth = np.square(np.square(restored))

@@ -114,7 +114,9 @@ class RandomEffect:
                 near = np.arange(max(coarse[place] - _COARSE + 1, 0), min(coarse[place] + _COARSE, len(TAUS)))
                 fine = with_extra(near, _EXTRAS[[extra]])[:, 0, count] + price
                 if fine.min() < plain[step]:
-                    return Spread(int(near[_least(fine)]), counts[count], float(_EXTRAS[extra])), fine.min()
+                    return Spread(
+                        int(near[_least(fine)]), counts[int(count)], float(_EXTRAS[extra])
+                    ), fine.min()
         return Spread(step), plain[step]
 
     def _deviances(

@@ -95,9 +95,12 @@ def _screening(result: Result) -> Iterator[str]:
 
 def _subset_errors(result: Result) -> Iterator[str]:
     clusters, robust = result.problem.clusters, result.options["errors"] == "robust"
+    if robust and result.family != "gaussian":
+        yield "Each standardised coefficient had a wide normal prior, which keeps estimates finite."
     if robust and result.family == "binomial":
-        tests = ", with likelihood-ratio tests and intervals" if clusters is None else ""
-        yield f"The logistic fits used Firth's penalty (Firth 1993){tests}."
+        yield "Logistic fits used Firth's penalty (Firth 1993), with likelihood-ratio tests and intervals."
+    if robust:
+        yield "Each small p-value was raised to that of a saddlepoint permutation test, if that was larger."
     if robust and result.family == "cox":
         yield "The Cox estimates were shrunk for their small-sample bias."
     if clusters is not None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Ints
 from ..errors import InputError, nearest
 from ..problem import Problem
 from .estimates import NUMBERS
@@ -69,7 +69,7 @@ class Joint:
         vector = np.asarray(weights, float)
         if vector.shape != (len(names),) or not np.isfinite(vector).all() or not vector.any():
             raise InputError(f"A contrast needs {len(names)} finite weights, one per feature, not all zero.")
-        standardised: Floats = np.bincount(self._member, np.where(vector == 0, 0, vector * self._units))
+        standardised = np.bincount(self._member, np.where(vector == 0, 0, vector * self._units))
         if not np.isfinite(standardised).all():  # a copy has no coefficient of its own
             return pd.Series(np.nan, NUMBERS, name="contrast")
         size = np.abs(standardised).max()

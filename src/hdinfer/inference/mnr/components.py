@@ -36,7 +36,8 @@ def search_with_components(
         return needed(remainder.estimate(*plain.model.left_by(support))[0])
 
     leading = remainder.components(max(remainder.counts, default=0))
-    count, tried = needed_beside(_surviving(plain.model, plain.fit.support, leading)), []
+    count = needed_beside(_surviving(plain.model, plain.fit.support, leading))
+    tried: list[int] = []
     while count and count not in tried and len(tried) < tuning.rounds:
         tried.append(count)
         adjusted = search(remainder.components(count))

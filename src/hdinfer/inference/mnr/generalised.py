@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.families import Outcome
 from ...core.random_effect import RandomEffect, Spread
 from ...core.subset import SubsetModel
-from ...core.subset_kernels import Omitted
+from ...core.subset.basis import Omitted
 from ...problem import Problem
 from ...selection.generalised import Generalised
 from ...selection.moves import Fit
@@ -62,7 +63,7 @@ def generalised_model(
         left = model.bare(model.columns, problem.nuisance).left_by(fit.support)
         spread = remainder.estimate(*left)[0]
         omitted = _omitted(effect, spread, len(components), p) if tuning.inflate else None
-        factors = _attenuations(model, fit, effect, left, len(components), tuning)
+        factors = _attenuations(problem.outcome, fit, effect, left, len(components), tuning)
     assert isinstance(model, Generalised)
     outcome, doubts = model.outcome, doubts_about(fit, model, tuning) if given is None else Doubts()
     if robust and outcome.overdispersion:
@@ -76,7 +77,7 @@ def generalised_model(
         notes=tuple(notes),
         omitted=omitted,
         start=fit.beta @ model.terms(fit.support),
-        slope_sd=tuning.slope_sd + tuning.slope_sd_per_effect * largest,
+        slope_sd=tuning.slope_sd + tuning.slope_sd_per_effect * min(largest, tuning.largest_effect),
     )
 
 
@@ -91,7 +92,7 @@ def _omitted(effect: RandomEffect, spread: Spread, components: int, p: int) -> O
 
 
 def _attenuations(
-    model: Generalised,
+    outcome: Outcome,
     fit: Fit,
     effect: RandomEffect,
     left: tuple[Floats, Floats],
@@ -105,4 +106,4 @@ def _attenuations(
         effect.share(Spread(int(deviances.round(4).argmin()))) if deviances.min() < -tuning.plausible else 0.0
     )
     largest = max(likely, effect.share(upper, components))
-    return attenuation(model.outcome, fit, likely, tuning), attenuation(model.outcome, fit, largest, tuning)
+    return attenuation(outcome, fit, likely, tuning), attenuation(outcome, fit, largest, tuning)

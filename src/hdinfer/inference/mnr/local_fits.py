@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -76,7 +77,7 @@ class LocalFits(Model):
     def _widened(
         self,
         estimates: Estimates,
-        involve: Callable[[Ints], np.ndarray],
+        involve: Callable[[Ints], Any],
         refit: Callable[[Ints, int], Estimates],
         level: float,
     ) -> Estimates:

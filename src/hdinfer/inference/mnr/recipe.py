@@ -140,10 +140,10 @@ class Recipe:
             else "No feature was selected."
         )
         notes = [chosen, *model.notes]
-        if len(model.components):
+        if count := len(model.components):
             notes.append(
-                "The outcome follows the main patterns of X, as it would with an unrecorded batch or subtype, "
-                f"so every fit holds {len(model.components)} principal components."
+                "The outcome follows the main patterns of X, as with an unrecorded batch or subtype, so "
+                f"every fit holds {count} principal component{'s' * (count > 1)}."
             )
         return Result(
             problem,

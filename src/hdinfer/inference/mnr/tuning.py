@@ -12,6 +12,7 @@ class Tuning:
     permute_selection: bool = True
     slope_sd: float = 2.5  # of the prior on a standardised GLM or Cox coefficient, with nothing selected
     slope_sd_per_effect: float = 1.5  # what it gains for each unit of the largest selected coefficient
+    largest_effect: float = 5.0  # past this a fit separates the outcome, and more room would only overflow
 
     # The dense remainder
     leading_counts: tuple[int, ...] = (8, 16, 24)  # how many principal components may share an extra variance

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from . import subset_kernels as kernels
-from .arrays import Floats, Ints, Lists
-from .families import Outcome, evaluate, new_curve
-from .linalg import orthonormalise
-from .newton import fit_small
-from .permutation import restore_outliers
+from ..arrays import Floats, Ints, Lists
+from ..families import Outcome, evaluate, new_curve
+from ..linalg import orthonormalise
+from ..newton import fit_small
+from ..permutation import restore_outliers
+from .basis import NOT_CONVERGED, OK, Batch, Omitted, Raw
+from .least_squares import fit_least_squares
+from .likelihoods import fit_likelihoods
 
 _STATUS = np.array(
     [
@@ -69,14 +71,14 @@ class SubsetModel:
         robust: bool = True,
         clusters: Ints | None = None,
         start: Floats | None = None,
-        omitted: kernels.Omitted | None = None,
+        omitted: Omitted | None = None,
         own_variance: float = 0.0,
         slope_sd: float = 10.0,
         permute: bool = True,
         noise: Floats | None = None,
     ) -> None:
         self.outcome, self.columns, self.robust = outcome, columns, robust
-        self.omitted = omitted or kernels.Omitted(0.0, np.zeros((0, len(outcome.y))), 0.0, 0.0)
+        self.omitted = omitted or Omitted(0.0, np.zeros((0, len(outcome.y))), 0.0, 0.0)
         self.own_variance = own_variance
         self.precision = slope_sd**-2 if robust and outcome.family != "gaussian" else 0.0
         self.permuted_from = _PERMUTED_FROM if robust and permute else np.inf
@@ -122,7 +124,7 @@ class SubsetModel:
         """One model per target, with that row of `adjusters`."""
         critical = float(-special.ndtri((1 - level) / 2)) if self.firth else 0.0
         raw = self._fit(targets[:, None], adjusters, critical)
-        length = np.where(raw.status == kernels.OK, raw.triangle[:, 0, 0], np.nan)
+        length = np.where(raw.status == OK, raw.triangle[:, 0, 0], np.nan)
         estimate = raw.effect[:, 0] * self._shrinkage(raw) / length
         unshared = np.maximum(1 - self.own_variance * length**2, _ROUNDING)
         variance = np.maximum(self._classical_variance(raw), raw.robust[:, 0, 0]) * unshared
@@ -142,7 +144,7 @@ class SubsetModel:
                 permutation_p[rows] = self._score_tail(targets, adjusters, raw, rows)
         return SingleFits(estimate, std_error, self._df(raw), self._status(raw), profile, permutation_p)
 
-    def _score_tail(self, targets: Ints, adjusters: Lists, raw: kernels.Raw, rows: Ints) -> Floats:
+    def _score_tail(self, targets: Ints, adjusters: Lists, raw: Raw, rows: Ints) -> Floats:
         scores = self._fit_scores(targets[rows, None], adjusters.take(rows), 0.0)
         tail = special.fdtrc(1, len(self.outcome.y) - scores.size, scores.permuted / scores.inflation)
         if self.outcome.family != "cox":
@@ -179,9 +181,9 @@ class SubsetModel:
             classical, df = self._classical_variance(raw), self._df(raw)
         return [self._test(raw, *model) for model in zip(range(len(df)), classical, df, strict=True)]
 
-    def _test(self, raw: kernels.Raw, model: int, classical: float, df: float) -> SetTest:
+    def _test(self, raw: Raw, model: int, classical: float, df: float) -> SetTest:
         rank = int(raw.rank[model])
-        if raw.status[model] != kernels.OK:
+        if raw.status[model] != OK:
             return SetTest(np.nan, rank, df, np.nan, self._status(raw)[model])
         effect = raw.effect[model, :rank]
         squares = effect @ effect + 1e-300
@@ -199,7 +201,7 @@ class SubsetModel:
     def correlation(self, targets: Ints, adjusters: Ints) -> Floats:
         """Of the estimates of one set of targets. NaN if the data cannot tell them apart."""
         raw = self._fit(targets[None], Lists.of([adjusters]))
-        if raw.status[0] != kernels.OK or raw.rank[0] < len(targets):
+        if raw.status[0] != OK or raw.rank[0] < len(targets):
             return np.full((len(targets), len(targets)), np.nan)
         # The larger of the two variances, direction by direction.
         variances, directions = np.linalg.eigh(raw.robust[0])
@@ -216,14 +218,14 @@ class SubsetModel:
         left, axes = np.linalg.eigh(np.eye(len(triangle)) - self.own_variance * triangle @ triangle.T)
         return np.asarray(axes * np.maximum(left, _ROUNDING) @ axes.T)
 
-    def _batch(self, targets: Ints, adjusters: Lists, sandwich: bool) -> tuple[kernels.Batch, kernels.Raw]:
+    def _batch(self, targets: Ints, adjusters: Lists, sandwich: bool) -> tuple[Batch, Raw]:
         wanted = len(self.base) + int(adjusters.sizes.max(initial=0)) + targets.shape[1]
         most = max(min(wanted, len(self.outcome.y) - 1), len(self.base))
-        models = np.ascontiguousarray(targets, np.int64), adjusters, most
+        models = self.columns, self.base, np.ascontiguousarray(targets, np.int64), adjusters, most
         errors = self.members, sandwich, self.own_variance, self.precision, self.base_precision
-        return kernels.Batch(self.columns, self.base, *models, *errors), kernels.Raw.empty(*targets.shape)
+        return Batch(*models, *errors), Raw.empty(*targets.shape)
 
-    def _fit(self, targets: Ints, adjusters: Lists, critical: float = 0.0) -> kernels.Raw:
+    def _fit(self, targets: Ints, adjusters: Lists, critical: float = 0.0) -> Raw:
         batch, raw = self._batch(targets, adjusters, self.robust and (self.clustered or not self.firth))
         if self.outcome.family == "gaussian":
             permuted_from = self.permuted_from if targets.shape[1] == 1 else min(self.permuted_from, 1.0)
@@ -232,7 +234,7 @@ class SubsetModel:
             self._maximise(batch, critical, np.zeros((0, 0)), raw)
         return raw
 
-    def _fit_scores(self, targets: Ints, adjusters: Lists, permuted_from: float) -> kernels.Raw:
+    def _fit_scores(self, targets: Ints, adjusters: Lists, permuted_from: float) -> Raw:
         """Least squares for the score residuals of each model without its targets."""
         batch, raw = self._batch(targets, adjusters, True)
         residuals = np.zeros((len(targets), len(self.outcome.y)))
@@ -241,36 +243,30 @@ class SubsetModel:
         self._regress(batch, np.nan_to_num(residuals), permuted_from, raw)
         # The residuals of a perfect fit are the penalty's doing, and too small to stand for the noise.
         np.fmax(raw.dispersion, expected, out=raw.dispersion)
-        raw.status[failed] = kernels.NOT_CONVERGED
+        raw.status[failed] = NOT_CONVERGED
         return raw
 
-    def _regress(
-        self, batch: kernels.Batch, outcomes: Floats, permuted_from: float, raw: kernels.Raw
-    ) -> None:
+    def _regress(self, batch: Batch, outcomes: Floats, permuted_from: float, raw: Raw) -> None:
         outcomes = outcomes - outcomes @ self.base.T @ self.base
-        kernels.fit_least_squares(
-            batch, outcomes, self.noise, self.outcome.stratum, self.omitted, permuted_from, raw
-        )
+        fit_least_squares(batch, outcomes, self.noise, self.outcome.stratum, self.omitted, permuted_from, raw)
 
-    def _maximise(self, batch: kernels.Batch, critical: float, residuals: Floats, raw: kernels.Raw) -> None:
-        kernels.fit_likelihoods(
-            batch, self.outcome, self.omitted, self.start, self.firth, critical, residuals, raw
-        )
+    def _maximise(self, batch: Batch, critical: float, residuals: Floats, raw: Raw) -> None:
+        fit_likelihoods(batch, self.outcome, self.omitted, self.start, self.firth, critical, residuals, raw)
 
-    def _classical_variance(self, raw: kernels.Raw) -> Floats:
+    def _classical_variance(self, raw: Raw) -> Floats:
         if self.outcome.family == "gaussian":
             return np.maximum(raw.dispersion, _EXACT_FIT)
         counts = self.outcome.family == "poisson"
         return raw.inflation * (np.maximum(raw.dispersion, 1.0) if counts else 1.0)
 
-    def _shrinkage(self, raw: kernels.Raw) -> Floats:
+    def _shrinkage(self, raw: Raw) -> Floats:
         """Cox's estimates are effects over a noise scale that, like a plain sigma, is fitted too small."""
         if not (self.robust and self.outcome.family == "cox"):
             return np.ones(len(raw.size))
         events = self.outcome.effective_size
         return np.sqrt(np.maximum(events - raw.size, 1) / events)
 
-    def _df(self, raw: kernels.Raw, linear: bool = False) -> Floats:
+    def _df(self, raw: Raw, linear: bool = False) -> Floats:
         family = "gaussian" if linear else self.outcome.family
         if not self.clustered and (family == "binomial" or (family != "gaussian" and not self.robust)):
             return np.full(len(raw.size), np.inf)
@@ -280,5 +276,5 @@ class SubsetModel:
             df = np.clip(raw.robust_df, 1, np.minimum(df, len(self.members.sizes) - 1))
         return df
 
-    def _status(self, raw: kernels.Raw) -> np.ndarray:
+    def _status(self, raw: Raw) -> np.ndarray:
         return np.asarray(_STATUS[raw.status])

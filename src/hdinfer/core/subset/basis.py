@@ -1,0 +1,180 @@
+"""What the kernels share that fit many small regressions, each on a base, its adjusters and its targets.
+
+Each model's columns are made orthonormal with the targets last. That drops collinear columns, and
+leaves the targets' part of the fit in coordinates whose classical covariance is the identity.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Lists
+from ..jit import inner
+from ..linalg import append_orthonormal, dot, set_scaled
+
+OK, NOT_IDENTIFIED, NOT_CONVERGED, NO_MAXIMUM = range(4)
+
+
+class Batch(NamedTuple):
+    columns: Floats
+    base: Floats  # orthonormal
+    targets: Ints  # (models, t)
+    adjusters: Lists  # per model; those that do not fit in `most` are dropped from the end
+    most: int  # terms in any model
+    members: Lists  # each cluster's samples; no rows without clusters
+    sandwich: bool
+    own_variance: float
+    precision: float  # of the normal prior on the coefficient of every adjuster and target; may be 0
+    base_precision: Floats  # of the prior on the base's coordinates
+
+
+class Omitted(NamedTuple):
+    """Effects that a GLM or Cox model leaves out, taken as random with covariance K = XX'/p.
+
+    K is modes' modes + floor * identity. They make up `share` of the score residuals' variance.
+    """
+
+    share: float
+    modes: Floats
+    floor: float
+    per_column: float  # 1 / p, a column's own weight in K
+
+
+class Raw(NamedTuple):
+    """Per model. With r the rank of its targets, effect[:r] = triangle[:r] @ their coefficients."""
+
+    effect: Floats  # (models, t), with classical covariance dispersion * identity
+    triangle: Floats  # (models, t, t)
+    robust: Floats  # (models, t, t): the sandwich covariance of `effect`
+    robust_df: Floats  # Satterthwaite's
+    dispersion: Floats
+    inflation: Floats  # of the classical covariance, by omitted effects
+    loglik: Floats  # penalised, at its maximum
+    ratio: Floats  # the likelihood ratio, scaled to be chi-squared
+    limits: Floats  # (models, 2): the profile interval, in the last orthonormal coordinate
+    permuted: Floats  # the classical chi-squared whose tail is that found by permutation; may be infinite
+    ceiling: Floats  # on a set's sandwich variance; may be infinite
+    size: Ints
+    rank: Ints
+    status: Ints
+
+    @classmethod
+    def empty(cls, models: int, t: int) -> "Raw":
+        triangle, robust = np.zeros((2, models, t, t))
+        robust_df, dispersion, loglik, ratio = np.zeros((4, models))
+        permuted, ceiling = np.full((2, models), np.inf)
+        size, rank, status = np.zeros((3, models), np.int64)
+        effect, inflation, limits = np.zeros((models, t)), np.ones(models), np.zeros((models, 2))
+        variances = robust, robust_df, dispersion, inflation
+        return cls(effect, triangle, *variances, loglik, ratio, limits, permuted, ceiling, size, rank, status)
+
+
+@inner
+def new_basis(batch: Batch) -> Floats:
+    basis = np.empty((batch.most, batch.base.shape[1]))
+    for a in range(len(batch.base)):
+        set_scaled(basis[a], 1.0, batch.base[a])
+    return basis
+
+
+@inner
+def _append(batch: Batch, column: int, basis: Floats, size: int, loadings: Floats, ridge: Floats) -> int:
+    """Add a column to the basis, and its prior to `ridge` in the basis's coordinates. Returns the size."""
+    if not append_orthonormal(basis, size, batch.columns[column], loadings):
+        return size
+    if batch.precision > 0:
+        for a in range(size):
+            ridge[size, a] = ridge[a, size] = -dot(loadings[:size], ridge[a]) / loadings[size]
+        ridge[size, size] = (batch.precision / loadings[size] - dot(loadings[:size], ridge[size])) / loadings[
+            size
+        ]
+    return size + 1
+
+
+@inner
+def extend_basis(
+    batch: Batch, model: int, basis: Floats, loadings: Floats, ridge: Floats, raw: Raw
+) -> tuple[int, int]:
+    """Append the model's adjusters and targets to the base. Returns where the targets start and end."""
+    targets = batch.targets[model]
+    size = len(batch.base)
+    for place in range(batch.adjusters.starts[model], batch.adjusters.starts[model + 1]):
+        k = batch.adjusters.items[place]
+        wanted = size + len(targets) < batch.most
+        for j in targets:
+            wanted &= j != k
+        if wanted:
+            size = _append(batch, k, basis, size, loadings, ridge)
+    first = size
+    if first + len(targets) <= batch.most:
+        for t in range(len(targets)):
+            size = _append(batch, targets[t], basis, size, loadings, ridge)
+            for a in range(first, size):
+                raw.triangle[model, a - first, t] = loadings[a]
+    raw.size[model], raw.rank[model] = size, size - first
+    raw.status[model] = OK if size > first else NOT_IDENTIFIED
+    return first, size
+
+
+@inner
+def sum_sandwich(
+    basis: Floats, first: int, size: int, scores: Floats, members: Lists, model: int, raw: Raw
+) -> None:
+    """Sum the outer products of the clusters' scores, each corrected for its leverage.
+
+    A cluster's leverage is the share of its scores' variance that fitting removed, were the classical
+    model true. The correction is HC2's for the adjusters and HC3's for the target, so a sample that
+    decides an estimate alone makes it uncertain. Overwrites `scores`.
+    """
+    n, rank, groups = basis.shape[1], size - first, len(members.starts) - 1
+    mass, absorbed = np.zeros(n), np.zeros(n)
+    if groups == 0:
+        groups = n
+        for a in range(size):
+            row = basis[a]
+            for i in range(n):
+                absorbed[i] += row[i] ** 2
+            if a >= first:
+                for i in range(n):
+                    mass[i] += row[i] ** 2
+    else:
+        for t in range(rank):
+            target, summed = basis[first + t], np.zeros(groups)
+            for g in range(groups):
+                for a in range(size):
+                    overlap = 0.0
+                    for place in range(members.starts[g], members.starts[g + 1]):
+                        overlap += basis[a, members.items[place]] * target[members.items[place]]
+                    absorbed[g] += overlap**2
+                    mass[g] += overlap if a == first + t else 0.0
+                for place in range(members.starts[g], members.starts[g + 1]):
+                    summed[g] += scores[t, members.items[place]]
+            set_scaled(scores[t][:groups], 1.0, summed)
+        for g in range(groups):
+            absorbed[g] /= mass[g] + 1e-300
+    # A lone sample's variance has a floor and a permutation test. Only what samples share is uncertain.
+    shared = 1e-300
+    for g in range(len(members.starts) - 1):
+        shared += mass[g] ** 2 if members.starts[g + 1] - members.starts[g] > 1 else 0.0
+    raw.robust_df[model] = rank**2 / shared
+    for g in range(groups):
+        left = max(1 - absorbed[g], 1e-8)
+        absorbed[g] = np.sqrt(left + mass[g] / rank) / left
+    for t in range(rank):
+        row = scores[t][:groups]
+        for g in range(groups):
+            row[g] *= absorbed[g]
+        for u in range(t + 1):
+            raw.robust[model, t, u] = raw.robust[model, u, t] = dot(row, scores[u])
+
+
+@inner
+def omitted_inflation(omitted: Omitted, direction: Floats, columns: Floats, targets: Ints) -> float:
+    """How many times the omitted effects multiply the variance along a direction. At least 1."""
+    total = 0.0
+    for m in range(len(omitted.modes)):
+        total += dot(omitted.modes[m], direction) ** 2
+    for j in targets:
+        total -= omitted.per_column * dot(columns[j], direction) ** 2
+    exposure = omitted.floor + total / (dot(direction, direction) + 1e-300)  # 1 for an average direction
+    return 1 + omitted.share * max(exposure - 1, 0.0)

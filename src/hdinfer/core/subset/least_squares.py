@@ -1,0 +1,119 @@
+"""Many small least-squares fits, with their sandwich variances and their tails by permutation."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..jit import inlined, kernel
+from ..linalg import add_scaled, combine, dot, set_scaled
+from ..permutation import compress, mean_size, normal_deviance, permutation_deviance
+from .basis import (
+    Batch,
+    Omitted,
+    Raw,
+    extend_basis,
+    new_basis,
+    omitted_inflation,
+    sum_sandwich,
+)
+
+_SAME_NOISE = 1.25  # two fits' mean absolute residuals differ by less than this through chance
+_CLIPPED = 3.0  # in standard deviations
+
+
+@inlined
+def _centre(values: Floats, stratum: Ints) -> None:
+    sums = np.zeros((2, len(values)))
+    for i in range(len(values)):
+        sums[0, stratum[i]] += values[i]
+        sums[1, stratum[i]] += 1
+    for i in range(len(values)):
+        values[i] -= sums[0, stratum[i]] / sums[1, stratum[i]]
+
+
+@inlined
+def _variance_by_others(fitted: Floats, residual: Floats, rank: int, free: int) -> float:
+    """A sandwich variance along a set's fit, without the share of each fitted value that is the sample's own.
+
+    A large set fits part of every outlier, and the usual sandwich would weigh the outlier by itself.
+    """
+    own, weighed, weights = (rank - 1) / (free + rank - 1), 0.0, 1e-300
+    for i in range(len(fitted)):
+        whole = fitted[i] + residual[i]
+        weighed += ((fitted[i] - own * whole) * whole) ** 2
+        weights += (fitted[i] - own * whole) ** 2
+    mean_square = (dot(fitted, fitted) + dot(residual, residual)) / len(fitted) + 1e-300
+    return max(weighed / weights / mean_square, 1.0) * dot(residual, residual) / free
+
+
+@inlined
+def _permuted(
+    targets: Floats, fitted: Floats, residual: Floats, noise: Floats, stratum: Ints, free: int
+) -> float:
+    """The classical chi-squared that is as rare as this fit is by permutation. Overwrites both vectors."""
+    # An adjuster that differs from another in two samples splits one outlier between them, and two
+    # outliers look far less like chance. So the noise comes from a fit without the neighbours, scaled
+    # down if they have real effects, and is given the same score.
+    if len(noise):
+        set_scaled(residual, min(np.sqrt(free), _SAME_NOISE * mean_size(residual) / mean_size(noise)), noise)
+    add_scaled(residual, 1 - dot(fitted, residual) / dot(fitted, fitted), fitted)
+    compress(residual)
+    set_scaled(fitted, 0.0, fitted)
+    for a in range(len(targets)):
+        add_scaled(fitted, dot(targets[a], residual), targets[a])
+    normal = normal_deviance(fitted, residual)
+    add_scaled(fitted, -(len(targets) - 1) / (free + len(targets) - 1), residual)  # as in _variance_by_others
+    kept = 1 / normal_deviance(fitted, residual)
+    _centre(fitted, stratum)
+    return free * np.expm1(normal * kept * permutation_deviance(fitted, residual))
+
+
+@kernel
+def fit_least_squares(
+    batch: Batch,
+    outcomes: Floats,
+    noise: Floats,
+    stratum: Ints,
+    omitted: Omitted,
+    permuted_from: float,
+    raw: Raw,
+) -> None:
+    """`outcomes` has one row for each model, or one for all, orthogonal to the base.
+
+    A model whose classical F exceeds `permuted_from` also gets its tail by permutation, along the
+    direction in which its targets fit the outcome. `noise` holds the values to permute, over the root of
+    their degrees of freedom. If it is empty, they are the model's own residuals without its targets.
+    """
+    n = outcomes.shape[1]
+    basis, loadings, ridge = new_basis(batch), np.empty(batch.most), np.zeros((batch.most, batch.most))
+    residual, fitted, scores = np.empty(n), np.empty(n), np.empty((batch.targets.shape[1], n))
+    for model in range(len(batch.targets)):
+        first, size = extend_basis(batch, model, basis, loadings, ridge, raw)
+        if size == first:
+            continue
+        set_scaled(residual, 1.0, outcomes[model % len(outcomes)])
+        for a in range(len(batch.base), size):
+            coordinate = dot(basis[a], residual)
+            add_scaled(residual, -coordinate, basis[a])
+            if a >= first:
+                raw.effect[model, a - first] = coordinate
+        raw.dispersion[model] = dot(residual, residual) / (n - size)
+        if batch.sandwich:  # which counts an outlier where it matters, so the classical floor need not
+            bulk, most = 0.0, _CLIPPED**2 * raw.dispersion[model]
+            for i in range(n):
+                bulk += min(residual[i] ** 2, most)
+            raw.dispersion[model] = bulk / (n - size)
+            for a in range(first, size):
+                row, score = basis[a], scores[a - first]
+                for i in range(n):
+                    score[i] = row[i] * residual[i]
+            sum_sandwich(basis, first, size, scores, batch.members, model, raw)
+
+        effect, unshared = raw.effect[model], 1 - batch.own_variance * raw.triangle[model, 0, 0] ** 2
+        permuted = dot(effect, effect) > permuted_from * (size - first) * raw.dispersion[model] * unshared
+        if permuted or omitted.share > 0 or size - first > 1:
+            combine(basis[first:], size - first, effect, fitted)
+            raw.inflation[model] = omitted_inflation(omitted, fitted, batch.columns, batch.targets[model])
+        if size - first > 1 and len(batch.members.items) == 0:
+            raw.ceiling[model] = _variance_by_others(fitted, residual, size - first, n - size)
+        if permuted:
+            raw.permuted[model] = _permuted(basis[first:size], fitted, residual, noise, stratum, n - size)

@@ -1,0 +1,159 @@
+"""Many small GLM or Cox fits, with their sandwich variances and likelihood-ratio intervals."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..families import COX, Curve, Outcome, apply_hessian, risk_means, spread_over_risk_sets
+from ..jit import inner, kernel
+from ..linalg import add_scaled, dot, set_scaled, solve_upper
+from ..newton import maximise, new_work, profile_limit, whiten_design
+from ..permutation import mean_size
+from .basis import (
+    NO_MAXIMUM,
+    NOT_CONVERGED,
+    OK,
+    Batch,
+    Omitted,
+    Raw,
+    extend_basis,
+    new_basis,
+    omitted_inflation,
+    sum_sandwich,
+)
+
+_WORTH_A_SECOND_START = 2.5
+
+
+@inner
+def _cox_scores(outcome: Outcome, curve: Curve, direction: Floats, means: Floats, scores: Floats) -> None:
+    """Each sample's share of the score along `direction` (Lin and Wei's residuals, with Efron's ties)."""
+    risk_means(outcome, curve, direction, means)
+    spread_over_risk_sets(outcome, curve, means, scores)
+    for i in range(len(scores)):
+        scores[i] += direction[i] * curve.residual[i]
+    e = 0
+    while e < len(outcome.share):
+        tied, total = 0, 0.0
+        while e + tied < len(outcome.share) and outcome.upto[e + tied] == outcome.upto[e]:
+            total += means[e + tied]
+            tied += 1
+        for back in range(tied):
+            scores[outcome.order[outcome.upto[e] - back]] -= total / tied
+        e += tied
+
+
+@kernel
+def fit_likelihoods(
+    batch: Batch,
+    outcome: Outcome,
+    omitted: Omitted,
+    start: Floats,
+    firth: bool,
+    critical: float,
+    null_residuals: Floats,
+    raw: Raw,
+) -> None:
+    """`start` is a linear predictor to start from. With `critical` above 0, adds profile limits.
+
+    If `null_residuals` has rows, it only fills them: with each model's score residuals without its targets.
+    """
+    n, most = len(start), batch.most
+    basis, work = new_basis(batch), new_work(outcome, most)
+    beta, trial, direction = np.empty(most), np.empty(most), np.empty(most)
+    scores = np.empty((batch.targets.shape[1], n))
+    curve, factor = work.curve, work.factor
+    for a in range(len(batch.base)):
+        set_scaled(work.ridge[a][: len(batch.base)], 1.0, batch.base_precision[a])
+    for model in range(len(batch.targets)):
+        first, size = extend_basis(batch, model, basis, trial, work.ridge, raw)
+        if size == first:
+            continue
+        for a in range(size):
+            beta[a] = dot(basis[a], start) if a < first or not firth else 0.0
+        if len(null_residuals):
+            # A fit needs one term, which for Cox may have to be a target held at zero.
+            beta[first] = 0.0
+            null = maximise(outcome, basis, max(first, 1), first, beta, firth, 1e-8, work)
+            raw.loglik[model], raw.dispersion[model] = null, mean_size(curve.weight)
+            set_scaled(null_residuals[model], 1.0 if np.isfinite(null) else np.nan, curve.residual)
+            continue
+        null = maximise(outcome, basis, size, first, beta, firth, 1e-6, work) if firth else 0.0
+        top = maximise(outcome, basis, size, size, beta, firth, 1e-8 if firth else 1e-13, work)
+        if firth and not 2 * (top - null) < _WORTH_A_SECOND_START:
+            # Near separation Firth's likelihood can have several peaks. A low one overstates the evidence.
+            for a in range(size):
+                trial[a] = beta[a] if a < first else 0.0
+            null = np.fmax(null, maximise(outcome, basis, size, first, trial, firth, 1e-6, work))
+            top = maximise(outcome, basis, size, size, beta, firth, 1e-8, work)
+        if np.isnan(top + null):
+            raw.status[model] = NOT_CONVERGED
+            continue
+        raw.loglik[model] = top
+        raw.dispersion[model] = 1.0
+        triangle = raw.triangle[model]
+        for a in range(first, size):
+            if not factor[a, a] > 1e-4:
+                raw.status[model] = NO_MAXIMUM
+            for t in range(triangle.shape[1]):
+                triangle[a - first, t] *= factor[a, a]
+            raw.effect[model, a - first] = factor[a, a] * beta[a]
+            for b in range(a + 1, size):
+                add_scaled(triangle[a - first], factor[b, a], triangle[b - first])
+                raw.effect[model, a - first] += factor[b, a] * beta[b]
+        if raw.status[model] != OK:
+            continue
+
+        if not firth and (batch.sandwich or omitted.share > 0):
+            whiten_design(basis, size, work)
+        if omitted.share > 0:
+            apply_hessian(outcome, curve, work.rows[size - 1], work.scratch)
+            raw.inflation[model] = omitted_inflation(
+                omitted, work.scratch, batch.columns, batch.targets[model]
+            )
+        if batch.sandwich:
+            lone = 0.0
+            for a in range(first, size):
+                row, score = work.rows[a], scores[a - first]
+                if outcome.code == COX:
+                    _cox_scores(outcome, curve, row, work.scratch, score)
+                else:
+                    for i in range(n):
+                        score[i] = row[i] * curve.residual[i]
+                for g in range(len(batch.members.starts) - 1 if firth else 0):
+                    i = batch.members.items[batch.members.starts[g]]
+                    if batch.members.starts[g + 1] - batch.members.starts[g] == 1:
+                        # A lone binary outcome's variance follows from its mean, as without clusters.
+                        score[i], lone = 0.0, lone + curve.weight[i] * row[i] ** 2 / (size - first)
+            if outcome.code != COX:
+                for i in range(n):
+                    work.scratch[i] = np.sqrt(curve.weight[i])
+                spread = dot(curve.residual, curve.residual) / dot(work.scratch, work.scratch)
+                raw.dispersion[model] = spread * n / (n - size)
+                for a in range(size):
+                    row = work.rows[a]
+                    for i in range(n):
+                        row[i] *= work.scratch[i]
+            sum_sandwich(
+                basis if outcome.code == COX else work.rows, first, size, scores, batch.members, model, raw
+            )
+            for t in range(size - first):
+                raw.robust[model, t, t] += lone
+
+        if critical > 0:
+            goal, ratio = critical * np.sqrt(raw.inflation[model]), 2 * max(top - null, 0.0)
+            raw.ratio[model] = ratio / raw.inflation[model]
+            if batch.sandwich:  # Wallace's form of the t quantile
+                df = max(min(raw.robust_df[model], len(batch.members.starts) - 2), 1.0)
+                variance = max(raw.inflation[model], raw.robust[model, 0, 0])
+                goal = np.sqrt(variance * df * np.expm1(critical**2 / (df - 0.5)))
+                raw.ratio[model] = (df - 0.5) * np.log1p(ratio / variance / df)
+            pivot, root = factor[size - 1, size - 1], np.sqrt(ratio)
+            for a in range(size):
+                direction[a] = 1.0 if a == size - 1 else 0.0
+            solve_upper(factor, size, direction)
+            for side in range(2):
+                set_scaled(direction[:size], -1.0, direction)
+                limit = profile_limit(
+                    outcome, basis, size, beta, firth, top, direction, goal, root, trial, work
+                )
+                raw.limits[model, side] = limit * pivot
