@@ -97,61 +97,55 @@ class RandomEffect:
             return partial(_times, np.eye(half.shape[1]) - half.T @ half)
         return partial(self.damp, shares=shares)
 
-    def deviances(self, terms: Floats, y: Floats) -> Floats:
-        """At every tau, minus twice the restricted log-likelihood of y given the terms, less that at 0."""
-        return self._deviances(terms, y, [])[0]
-
-    def estimate(
-        self, terms: Floats, y: Floats, counts: Sequence[int] = (), price: float = 0.0
-    ) -> tuple[Spread, float]:
-        """By restricted maximum likelihood, with its deviance. An extra variance must gain `price`."""
-        plain, with_extra = self._deviances(terms, y, counts)
-        step = _least(plain)
-        if counts:
-            coarse = np.arange(0, step + _COARSE, _COARSE).clip(max=step)
-            place, extra, count = np.unravel_index(_least(grid := with_extra(coarse, _EXTRAS)), grid.shape)
-            if grid.min() < plain[step]:
-                near = np.arange(max(coarse[place] - _COARSE + 1, 0), min(coarse[place] + _COARSE, len(TAUS)))
-                fine = with_extra(near, _EXTRAS[[extra]])[:, 0, count] + price
-                if fine.min() < plain[step]:
-                    return Spread(
-                        int(near[_least(fine)]), counts[int(count)], float(_EXTRAS[extra])
-                    ), fine.min()
-        return Spread(step), plain[step]
-
-    def _deviances(
-        self, terms: Floats, y: Floats, counts: Sequence[int]
-    ) -> tuple[Floats, Callable[[Ints, Floats], Floats]]:
-        """At every tau, and as a function that gives them at some (taus, extra variances, counts)."""
-        rows, free, leading = np.vstack([terms, y]), len(y) - len(terms), max(counts, default=0)
-        modes = self.to_modes(rows)
-        grams = rows @ rows.T - (modes * self.shrinkage[:, None]) @ modes.T
-        grams += 1e-11 * len(y) * np.eye(len(rows))  # an exact fit stays finite
-        factors = np.linalg.cholesky(grams)
-        logs = 2 * np.log(np.diagonal(factors, axis1=1, axis2=2))
-        plain = free * logs[:, -1] + logs[:, :-1].sum(axis=1) + self.log_determinant
-        plain -= plain[0]
-
-        def with_extra(steps: Ints, extras: Floats) -> Floats:
-            # The leading modes are terms with a normal prior. One factor serves every count of them.
-            kept = 1 - self.shrinkage[steps, None, :leading]
-            cross = np.linalg.solve(factors[steps], modes[:, :leading] * kept)
-            joined = np.ones((len(steps), len(extras), leading + 1, leading + 1))
-            unexplained = kept * np.eye(leading) - cross[:, :-1].mT @ cross[:, :-1]
-            joined[..., :-1, :-1] = unexplained[:, None] * extras[:, None, None] + np.eye(leading)
-            joined[..., -1, :-1] = cross[:, None, -1] * np.sqrt(extras)[:, None]
-            joined[..., -1, -1] = 2.0  # y's own sum of squares is 1, and the spare 1 keeps the factor real
-            factor, ends = np.linalg.cholesky(joined), np.array(counts) - 1
-            left = np.maximum(1 - np.cumsum(factor[..., -1, :-1] ** 2, axis=-1)[..., ends], 1e-11)
-            volume = 2 * np.cumsum(np.log(np.diagonal(factor, axis1=2, axis2=3)), axis=-1)[..., ends]
-            return np.asarray(plain[steps, None, None] + free * np.log(left) + volume)
-
-        return plain, with_extra
-
     def share(self, spread: Spread, skipped: int = 0) -> float:
         """The effect's share of the noise variance, without its `skipped` largest modes."""
         variance = self.variances(spread)[skipped:].sum() / self.basis.shape[1]
         return float(variance / (1 + variance))
+
+
+class Restricted:
+    """The restricted likelihood of a random effect, for y given some terms."""
+
+    def __init__(self, effect: RandomEffect, terms: Floats, y: Floats) -> None:
+        rows = np.vstack([terms, y])
+        self._effect, self._modes, self._free = effect, effect.to_modes(rows), len(y) - len(terms)
+        shrunk = (self._modes * effect.shrinkage[:, None]).reshape(-1, self._modes.shape[1])
+        grams = rows @ rows.T - (shrunk @ self._modes.T).reshape(len(TAUS), len(rows), len(rows))
+        grams += 1e-11 * len(y) * np.eye(len(rows))  # an exact fit stays finite
+        self._factors = np.linalg.cholesky(grams)
+        logs = 2 * np.log(np.diagonal(self._factors, axis1=1, axis2=2))
+        deviances = self._free * logs[:, -1] + logs[:, :-1].sum(axis=1) + effect.log_determinant
+        self.deviances: Floats = deviances - deviances[0]  # at every tau, with no extra variance
+        self.step = _least(self.deviances)
+
+    def best(self, counts: Sequence[int] = (), price: float = 0.0) -> Spread:
+        """An extra variance, shared by one of these `counts` of leading modes, must gain `price`."""
+        least = self.deviances[self.step]
+        if counts:
+            coarse = np.arange(0, self.step + _COARSE, _COARSE).clip(max=self.step)
+            grid = self._with_extra(coarse, _EXTRAS, counts)
+            if grid.min() < least:
+                place, extra, count = map(int, np.unravel_index(_least(grid), grid.shape))
+                near = np.flatnonzero(abs(np.arange(len(TAUS)) - coarse[place]) < _COARSE)
+                fine = self._with_extra(near, _EXTRAS[[extra]], counts)[:, 0, count]
+                if fine.min() + price < least:
+                    return Spread(int(near[_least(fine)]), counts[count], float(_EXTRAS[extra]))
+        return Spread(self.step)
+
+    def _with_extra(self, steps: Ints, extras: Floats, counts: Sequence[int]) -> Floats:
+        """Deviances (steps, extras, counts). The leading modes are terms with a normal prior."""
+        leading, ends = max(counts), np.array(counts) - 1
+        kept = 1 - self._effect.shrinkage[steps, None, :leading]
+        cross = np.linalg.solve(self._factors[steps], self._modes[:, :leading] * kept)
+        unexplained = kept * np.eye(leading) - cross[:, :-1].mT @ cross[:, :-1]
+        joined = np.empty((len(steps), len(extras), leading + 1, leading + 1))
+        joined[..., :-1, :-1] = unexplained[:, None] * extras[:, None, None] + np.eye(leading)
+        joined[..., -1, :-1] = joined[..., :-1, -1] = cross[:, None, -1] * np.sqrt(extras)[:, None]
+        joined[..., -1, -1] = 2.0  # y's own sum of squares is 1, and the spare 1 keeps the factor real
+        factor = np.linalg.cholesky(joined)  # its leading blocks serve the smaller counts
+        left = np.maximum(1 - np.cumsum(factor[..., -1, :-1] ** 2, axis=-1)[..., ends], 1e-11)
+        volume = 2 * np.cumsum(np.log(np.diagonal(factor, axis1=2, axis2=3)), axis=-1)[..., ends]
+        return np.asarray(self.deviances[steps, None, None] + self._free * np.log(left) + volume)
 
 
 def _least(deviances: Floats) -> int:

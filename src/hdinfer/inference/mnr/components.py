@@ -33,7 +33,7 @@ def search_with_components(
     plain = search(remainder.components(0))
 
     def needed_beside(support: tuple[int, ...]) -> int:
-        return needed(remainder.estimate(*plain.model.left_by(support))[0])
+        return needed(remainder.estimate(*plain.model.left_by(support)))
 
     leading = remainder.components(max(remainder.counts, default=0))
     count = needed_beside(_surviving(plain.model, plain.fit.support, leading))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.families import Outcome
-from ...core.random_effect import RandomEffect, Spread
+from ...core.random_effect import RandomEffect, Restricted, Spread
 from ...core.subset import SubsetModel
 from ...core.subset.basis import Omitted
 from ...problem import Problem
@@ -61,7 +61,7 @@ def generalised_model(
         effect = remainder.effect
         model, fit, components = search_with_components(search_beside, needed, remainder, tuning)
         left = model.bare(model.columns, problem.nuisance).left_by(fit.support)
-        spread = remainder.estimate(*left)[0]
+        spread = remainder.estimate(*left)
         omitted = _omitted(effect, spread, len(components), p) if tuning.inflate else None
         factors = _attenuations(problem.outcome, fit, effect, left, len(components), tuning)
     assert isinstance(model, Generalised)
@@ -100,7 +100,7 @@ def _attenuations(
     tuning: Tuning,
 ) -> tuple[float, float]:
     """What the estimate of tau implies, if it is significant, and what its upper limit would."""
-    deviances = effect.deviances(*left)
+    deviances = Restricted(effect, *left).deviances
     upper = Spread(int(np.flatnonzero(deviances <= deviances.min() + tuning.plausible + 1e-4)[-1]))
     likely = (
         effect.share(Spread(int(deviances.round(4).argmin()))) if deviances.min() < -tuning.plausible else 0.0

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Ints
-from ...core.random_effect import RandomEffect, Whitener
+from ...core.random_effect import RandomEffect, Restricted, Whitener
 from ...core.subset import SubsetModel
 from ...errors import InputError
 from ...problem import Problem
@@ -67,9 +67,9 @@ def linear_model(
         subjects = RandomEffect.of_clusters(problem.clusters)
         first = selected
         if first is None:
-            whiten = subjects.whitener(subjects.estimate(nuisance, y)[0])
+            whiten = subjects.whitener(Restricted(subjects, nuisance, y).best())
             first = _select(whiten(columns), whiten(nuisance), whiten(y), None, tuning)[1].columns
-        spread = subjects.estimate(np.vstack([nuisance, columns[first]]), y)[0]
+        spread = Restricted(subjects, np.vstack([nuisance, columns[first]]), y).best()
         whiteners.append(subjects.whitener(spread))
         columns, nuisance, y = map(whiteners[0], (columns, nuisance, y))
         remainder = remainder and Remainder(columns, remainder.runner.local(), tuning)
@@ -88,7 +88,7 @@ def linear_model(
         model, fit, components = search_with_components(
             search_beside, lambda spread: spread.leading, remainder, tuning
         )
-        spread = remainder.effect.estimate(model.terms(fit.support), y)[0]
+        spread = Restricted(remainder.effect, model.terms(fit.support), y).best()
         whiteners += [remainder.effect.whitener(spread)] if spread.step else []
         own_variance, share = spread.tau / len(columns), remainder.effect.share(spread)
         notes.append(f"Many small effects make up an estimated {share:.0%} of the remaining variance.")
@@ -111,7 +111,8 @@ def _select(
         model = LeastSquares(columns, nuisance, y, permute=tuning.permute_selection)
         return model, search(model)
     found: dict[int, tuple[LeastSquares, Fit]] = {}
-    alone, deviance = remainder.effect.estimate(nuisance, y)
+    alone = Restricted(remainder.effect, nuisance, y)
+    deviance = alone.deviances[alone.step]
     for step in (0, alone.step):
         if found and _best(found)[1].criterion < found[0][0].fit(()).criterion + deviance - tuning.decisive:
             break
@@ -126,7 +127,7 @@ def _select(
             fit = search(model, support)
             if step not in found or fit.beats(found[step][1]):
                 found[step] = model, fit
-            support, step = fit.support, remainder.effect.estimate(model.terms(fit.support), y)[0].step
+            support, step = fit.support, Restricted(remainder.effect, model.terms(fit.support), y).step
     return _best(found)
 
 

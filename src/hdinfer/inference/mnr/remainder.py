@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.blocks import Runner, spans
 from ...core.linalg import squares
-from ...core.random_effect import RandomEffect, Spread
+from ...core.random_effect import RandomEffect, Restricted, Spread
 from ...selection.least_squares import Noise
 from .tuning import Tuning
 
@@ -46,8 +46,8 @@ class Remainder:
     def components(self, count: int) -> Floats:
         return np.asarray(self.effect.modes(count) * np.sqrt(self.columns.shape[1]))
 
-    def estimate(self, terms: Floats, y: Floats) -> tuple[Spread, float]:
-        return self.effect.estimate(terms, y, self.counts, self.tuning.leading_price)
+    def estimate(self, terms: Floats, y: Floats) -> Spread:
+        return Restricted(self.effect, terms, y).best(self.counts, self.tuning.leading_price)
 
     def noise(self, step: int) -> Noise:
         if step == 0:
