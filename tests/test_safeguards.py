@@ -37,8 +37,8 @@ def most_by_chance(draws):
         ("permuted-selection", Scenario("d", methylation, THREE, "skewed"), 200),
         (
             "leading-variance",
-            Scenario("e", factors(150, 500, "independent", 2), THREE, "normal", batches=3),
-            150,
+            Scenario("e", factors(150, 500, "independent", 20), NONE, "normal", batches=2),
+            300,
         ),
         ("components", Scenario("f", factors(200, 300), THREE, "survival", batches=2), 60),
     ],
