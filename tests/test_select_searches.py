@@ -9,9 +9,10 @@ from scipy import optimize, special
 
 import hdinfer as hd
 from hdinfer.problem import build_problem
-from hdinfer.selection.bayesian import prepare
-from hdinfer.selection.refit import Refits
+from hdinfer.selection.bayesian import posterior_near
 from hdinfer.selection.sampler import sample
+from hdinfer.selection.search import search
+from hdinfer.selection.stepwise import ebic_scorer
 
 
 def standardised(n, p, seed):
@@ -69,9 +70,9 @@ def test_inclusion_probabilities_equal_enumeration(family):
 
 
 def test_the_sampler_visits_all_sizes_alike(base_case):
-    refits, pool = Refits(build_problem(*base_case)), np.arange(60)
-    target, start = prepare(refits, pool, refits.forward(pool, pool[:0]), 60, None)
-    visits = sample(refits, target, start, 50_000, np.random.default_rng(0)).visits[target.least :]
+    scorer = ebic_scorer(build_problem(*base_case))
+    target, start = posterior_near(scorer, search(scorer), np.arange(60), 60, None)
+    visits = sample(target, start, 50_000, np.random.default_rng(0)).visits[target.min_size :]
     assert len(visits) >= 7
     np.testing.assert_allclose(visits, 1 / len(visits), rtol=0.25)
 

@@ -11,7 +11,7 @@ from ..errors import InputError, check_count, check_errors, check_probability
 from ..graphs.correlation import correlation
 from ..problem import Problem, build_problem
 from ..results.result import Result
-from ..selection.refit import Refits
+from ..selection.stepwise import ebic_scorer
 from .mnr.local_fits import LocalFits
 from .mnr.working import WorkingModel
 
@@ -35,7 +35,7 @@ class ScreenedFits(LocalFits):
         check_probability("level", level)
         robust = _is_robust(errors, problem)
         size, selection_size = _sizes(problem, size, selection_size)
-        selected = np.sort(Refits(problem).best_additions(np.zeros(0, np.int64), selection_size))
+        selected = np.sort(ebic_scorer(problem).best_additions((), selection_size))
         graph = correlation(problem.design, selected if selected_only else problem.targets, runner, size=size)
         super().__init__(
             problem,

@@ -17,12 +17,11 @@ from .bayesian import bayesian_subset
 from .choice import Choice
 from .penalised import lasso, mcp, ridge, scad
 from .reciprocal import reciprocal_lasso
-from .refit import Refits
 from .result import Selection
 from .scaled import scaled
 from .split_merge import split_and_merge
 from .stability import stability
-from .stepwise import stepwise
+from .stepwise import ebic_scorer, stepwise
 
 __all__ = ["METHODS", "Selection", "resolve_selector", "select"]
 
@@ -30,7 +29,7 @@ __all__ = ["METHODS", "Selection", "resolve_selector", "select"]
 def _stepwise(problem: Problem, runner: Runner, seed: int) -> Choice:
     columns = stepwise(problem)
     rule = "Features were added, dropped and swapped while the model improved."
-    return Choice(columns, Refits(problem).slopes(columns), rule)
+    return Choice(columns, ebic_scorer(problem).slopes(columns), rule)
 
 
 METHODS: dict[str, Callable[..., Choice]] = {

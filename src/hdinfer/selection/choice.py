@@ -11,7 +11,6 @@ from ..errors import InputError
 from ..problem import Problem
 
 MAX_LAMBDAS = 1000
-THINNED = "The sets along the path were refitted and thinned by the extended BIC. Estimates are refitted."
 
 
 class Choice(NamedTuple):
@@ -23,6 +22,7 @@ class Choice(NamedTuple):
     step: int = 0
     probability: Floats | None = None  # of every column
     lambda_power: int = 1  # the power of y's unit that lambda carries
+    thinned: bool = False  # whether the set is the scorer's best within the path, rather than one step's
 
 
 def checked_lambdas(lambdas: Any, zero: bool = True) -> Floats:

@@ -1,23 +1,24 @@
-"""Score logistic, count and Cox models."""
+"""Score models of any family by the extended BIC with gamma = 1 (Chen and Chen 2008)."""
 
-from math import log
+from math import isfinite, log
 
 import numpy as np
 
-from ..core.arrays import Floats
-from ..core.families import Curve, Outcome, apply_hessian, risk_means
+from ..core.arrays import Floats, Ints
+from ..core.families import GAUSSIAN, POISSON, Curve, Outcome, apply_hessian, evaluate, new_curve, risk_means
 from ..core.jit import kernel
-from ..core.linalg import dot, invert, orthonormalise
+from ..core.linalg import dot, orthonormalise
 from ..core.newton import fit_small
-from .moves import Fit, Likelihood, multiplicity
+from .scorer import ALL, Fit, Scorer, multiplicity
 
 _SLOPE_SD, _NUISANCE_SD = 2.5, 10.0  # on the standardised scale
 
 
-class Generalised(Likelihood):
-    """A GLM or Cox model, scored by the extended BIC. Its deviance is divided by `dispersion`."""
+class Generalised(Scorer):
+    """A GLM or Cox model whose `dispersion` is known."""
 
     swap_slack = 2.0
+    entrant_precision = _SLOPE_SD**-2  # of the prior on a slope that is yet to join
 
     def __init__(
         self,
@@ -30,17 +31,25 @@ class Generalised(Likelihood):
         super().__init__(columns, nuisance, outcome.effective_size, permute)
         self.outcome, self.dispersion = outcome, dispersion
 
+    def precisions(self, size: int) -> Floats:
+        """Of the prior on the nuisance terms and then the slopes, which keeps a separating fit finite."""
+        if self.outcome.code == GAUSSIAN:
+            return np.zeros(len(self.nuisance) + size)
+        return np.repeat([_NUISANCE_SD**-2, _SLOPE_SD**-2], [len(self.nuisance), size])
+
+    def _deviance(self, loglik: float) -> float:
+        return -2 * loglik / self.dispersion
+
     def _fit(self, support: tuple[int, ...], near: Fit | None) -> Fit:
-        fixed = len(self.nuisance)
-        ridge = prior_precisions(fixed, len(support))
+        fixed, ridge = len(self.nuisance), self.precisions(len(support))
         start = np.zeros(len(ridge))
         if near is not None:
             known = dict(zip(near.support, near.beta[fixed:], strict=True))
             start[:] = *near.beta[:fixed], *(known.get(k, 0.0) for k in support)
         loglik, beta, work = fit_small(self.outcome, self.terms(support), start, ridge, tolerance=1e-8)
         price = len(support) * log(self.effective_size) + multiplicity(len(support), len(self.columns))
-        criterion = np.inf if np.isnan(loglik) else price - 2 * loglik / self.dispersion
-        return Fit(support, criterion, beta, invert(work.factor, len(beta)), self.dispersion, work)
+        deviance = self._deviance(loglik) if isfinite(loglik) else np.inf
+        return Fit(support, deviance, deviance + price, beta, work.factor, self.dispersion, work)
 
     def bare(self, columns: Floats, nuisance: Floats) -> "Generalised":
         return Generalised(columns, nuisance, self.outcome, self.dispersion)
@@ -52,26 +61,55 @@ class Generalised(Likelihood):
     def as_linear(self, fit: Fit, column: int) -> Floats:
         return np.vstack([self.terms((*fit.support, column)), fit.curve.residual])
 
-    def curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
-        score, information, cross = curvature(self.outcome, fit.curve, self.terms(fit.support), self.columns)
-        return score, information + _SLOPE_SD**-2, cross
+    def curvature(self, fit: Fit, among: Ints | slice = ALL) -> tuple[Floats, Floats, Floats]:
+        terms, columns = self.terms(fit.support), self.columns[among]
+        probes = np.vstack([self.weighed(fit, terms), fit.curve.residual])
+        products = probes @ columns.T
+        information = _information(self.outcome, fit.curve, columns) + self.entrant_precision
+        return products[-1], information, products[:-1]
+
+    def weighed(self, fit: Fit, rows: Floats) -> Floats:
+        """The rows times the information in the fit's linear predictor."""
+        products = np.empty_like(rows)
+        for row, product in zip(rows, products, strict=True):
+            apply_hessian(self.outcome, fit.curve, row, product)
+        return products
 
 
-def prior_precisions(fixed: int, selected: int) -> Floats:
-    """Of the nuisance terms and then the slopes. The prior keeps a fit from running on to a perfect one."""
-    return np.repeat([_NUISANCE_SD**-2, _SLOPE_SD**-2], [fixed, selected])
+class Profiled(Generalised):
+    """Each set has its own best dispersion, as in the published selectors. Gains are plain score tests."""
+
+    entrant_precision = 0.0
+
+    def __init__(self, columns: Floats, nuisance: Floats, outcome: Outcome) -> None:
+        super().__init__(columns, nuisance, outcome, permute=False)
+        self.max_size, self.saturated = max(self.max_size, 1), saturated_loglik(outcome)
+        self._latest: Fit | None = None
+
+    def _deviance(self, loglik: float) -> float:
+        return profiled_deviance(self.outcome.code, len(self.outcome.y), 2 * (self.saturated - loglik))
+
+    def _fit(self, support: tuple[int, ...], near: Fit | None) -> Fit:
+        """Sets come one after another along a path, so each fit starts from the latest."""
+        fit = super()._fit(support, self._latest)
+        if fit.failed:
+            fit = super()._fit(support, None)
+        self._latest = None if fit.failed else fit
+        return fit
 
 
-def curvature(
-    outcome: Outcome, curve: Curve, terms: Floats, columns: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """At a fit of the terms: each column's score, own information, and cross information (terms, p)."""
-    probes = np.empty((len(terms) + 1, columns.shape[1]))
-    for term, probe in zip(terms, probes, strict=False):
-        apply_hessian(outcome, curve, term, probe)
-    probes[-1] = curve.residual
-    products = probes @ columns.T
-    return products[-1], _information(outcome, curve, columns), products[:-1]
+def saturated_loglik(outcome: Outcome) -> float:
+    if outcome.family == "poisson":
+        return evaluate(outcome, np.log(outcome.y + 1e-300) - outcome.offset, new_curve(outcome))
+    return 0.0
+
+
+@kernel
+def profiled_deviance(code: int, n: int, deviance: float) -> float:
+    """Minus twice the log-likelihood at the best dispersion, which for counts is at least 1."""
+    if code == GAUSSIAN or (code == POISSON and deviance > n):
+        return n * (1 + np.log(max(deviance / n, 1e-14)))
+    return deviance
 
 
 @kernel

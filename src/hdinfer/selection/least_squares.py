@@ -7,8 +7,8 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 from ..core.jit import kernel
-from ..core.linalg import cholesky, dot, invert, orthonormalise, solve_lower, solve_upper, squares
-from .moves import Fit, Likelihood, multiplicity
+from ..core.linalg import cholesky, dot, orthonormalise, solve_lower, solve_upper, squares
+from .scorer import ALL, Fit, Scorer, multiplicity
 
 _PRIOR_SHARE = 0.7  # a linear slope's prior variance, over the variance of y given the covariates
 
@@ -26,7 +26,7 @@ class Noise(NamedTuple):
         return cls(np.asarray, np.asarray, squares(columns), 0.0)
 
 
-class LeastSquares(Likelihood):
+class LeastSquares(Scorer):
     """The linear model, scored by its marginal likelihood.
 
     The BIC's fixed price per feature would be too low beside a large random effect, since the
@@ -47,18 +47,18 @@ class LeastSquares(Likelihood):
 
     def _cross_rows(self, support: tuple[int, ...]) -> Floats:
         if unseen := [k for k in support if k not in self._cross]:
-            self._cross.update(
-                zip(unseen, self.noise.weigh(self.columns[unseen]) @ self.columns.T, strict=True)
-            )
+            products = self.noise.weigh(self.columns[unseen]) @ self.columns.T
+            self._cross.update(zip(unseen, products, strict=True))
         return np.array([*self._fixed_cross[:-1], *(self._cross[k] for k in support)])
 
     def _fit(self, support: tuple[int, ...], near: Fit | None) -> Fit:
         cross, members = self._cross_rows(support), np.array(support, np.int64)
-        beta, inverse, variance, deviance = _solve_normal(
+        beta, factor, variance, deviance = _solve_normal(
             self._fixed_gram, self._fixed_cross[-1], cross, members, self.effective_size, self._prior
         )
-        criterion = deviance + self.noise.log_determinant + multiplicity(len(support), len(self.columns))
-        return Fit(support, criterion, beta, inverse, variance)
+        deviance += self.noise.log_determinant
+        criterion = deviance + multiplicity(len(support), len(self.columns))
+        return Fit(support, deviance, criterion, beta, factor, variance)
 
     def bare(self, columns: Floats, nuisance: Floats) -> "LeastSquares":
         return LeastSquares(columns, nuisance, self.y)
@@ -69,16 +69,16 @@ class LeastSquares(Likelihood):
     def as_linear(self, fit: Fit, column: int) -> Floats:
         return self.noise.whiten(np.vstack([self.terms((*fit.support, column)), self.y]))
 
-    def curvature(self, fit: Fit) -> tuple[Floats, Floats, Floats]:
-        cross = self._cross_rows(fit.support)
-        return self._fixed_cross[-1] - fit.beta @ cross, self.noise.information, cross
+    def curvature(self, fit: Fit, among: Ints | slice = ALL) -> tuple[Floats, Floats, Floats]:
+        cross = self._cross_rows(fit.support)[:, among]
+        return self._fixed_cross[-1, among] - fit.beta @ cross, self.noise.information[among], cross
 
 
 @kernel
 def _solve_normal(
     fixed_gram: Floats, y_cross: Floats, cross: Floats, support: Ints, n: int, prior: float
 ) -> tuple[Floats, Floats, float, float]:
-    """Coefficients, inverse Gram matrix, noise variance and marginal deviance. `fixed_gram` ends with y.
+    """Coefficients, Cholesky factor, noise variance and marginal deviance. `fixed_gram` ends with y.
 
     The slopes' prior is flat, at the height of a normal one with variance `prior`.
     """
@@ -99,4 +99,4 @@ def _solve_normal(
     deviance = (n - fixed) * np.log(variance) + len(support) * (np.log(prior / variance) - 1)
     for a in range(size):
         deviance += 2 * np.log(widened[a, a])
-    return beta, invert(gram, size), variance, deviance
+    return beta, gram, variance, deviance

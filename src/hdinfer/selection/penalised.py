@@ -13,9 +13,12 @@ from ..core.path import MAX_ACTIVE, Path, Penalty, solve_path
 from ..core.path_tuning import cross_validate, draw_folds
 from ..errors import InputError, check_choice, check_count
 from ..problem import Problem
-from .choice import THINNED, Choice, checked_lambdas, last_minimum
-from .refit import Refits
+from .choice import Choice, checked_lambdas, last_minimum
+from .generalised import Generalised, saturated_loglik
+from .scorer import Scorer
 from .screening import iterate_screening, screened, screening_size
+from .search import best_of, thin_largest
+from .stepwise import ebic_scorer
 
 RULES = {
     "ebic": "the extended BIC of each refitted set",
@@ -23,6 +26,7 @@ RULES = {
     "cv": "cross-validation, at its minimum",
     "cv-1se": "cross-validation, within one standard error of its minimum",
 }
+_THINNED = "The sets along the path were refitted and thinned by the extended BIC. Estimates are refitted."
 
 
 def lasso(
@@ -81,7 +85,7 @@ def ridge(
     if min(problem.design.columns.shape) > MAX_ACTIVE:
         raise InputError(f"Ridge needs at most {MAX_ACTIVE:,} samples or features. Use the elastic net.")
     choice = _penalised(problem, runner, seed, Penalty.lasso(0), tuning, lambdas, folds, None, None)
-    columns = Refits(problem).thinned_leaders(choice.beta)
+    columns = thin_largest(ebic_scorer(problem), choice.beta).columns
     rule = f"{choice.rule} The largest coefficients were thinned by the extended BIC."
     return choice._replace(columns=columns, rule=rule)
 
@@ -99,10 +103,10 @@ def _penalised(
 ) -> Choice:
     check_choice("tuning", tuning, [*RULES, "none"] if screen else RULES)
     grid = None if lambdas is None else checked_lambdas(lambdas) / problem.outcome_scale
-    refits, fold_of = Refits(problem), _folds(problem, tuning, folds, seed)
+    scorer, fold_of = ebic_scorer(problem), _folds(problem, tuning, folds, seed)
 
     def tune(pool: Ints | None) -> Choice:
-        return _tuned(refits, pool, runner, penalty, tuning, grid, fold_of)
+        return _tuned(problem, scorer, pool, runner, penalty, tuning, grid, fold_of)
 
     if screen is None:
         if size is not None:
@@ -115,12 +119,13 @@ def _penalised(
             raise InputError(
                 'tuning="none" fits no penalised model. Use it with method="sis" and size alone.'
             )
-        return screened(refits, size)
-    return iterate_screening(refits, size, tune, iterative=screen == "isis")
+        return screened(scorer, size)
+    return iterate_screening(scorer, size, tune, iterative=screen == "isis")
 
 
 def _tuned(
-    refits: Refits,
+    problem: Problem,
+    scorer: Scorer,
     pool: Ints | None,
     runner: Runner,
     penalty: Penalty,
@@ -129,8 +134,8 @@ def _tuned(
     folds: Ints | None,
 ) -> Choice:
     """The path on the columns in `pool`, or on all, and its best step."""
-    problem, outcome = refits.problem, refits.problem.outcome
-    data = refits.columns if pool is None else refits.columns[pool], outcome, problem.nuisance
+    outcome = problem.outcome
+    data = scorer.columns if pool is None else scorer.columns[pool], outcome, problem.nuisance
     if folds is not None:
         stop = outcome.effective_size // 2 if penalty.gamma < np.inf and grid is None else None
         validated = cross_validate(*data, folds, penalty=penalty, lambdas=grid, most=stop, runner=runner)
@@ -140,36 +145,39 @@ def _tuned(
     else:
         # Near saturation every deviance runs to zero, so the criteria are trusted only for small sets.
         n = outcome.effective_size
-        most = refits.most if tuning == "ebic" else max(int((n - refits.fixed) / np.log(n)), 1)
-        stop = most if grid is None else None
+        max_size = (
+            scorer.max_size if tuning == "ebic" else max(int((n - len(problem.nuisance)) / np.log(n)), 1)
+        )
+        stop = max_size if grid is None else None
         path = solve_path(*data, penalty=penalty, lambdas=grid, count=150, ratio=1e-4, most=stop)
         path = _widened(path, pool, problem)
         if tuning == "ebic":
-            columns, criterion = refits.best_of(path.supports())
+            best, criterion = best_of(scorer, path.supports())
         else:
-            deviance = _scaled_deviance(refits, path)
-            criterion = np.where(path.sizes <= most, deviance + path.sizes * np.log(n), np.inf)
+            deviance = _scaled_deviance(problem, scorer, path)
+            criterion = np.where(path.sizes <= max_size, deviance + path.sizes * np.log(n), np.inf)
         step = last_minimum(criterion)
         if tuning == "ebic" and (grid is None or len(grid) > 1):
-            return Choice(columns, refits.slopes(columns), THINNED, path, criterion, step)
+            beta = scorer.slopes(best.columns)
+            return Choice(best.columns, beta, _THINNED, path, criterion, step, thinned=True)
     rule = f"Lambda was chosen by {RULES[tuning]}." if len(path.lambdas) > 1 or grid is None else ""
     if grid is not None and len(path.lambdas) < len(grid):
         rule += " The path ends early, since the fit saturates."
     return Choice(path.support(step), path.at(step), rule.strip(), path, criterion, step)
 
 
-def _scaled_deviance(refits: Refits, path: Path) -> Floats:
+def _scaled_deviance(problem: Problem, scorer: Scorer, path: Path) -> Floats:
     """Each penalised fit's deviance over one dispersion, that of the path's best refitted set.
 
     A dispersion of each fit's own would fall with every noise feature, and so invite the next.
     """
-    n, family = refits.problem.design.n, refits.problem.family
-    plain = Refits(refits.problem, refits.problem.outcome)
-    deviance = 2 * (plain.top_loglik + n * path.loss)
+    n, family, saturated = problem.design.n, problem.family, saturated_loglik(problem.outcome)
+    deviance = 2 * (saturated + n * path.loss)
     if family not in ("gaussian", "poisson"):
         return deviance
-    best = refits.best_of(path.supports())[0]
-    dispersion = 2 * (plain.top_loglik - plain.fit(best).loglik) / (n - refits.fixed - len(best))
+    best = best_of(scorer, path.supports())[0].columns
+    plain = Generalised(scorer.columns, problem.nuisance, problem.outcome).fit(best)
+    dispersion = 0.0 if plain.failed else (2 * saturated + plain.deviance) / (n - len(plain.beta))
     return deviance / max(1e-14 if family == "gaussian" else 1.0, dispersion)
 
 

@@ -16,7 +16,9 @@ from ..core.linalg import cholesky, orthonormalise, set_scaled, solve_lower, sol
 from ..core.path import Path, Penalty, solve_path
 from ..problem import Problem
 from .choice import Choice, checked_lambdas, last_minimum, require_gaussian
-from .refit import Refits
+from .generalised import Profiled
+from .search import best_of
+from .stepwise import ebic_scorer
 
 MAX_SIZE = 40
 _CANDIDATES = 80
@@ -30,7 +32,7 @@ class _Search(NamedTuple):
     gram: Floats
     target: Floats
     total: float  # y'y / n
-    most: int
+    max_size: int
     members: Ints
     hessian: Floats
     step: Floats
@@ -38,31 +40,32 @@ class _Search(NamedTuple):
 
 def reciprocal_lasso(problem: Problem, runner: Runner, seed: int, *, lambdas: Any = None) -> Choice:
     require_gaussian(problem, "The reciprocal lasso")
-    refits, n, unit = Refits(problem), problem.design.n, problem.outcome_scale**3
-    most = min(refits.most, MAX_SIZE)
-    pool, starts = _candidates(refits, most)
-    rows, basis = np.vstack([refits.columns[pool], problem.outcome.y]), orthonormalise(problem.nuisance)[0]
+    scorer, n, unit = ebic_scorer(problem), problem.design.n, problem.outcome_scale**3
+    max_size = min(scorer.max_size, MAX_SIZE)
+    pool, starts = _candidates(scorer, max_size)
+    rows, basis = np.vstack([scorer.columns[pool], problem.outcome.y]), orthonormalise(problem.nuisance)[0]
     rows -= rows @ basis.T @ basis
     products = rows @ rows.T / n
-    buffers = np.empty(len(pool), np.int64), np.empty((most, most)), np.empty(most)
-    search = _Search(products[:-1, :-1].copy(), products[-1, :-1].copy(), products[-1, -1], most, *buffers)
+    buffers = np.empty(len(pool), np.int64), np.empty((max_size, max_size)), np.empty(max_size)
+    search = _Search(
+        products[:-1, :-1].copy(), products[-1, :-1].copy(), products[-1, -1], max_size, *buffers
+    )
     # A lone column enters below 32 / 27 of its squared correlation times its slope.
     top = 2 * np.max(np.abs(search.target) ** 3 / np.maximum(search.gram.diagonal(), 1e-10) ** 2) + 1e-12
     grid = top * 0.5 ** np.arange(60.0) if lambdas is None else checked_lambdas(lambdas, zero=False) / unit
 
     rng, fits, criterion = np.random.default_rng(seed), [np.zeros(len(pool))], []
-    for level in grid:
-        fits.append(
-            _minimise(search, level, np.vstack([fits[-1], starts]), rng.random((_ANNEALING_STEPS, 4)))
-        )
-        criterion.append(refits.ebic(pool[fits[-1] != 0]))
+    for lambda_ in grid:
+        uniforms = rng.random((_ANNEALING_STEPS, 4))
+        fits.append(_minimise(search, lambda_, np.vstack([fits[-1], starts]), uniforms))
+        criterion.append(scorer.criterion(pool[fits[-1] != 0]))
         best = int(np.count_nonzero(fits[1 + int(np.argmin(criterion))]))
-        if lambdas is None and np.count_nonzero(fits[-1]) >= min(best + _PAST_BEST, most):
+        if lambdas is None and np.count_nonzero(fits[-1]) >= min(best + _PAST_BEST, max_size):
             break
     beta = np.array(fits[1:])
     steps, places = np.nonzero(beta)
     coefficients = csr_array((beta[steps, places], (steps, pool[places])), (len(beta), problem.design.p))
-    residuals = problem.outcome.y - beta @ refits.columns[pool]
+    residuals = problem.outcome.y - beta @ scorer.columns[pool]
     nuisance: Floats = residuals @ np.linalg.pinv(problem.nuisance)
     loss = np.mean((residuals - nuisance @ problem.nuisance) ** 2, axis=1) / 2
     path, step = Path(grid[: len(beta)], coefficients, nuisance, loss), last_minimum(np.array(criterion))
@@ -70,21 +73,21 @@ def reciprocal_lasso(problem: Problem, runner: Runner, seed: int, *, lambdas: An
     return Choice(path.support(step), path.at(step), rule, path, np.array(criterion), step, lambda_power=3)
 
 
-def _candidates(refits: Refits, most: int) -> tuple[Ints, Floats]:
+def _candidates(scorer: Profiled, max_size: int) -> tuple[Ints, Floats]:
     """The columns to search among, and the MCP path's distinct sign patterns on them."""
-    nuisance = refits.problem.nuisance
-    path = solve_path(refits.columns, refits.outcome, nuisance, penalty=Penalty.mcp(), ratio=1e-4, most=most)
-    supports = [support for support in path.supports() if len(support) <= most]
-    best = refits.best_of(supports)[0]
-    ranked = [*supports, refits.best_additions(best[:0], _CANDIDATES)]
-    ranked = [best, refits.best_additions(best, _CANDIDATES // 4), *ranked]
+    data = scorer.columns, scorer.outcome, scorer.nuisance
+    path = solve_path(*data, penalty=Penalty.mcp(), ratio=1e-4, most=max_size)
+    supports = [support for support in path.supports() if len(support) <= max_size]
+    best = best_of(scorer, supports)[0].columns
+    ranked = [*supports, scorer.best_additions((), _CANDIDATES)]
+    ranked = [best, scorer.best_additions(best, _CANDIDATES // 4), *ranked]
     pool = np.sort(list(dict.fromkeys(np.concatenate(ranked).tolist()))[:_CANDIDATES])
-    starts = np.vstack([path.coefficients[:, pool].toarray(), refits.slopes(best)[pool]])
+    starts = np.vstack([path.coefficients[:, pool].toarray(), scorer.slopes(best)[pool]])
     return pool, starts[np.unique(np.sign(starts), axis=0, return_index=True)[1]]
 
 
 @kernel
-def _fit(search: _Search, level: float, beta: Floats) -> float:
+def _fit(search: _Search, lambda_: float, beta: Floats) -> float:
     """Minimise in place over the nonzero coefficients, keeping their signs. Returns the objective."""
     gram, members, hessian, step = search.gram, search.members, search.hessian, search.step
     size = 0
@@ -92,7 +95,7 @@ def _fit(search: _Search, level: float, beta: Floats) -> float:
         if beta[j] != 0:
             members[size] = j
             size += 1
-    if size > search.most:
+    if size > search.max_size:
         return np.inf
     value = search.total
     for _ in range(100):
@@ -102,7 +105,7 @@ def _fit(search: _Search, level: float, beta: Floats) -> float:
             for b in range(size):
                 hessian[a, b] = 2 * gram[j, members[b]]
                 fitted += gram[j, members[b]] * beta[members[b]]
-            cost = level / abs(beta[j])
+            cost = lambda_ / abs(beta[j])
             value += beta[j] * (fitted - 2 * search.target[j]) + cost
             step[a] = 2 * (search.target[j] - fitted) + cost / beta[j]
             hessian[a, a] += 2 * cost / beta[j] ** 2
@@ -124,22 +127,22 @@ def _fit(search: _Search, level: float, beta: Floats) -> float:
 
 @kernel
 def _try(
-    search: _Search, level: float, state: Floats, trial: Floats, leaver: int, j: int, sign: int
+    search: _Search, lambda_: float, state: Floats, trial: Floats, leaver: int, j: int, sign: int
 ) -> float:
     """Drop `leaver`, give column j this sign (0 drops it too), and refit."""
     set_scaled(trial, 1.0, state)
     trial[leaver] = 0.0
-    trial[j] = sign * max(level ** (1 / 3), abs(state[leaver]))
-    return _fit(search, level, trial)
+    trial[j] = sign * max(lambda_ ** (1 / 3), abs(state[leaver]))
+    return _fit(search, lambda_, trial)
 
 
 @kernel
-def _minimise(search: _Search, level: float, starts: Floats, uniforms: Floats) -> Floats:
+def _minimise(search: _Search, lambda_: float, starts: Floats, uniforms: Floats) -> Floats:
     count = starts.shape[1]
     best, state, trial, least = np.zeros(count), np.empty(count), np.empty(count), search.total
     for row in range(len(starts)):
         start = starts[row]
-        value = _fit(search, level, start)
+        value = _fit(search, lambda_, start)
         if value < least:
             least = value
             set_scaled(best, 1.0, start)
@@ -148,12 +151,12 @@ def _minimise(search: _Search, level: float, starts: Floats, uniforms: Floats) -
     set_scaled(state, 1.0, best)
     for t in range(len(uniforms)):
         # About one marginal feature's worth at first, falling a hundredfold.
-        temperature = level ** (2 / 3) * 2 * 0.01 ** (t / len(uniforms))
+        temperature = lambda_ ** (2 / 3) * 2 * 0.01 ** (t / len(uniforms))
         j = int(uniforms[t, 0] * count)
         leaver = int(uniforms[t, 1] * count) if t % 2 else j
         for _ in range(count if t % 2 else 0):
             leaver = leaver if state[leaver] != 0 else (leaver + 1) % count
-        value = _try(search, level, state, trial, leaver, j, int(3 * uniforms[t, 2]) - 1)
+        value = _try(search, lambda_, state, trial, leaver, j, int(3 * uniforms[t, 2]) - 1)
         if value < current - temperature * np.log(uniforms[t, 3]):
             current = value
             set_scaled(state, 1.0, trial)
@@ -168,9 +171,9 @@ def _minimise(search: _Search, level: float, starts: Floats, uniforms: Floats) -
             for j in range(count):
                 for sign in range(-1, 2):
                     if j == leaver or (best[leaver] != 0 and best[j] == 0 and sign != 0):
-                        value = _try(search, level, best, trial, leaver, j, sign)
+                        value = _try(search, lambda_, best, trial, leaver, j, sign)
                         if value < least - 1e-8 * abs(least):
                             least = value
                             set_scaled(best, 1.0, trial)
-    _fit(search, level, best)
+    _fit(search, lambda_, best)
     return best

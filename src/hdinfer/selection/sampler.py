@@ -13,7 +13,8 @@ from ..core.families import GAUSSIAN, Outcome
 from ..core.jit import kernel
 from ..core.linalg import set_scaled
 from ..core.newton import Work, maximise, new_work
-from .refit import Refits, profiled_deviance
+from .generalised import Profiled, profiled_deviance
+from .scorer import Fit
 
 _BURN_IN = 0.2
 _CHUNK = 2000
@@ -24,15 +25,15 @@ class Target(NamedTuple):
 
     outcome: Outcome
     columns: Floats
+    nuisance: Floats
     pool: Ints
-    fixed: int
-    top_loglik: float
+    saturated: float
     price: float
-    firth: bool  # always False; a literal in its place would compile the Newton fit a second time
-    least: int
-    most: int
+    min_size: int
+    max_size: int
     proposal: Floats  # each column's chance of being proposed
     cumulative: Floats
+    firth: bool = False  # a literal in its place would compile the Newton fit a second time
 
 
 class Chain(NamedTuple):
@@ -52,24 +53,29 @@ class Posterior(NamedTuple):
     visits: Floats  # each size's share of the steps
 
 
-def sample(refits: Refits, target: Target, start: Ints, draws: int, rng: np.random.Generator) -> Posterior:
+def log_posterior(fit: Fit, price: float) -> float:
+    return -fit.deviance / 2 - len(fit.support) * price
+
+
+def sample(target: Target, start: Ints, draws: int, rng: np.random.Generator) -> Posterior:
     """Run one chain from the places `start` in the pool."""
-    fixed, room = target.fixed, target.fixed + target.most + 1
-    members, terms = np.full((2, target.most + 1), -1), np.zeros((room, refits.columns.shape[1]))
-    beta, work = np.zeros((2, room)), new_work(target.outcome, room)
-    fit, used = refits.fit(target.pool[start]), fixed + len(start)
-    members[0, : len(start)], terms[:used] = start, refits.terms(target.pool[start])
+    scorer = Profiled(target.columns, target.nuisance, target.outcome)
+    fixed, capacity = len(target.nuisance), len(target.nuisance) + target.max_size + 1
+    members, terms = np.full((2, target.max_size + 1), -1), np.zeros((capacity, scorer.columns.shape[1]))
+    beta, work = np.zeros((2, capacity)), new_work(target.outcome, capacity)
+    fit, used = scorer.fit(target.pool[start]), fixed + len(start)
+    members[0, : len(start)], terms[:used] = start, scorer.terms(fit.support)
     beta[0, :used] = np.nan_to_num(fit.beta)
-    np.fill_diagonal(work.ridge, refits.ridge(target.most + 1))
-    value = np.array([-refits.deviance(fit.loglik) / 2 - len(start) * target.price])
-    chain = Chain(members, beta, terms, work, np.zeros(target.most + 1), value)
+    np.fill_diagonal(work.ridge, scorer.precisions(target.max_size + 1))
+    value = np.array([log_posterior(fit, target.price)])
+    chain = Chain(members, beta, terms, work, np.zeros(target.max_size + 1), value)
 
     steady, burn_in = max(draws / 200, 10.0), int(_BURN_IN * draws)
     held, total, reference = np.zeros(len(target.pool) + 1), 0.0, -np.inf
-    visits, best, best_value = np.zeros(target.most + 1), start, value[0]
+    visits, best, best_value = np.zeros(target.max_size + 1), start, value[0]
     for first in [*range(0, burn_in, _CHUNK), *range(burn_in, draws, _CHUNK)]:
         count = min(_CHUNK, (burn_in if first < burn_in else draws) - first)
-        states, trace = np.empty((count, target.most + 1), np.int64), np.empty((2, count))
+        states, trace = np.empty((count, target.max_size + 1), np.int64), np.empty((2, count))
         gains = steady / np.maximum(steady, np.arange(first, first + count))
         _run(target, chain, int(np.sum(members[0] >= 0)), rng.random((count, 4)), gains, states, trace)
         if trace[0].max() > best_value + 1e-6:
@@ -97,13 +103,13 @@ def _draw(cumulative: Floats, uniform: float) -> int:
 def _load(target: Target, chain: Chain, members: Ints, place: int) -> None:
     if members[place] >= 0:
         column = target.columns[target.pool[members[place]]]
-        set_scaled(chain.terms[target.fixed + place], 1.0, column)
+        set_scaled(chain.terms[len(target.nuisance) + place], 1.0, column)
 
 
 @kernel
-def _log_posterior(target: Target, chain: Chain, size: int) -> float:
-    """Of the proposal. One Newton step is exact for a Gaussian outcome."""
-    outcome, used = target.outcome, target.fixed + size
+def _score_proposal(target: Target, chain: Chain, size: int) -> float:
+    """The log posterior. One Newton step is exact for a Gaussian outcome."""
+    outcome, used = target.outcome, len(target.nuisance) + size
     terms, beta = chain.terms, chain.beta[1]
     if used == 0:  # a fit needs one term, so the empty Cox model gets a row of zeros
         set_scaled(terms[0], 0.0, terms[0])
@@ -112,18 +118,18 @@ def _log_posterior(target: Target, chain: Chain, size: int) -> float:
     loglik = maximise(outcome, terms, used, used, beta, target.firth, tolerance, chain.work)
     if np.isnan(loglik):
         return -np.inf
-    deviance = profiled_deviance(outcome.code, len(outcome.y), 2 * (target.top_loglik - loglik))
+    deviance = profiled_deviance(outcome.code, len(outcome.y), 2 * (target.saturated - loglik))
     return -deviance / 2 - size * target.price
 
 
 @kernel
 def _step(target: Target, chain: Chain, size: int, uniforms: Floats) -> int:
     """One Metropolis-Hastings step. Returns the new size."""
-    members, beta, fixed = chain.members, chain.beta, target.fixed
+    members, beta, fixed = chain.members, chain.beta, len(target.nuisance)
     change = int(3 * uniforms[0]) - 1  # delete, swap or add
     entrant, new_size = _draw(target.cumulative, uniforms[1]), size + change
     place = size if change > 0 else int(uniforms[2] * size)
-    if not target.least <= new_size <= target.most or (change == 0 and size == 0):
+    if not target.min_size <= new_size <= target.max_size or (change == 0 and size == 0):
         return size
     for a in range(size):
         if change >= 0 and members[0, a] == entrant:
@@ -142,7 +148,7 @@ def _step(target: Target, chain: Chain, size: int, uniforms: Floats) -> int:
         members[1, place], beta[1, fixed + place] = members[1, new_size], beta[1, fixed + new_size]
         members[1, new_size] = -1
     _load(target, chain, members[1], place)
-    value = _log_posterior(target, chain, new_size)
+    value = _score_proposal(target, chain, new_size)
     rise = value - chain.log_weight[new_size] - chain.value[0] + chain.log_weight[size]
     if not np.log(uniforms[3]) < rise + np.log(odds):
         _load(target, chain, members[0], place)
@@ -164,5 +170,5 @@ def _run(
         for a in range(states.shape[1]):
             states[t, a] = chain.members[0, a]
         trace[0, t], trace[1, t] = chain.value[0], chain.log_weight[size]
-        for k in range(target.least, target.most + 1):
-            chain.log_weight[k] += gains[t] * ((k == size) - 1 / (target.most - target.least + 1))
+        for k in range(target.min_size, target.max_size + 1):
+            chain.log_weight[k] += gains[t] * ((k == size) - 1 / (target.max_size - target.min_size + 1))

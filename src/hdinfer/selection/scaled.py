@@ -7,7 +7,8 @@ from ..core.path_tuning import quantile_level, scaled_lasso, universal_level
 from ..errors import check_choice
 from ..problem import Problem
 from .choice import Choice, require_gaussian
-from .refit import Refits
+from .search import thin_largest
+from .stepwise import ebic_scorer
 
 
 def scaled(problem: Problem, runner: Runner, seed: int, *, tuning: str = "ebic") -> Choice:
@@ -21,7 +22,7 @@ def scaled(problem: Problem, runner: Runner, seed: int, *, tuning: str = "ebic")
     rule = f"The noise has standard deviation {sigma:.3g}, at lambda0 = {lambda0:.3g}."
     if tuning != "ebic":
         return Choice(np.flatnonzero(fit.beta), fit.beta, rule)
-    refits = Refits(problem)
-    columns = refits.thinned_leaders(fit.beta)
+    scorer = ebic_scorer(problem)
+    columns = thin_largest(scorer, fit.beta).columns
     rule += " The set was thinned by the extended BIC. Estimates are refitted."
-    return Choice(columns, refits.slopes(columns), rule)
+    return Choice(columns, scorer.slopes(columns), rule)

@@ -11,11 +11,10 @@ import numpy as np
 from ..core.arrays import Ints
 from ..errors import check_count
 from ..problem import Problem
-from .choice import THINNED, Choice
-from .refit import Refits
+from .choice import Choice
+from .scorer import Scorer
 
 _ROUNDS = 10
-_NONE = np.zeros(0, np.int64)
 
 
 def screening_size(problem: Problem, size: int | None) -> int:
@@ -28,26 +27,26 @@ def screening_size(problem: Problem, size: int | None) -> int:
     return min(size, p)
 
 
-def screened(refits: Refits, size: int) -> Choice:
-    columns = np.sort(refits.best_additions(_NONE, size))
-    beta = np.zeros(len(refits.columns))
+def screened(scorer: Scorer, size: int) -> Choice:
+    columns = np.sort(scorer.best_additions((), size))
+    beta = np.zeros(len(scorer.columns))
     beta[columns] = np.nan
-    if size < refits.outcome.effective_size - refits.fixed and size <= 200:
-        beta = refits.slopes(columns)
+    if size < scorer.effective_size - len(scorer.nuisance) and size <= 200:
+        beta = scorer.slopes(columns)
     return Choice(columns, beta, f"These are the {size:,} features with the strongest marginal association.")
 
 
-def iterate_screening(refits: Refits, size: int, tune: Callable[[Ints], Choice], iterative: bool) -> Choice:
+def iterate_screening(scorer: Scorer, size: int, tune: Callable[[Ints], Choice], iterative: bool) -> Choice:
     """Fit on the screened features. The iterative form then refills the places that the fit left empty."""
-    first = max(2 * size // 3, 1) if iterative and size < len(refits.columns) else size
-    choice, seen = tune(np.sort(refits.best_additions(_NONE, first))), set()
+    first = max(2 * size // 3, 1) if iterative and size < len(scorer.columns) else size
+    choice, seen = tune(np.sort(scorer.best_additions((), first))), set()
     for _ in range(_ROUNDS - 1 if iterative else 0):
         members = choice.columns
         if len(members) >= size or tuple(members) in seen:
             break
         seen.add(tuple(members))
-        latest = tune(np.union1d(members, refits.best_additions(members, size - len(members))))
-        if latest.rule == THINNED and refits.ebic(latest.columns) > refits.ebic(members):
+        latest = tune(np.union1d(members, scorer.best_additions(members, size - len(members))))
+        if latest.thinned and scorer.criterion(latest.columns) > scorer.criterion(members):
             break  # a path on more candidates can lose the better set
         choice = latest
     how = "Iterative screening" if iterative else "Screening"

@@ -10,10 +10,13 @@ from ..core.arrays import Ints
 from ..core.blocks import Runner, spans
 from ..core.families import Outcome
 from ..problem import Problem
-from .bayesian import check_sampler, merged, prepare
+from .bayesian import average_chains, check_sampler, posterior_near
 from .choice import Choice
-from .refit import Refits
+from .generalised import Profiled
 from .sampler import sample
+from .scorer import Fit, Scorer
+from .search import forward, thin
+from .stepwise import ebic_scorer
 
 BLOCK = 500
 _LENIENT = 0.05
@@ -34,21 +37,24 @@ def split_and_merge(
     order = np.random.default_rng(seed).permutation(p)
     blocks = list(enumerate(order[span] for span in spans(p, BLOCK)))
     check_sampler(problem, size, cutoff, draws, 1 + len(blocks) / _BLOCK_SHARE)
-    refits, carried = Refits(problem), order[:0]
+    scorer, carried, pool = ebic_scorer(problem), order[:0], np.arange(p)
     if len(blocks) == 1:
-        return merged(
-            problem, runner, seed, np.arange(p), refits.forward(np.arange(p), carried), size, cutoff, draws
-        )
+        start = _good_model(scorer, pool, carried).columns
+        return average_chains(problem, runner, seed, pool, start, size, cutoff, draws)
     for _ in range(_PASSES):
-        shared = problem, refits.outcome, carried, seed, size, draws // _BLOCK_SHARE
-        pool = np.unique(
-            np.concatenate([carried, *runner.map(_survivors, blocks, *shared, label="Searching blocks")])
-        )
-        choice = merged(problem, runner, seed, pool, refits.forward(pool, carried), size, cutoff, draws)
+        shared = problem, scorer.outcome, carried, seed, size, draws // _BLOCK_SHARE
+        survivors = runner.map(_survivors, blocks, *shared, label="Searching blocks")
+        pool = np.unique(np.concatenate([carried, *survivors]))
+        start = _good_model(scorer, pool, carried).columns
+        choice = average_chains(problem, runner, seed, pool, start, size, cutoff, draws)
         if np.isin(choice.columns, carried).all():
             break
         carried = choice.columns
     return choice._replace(rule=f"{len(pool):,} features survived their blocks. {choice.rule}")
+
+
+def _good_model(scorer: Scorer, pool: Ints, carried: Ints) -> Fit:
+    return thin(scorer, forward(scorer, scorer.fit(carried[: scorer.max_size]), pool)[1].support)
 
 
 def _survivors(
@@ -60,9 +66,7 @@ def _survivors(
     size: int | None,
     draws: int,
 ) -> Ints:
-    refits, pool = Refits(problem, outcome), np.union1d(block[1], carried)
-    target, start = prepare(refits, pool, refits.forward(pool, carried), len(pool), size)
-    posterior = sample(refits, target, start, draws, np.random.default_rng((seed, 1, block[0])))
-    return np.union1d(
-        pool[posterior.probability >= min(_LENIENT, posterior.probability.max())], posterior.best
-    )
+    scorer, pool = Profiled(problem.design.columns, problem.nuisance, outcome), np.union1d(block[1], carried)
+    target, start = posterior_near(scorer, _good_model(scorer, pool, carried), pool, len(pool), size)
+    probability, best, _ = sample(target, start, draws, np.random.default_rng((seed, 1, block[0])))
+    return np.union1d(pool[probability >= min(_LENIENT, probability.max())], best)

@@ -13,7 +13,7 @@ from ..core.path_tuning import draw_folds, restandardised
 from ..errors import InputError, check_count, check_probability
 from ..problem import Problem
 from .choice import Choice
-from .refit import Refits
+from .stepwise import ebic_scorer
 
 MAX_DRAWS = 100_000
 
@@ -33,9 +33,9 @@ def stability(
         raise InputError(f"cutoff is {cutoff}. Stability selection needs one above 0.5, such as 0.75.")
     if draws % 2 or draws > MAX_DRAWS:
         raise InputError(f"draws is {draws}. Halves come in pairs: give an even number up to {MAX_DRAWS:,}.")
-    p, room = problem.design.p, (2 * cutoff - 1) * problem.design.p
+    p, divisor = problem.design.p, (2 * cutoff - 1) * problem.design.p
     if size is None:
-        size = max(min(int(np.sqrt(room)), problem.outcome.effective_size // 4), 1)
+        size = max(min(int(np.sqrt(divisor)), problem.outcome.effective_size // 4), 1)
     check_count("size", size)
     if size >= p:
         raise InputError(
@@ -47,9 +47,9 @@ def stability(
     columns = np.flatnonzero(probability >= cutoff)
     rule = (
         f"They are among the lasso's first {size} in at least {cutoff:.0%} of {draws} half samples. "
-        f"The bound on the expected number of false ones is {size**2 / room:.2g}."
+        f"The bound on the expected number of false ones is {size**2 / divisor:.2g}."
     )
-    return Choice(columns, Refits(problem).slopes(columns), rule, probability=probability)
+    return Choice(columns, ebic_scorer(problem).slopes(columns), rule, probability=probability)
 
 
 def _lasso_on_half(half: tuple[int, int, int], problem: Problem, size: int) -> Ints:

@@ -5,11 +5,11 @@ from scipy import special
 
 from ..core.arrays import Floats, Ints
 from ..core.blocks import spans
-from ..core.families import Outcome, apply_hessian
+from ..core.families import Outcome
 from ..problem import Problem
-from .generalised import Generalised
+from .generalised import Generalised, Profiled
 from .least_squares import LeastSquares
-from .moves import Fit
+from .scorer import Fit
 from .search import search
 
 _ROUNDS = 5
@@ -20,6 +20,14 @@ def stepwise(problem: Problem) -> Ints:
     if problem.family == "gaussian":
         return search(LeastSquares(problem.design.columns, problem.nuisance, problem.outcome.y)).columns
     return generalised_search(problem, problem.nuisance)[1].columns
+
+
+def ebic_scorer(problem: Problem) -> Profiled:
+    """The scorer that tunes and thins selections. Overdispersed counts are negative binomial."""
+    outcome = problem.outcome
+    if problem.family == "poisson":
+        outcome = generalised_search(problem, problem.nuisance)[0].outcome
+    return Profiled(problem.design.columns, problem.nuisance, outcome)
 
 
 def generalised_search(
@@ -55,16 +63,13 @@ def _overdispersion(outcome: Outcome, fit: Fit) -> float:
 
 def _design_effect(model: Generalised, support: tuple[int, ...], clusters: Ints) -> float:
     """How many times clustering multiplies the variance of a score, for the more affected features."""
-    curve, terms = model.fit(support).curve, model.terms(support)
-    pulls = np.empty_like(terms)
-    for term, pull in zip(terms, pulls, strict=True):
-        apply_hessian(model.outcome, curve, term, pull)
+    fit, terms = model.fit(support), model.terms(support)
     order, ratios = np.argsort(clusters, kind="stable"), []
     starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
-    projection = pulls.T @ model.fit(support).inverse
+    projection = model.weighed(fit, terms).T @ fit.inverse
     for span in spans(len(model.columns), max(2**20 // len(clusters), 1)):
         block = model.columns[span]
-        scores = ((block - block @ projection @ terms) * curve.residual)[:, order]
+        scores = ((block - block @ projection @ terms) * fit.curve.residual)[:, order]
         summed = np.add.reduceat(scores, starts, axis=1)
         ratios.append(np.sum(summed**2, axis=1) / (np.sum(scores**2, axis=1) + 1e-300))
     return max(1.0, round(float(np.quantile(np.concatenate(ratios), 0.75)), 1))

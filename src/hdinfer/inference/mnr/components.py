@@ -12,13 +12,13 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.random_effect import Spread
-from ...selection.moves import Fit, Likelihood
+from ...selection.scorer import Fit, Scorer
 from .remainder import Remainder
 from .tuning import Tuning
 
 
 class Found(NamedTuple):
-    model: Likelihood  # its nuisance terms end with the components
+    model: Scorer  # its nuisance terms end with the components
     fit: Fit
     components: Floats
 
@@ -44,7 +44,7 @@ def search_with_components(
     return adjusted if count else plain
 
 
-def _surviving(model: Likelihood, support: tuple[int, ...], components: Floats) -> tuple[int, ...]:
+def _surviving(model: Scorer, support: tuple[int, ...], components: Floats) -> tuple[int, ...]:
     """The members that would still be worth their price beside the components."""
     if not support:
         return support

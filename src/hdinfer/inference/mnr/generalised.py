@@ -15,7 +15,7 @@ from ...core.subset import SubsetModel
 from ...core.subset_kernels import Omitted
 from ...problem import Problem
 from ...selection.generalised import Generalised
-from ...selection.moves import Fit
+from ...selection.scorer import Fit
 from ...selection.stepwise import generalised_search
 from .components import Found, search_with_components
 from .remainder import Remainder

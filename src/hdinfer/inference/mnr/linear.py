@@ -15,7 +15,7 @@ from ...core.subset import SubsetModel
 from ...errors import InputError
 from ...problem import Problem
 from ...selection.least_squares import LeastSquares
-from ...selection.moves import Fit
+from ...selection.scorer import Fit
 from ...selection.search import search
 from .components import Found, search_with_components
 from .remainder import Remainder

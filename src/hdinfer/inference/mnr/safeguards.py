@@ -11,7 +11,7 @@ import numpy as np
 from ...core.arrays import Ints
 from ...core.families import Outcome
 from ...results.estimates import Estimates, critical_value
-from ...selection.moves import Fit, Likelihood
+from ...selection.scorer import Fit, Scorer
 from .tuning import Tuning
 
 # The variance of the noise behind each model, against which omitted effects dilute the coefficients.
@@ -28,7 +28,7 @@ class Doubts:
     attenuation: tuple[float, float] = (1.0, 1.0)  # the likely and largest shrinkage by omitted effects
 
 
-def doubts_about(fit: Fit, likelihood: Likelihood, tuning: Tuning) -> Doubts:
+def doubts_about(fit: Fit, likelihood: Scorer, tuning: Tuning) -> Doubts:
     count, support = len(fit.support), np.array(fit.support, np.int64)
     if count in (0, len(likelihood.columns)):
         return Doubts()
