@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 import hdinfer as hd
 
 FITS = """
@@ -27,6 +29,27 @@ def test_a_second_process_compiles_nothing():
     assert "data loaded" in done.stdout
     assert "saved" not in done.stdout
     assert done.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("statement", "callee"),
+    [
+        ("from .middle import scaled", "scaled"),
+        ("from . import (\n    middle,\n)", "middle.scaled"),
+        ("import trial.middle", "trial.middle.scaled"),
+    ],
+)
+def test_an_edit_two_imports_away_renews_a_kernel(tmp_path, statement, callee):
+    template = "from hdinfer.core.jit import kernel\n{}\n@kernel\ndef {}(x):\n    return {}\n"
+    package = tmp_path / "trial"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    (package / "middle.py").write_text(template.format("from .far import FACTOR", "scaled", "FACTOR * x"))
+    (package / "caller.py").write_text(template.format(statement, "call", f"{callee}(x)"))
+    code = f"import sys; sys.path.append({str(tmp_path)!r}); from trial.caller import call; print(call(1))"
+    for factor in ("2", "30"):
+        (package / "far.py").write_text(f"FACTOR = {factor}")
+        assert run(code).stdout.strip() == factor
 
 
 def test_without_a_cache_folder_it_warns_once_and_works():

@@ -1,9 +1,12 @@
 """The one decorator for Numba kernels."""
 
+import re
 import sys
 import warnings
 import zlib
 from collections.abc import Callable
+from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -12,10 +15,7 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Numba's cache watches only a kernel's own file. Kernels may also call those in the files below,
-# whose checksum goes into every cache name so that an edit there leaves no stale caller.
-_LIBRARIES = ("linalg", "families", "newton", "permutation", "path_descent", "path_gram", "path_scan")
-_CHECKSUM = zlib.crc32(b"".join((Path(__file__).parent / f"{name}.py").read_bytes() for name in _LIBRARIES))
+_IMPORT = re.compile(r"\n(?:from (\S+) )?import (\([^)]*\)|.*)")
 
 # Reordering lets sums use SIMD. Full fastmath would make NaN checks unreliable.
 _OPTIONS: dict[str, Any] = {
@@ -32,9 +32,8 @@ class _FirstCompilation(event.Listener):
     told = False
 
     def on_start(self, compilation: Any) -> None:
-        function = getattr(
-            compilation.data["dispatcher"], "py_func", None
-        )  # every library's events come here
+        # Every library's events come here.
+        function = getattr(compilation.data["dispatcher"], "py_func", None)
         if not self.told and str(getattr(function, "__module__", "")).startswith("hdinfer"):
             self.told = True
             print("hdinfer: compiling for this machine. This happens once.", file=sys.stderr)
@@ -46,9 +45,34 @@ class _FirstCompilation(event.Listener):
 event.register("numba:compile", _FirstCompilation())
 
 
+@cache
+def _source(module: str) -> tuple[bytes, set[str]]:
+    """A loaded module's text, and the modules of its own package that it imports at the top level."""
+    loaded, names = sys.modules[module], set()
+    text = Path(str(loaded.__file__)).read_bytes()
+    for origin, imported in _IMPORT.findall("\n" + text.decode()):
+        origin = resolve_name(origin, loaded.__package__)
+        names |= {origin, *(f"{origin}.{name}".lstrip(".") for name in re.findall(r"[\w.]+", imported))}
+    return text, {
+        name for name in names if name in sys.modules and name.split(".")[0] == module.split(".")[0]
+    }
+
+
+@cache
+def _checksum(module: str) -> int:
+    """Of all the source that a module's kernels can reach.
+
+    Numba's cache watches only a kernel's own file, but compiles in the kernels and constants of others.
+    """
+    reached = [module]
+    for name in reached:
+        reached += sorted(_source(name)[1].difference(reached))
+    return zlib.crc32(b"".join(_source(name)[0] for name in reached))
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, release the GIL, and cache the machine code on disk."""
-    function.__qualname__ += f"_{_CHECKSUM:08x}"
+    function.__qualname__ += f"_{_checksum(function.__module__):08x}"
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:
