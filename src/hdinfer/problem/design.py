@@ -15,6 +15,7 @@ from ..core.linalg import dot, set_scaled
 from ..errors import InputError, listing, nearest
 from .matrix import Matrix
 from .repeats import find_repeats
+from .sample_order import order_samples
 from .storage import allocate, check_size
 
 _BLOCK_CELLS = 2**18
@@ -67,7 +68,11 @@ class Design:
         return np.flatnonzero(np.isin(self.column_of, columns))
 
     def locate(self, features: Any) -> Ints:
-        """The input positions of features given by name, or by a boolean mask."""
+        """The input positions of features given by name, or by a boolean mask, which may carry names."""
+        if isinstance(features, pd.Series) and pd.api.types.is_bool_dtype(features):
+            unlabelled = features.index.equals(pd.RangeIndex(len(self.names)))
+            if not unlabelled or features.index.isin(self.names.to_flat_index()).all():
+                return np.sort(self.locate(features[features].index))
         single = isinstance(features, str) or not isinstance(features, Iterable)
         wanted = pd.Index([features] if single else list(features), tupleize_cols=False)
         if wanted.dtype == bool and len(wanted) == len(self.names):
@@ -100,7 +105,7 @@ def standardise(matrix: Matrix, rows: Ints, memory: int | str | None = None) -> 
     if len(varying) == 0:
         raise InputError("No feature of X varies across the samples. Check that X holds the measurements.")
 
-    sample_order = np.argsort(extremity.astype(np.float32), kind="stable")
+    sample_order = order_samples(columns, extremity)
     probe = np.empty(n)
     probe[sample_order] = np.random.default_rng(0).standard_normal(n)
     keys = np.abs(columns @ probe)
@@ -191,14 +196,14 @@ def _originals(columns: Floats, ordered: Ints, keys: Floats) -> tuple[Ints, Floa
     """
     n = columns.shape[1]
     original, sign = np.arange(len(columns)), np.ones(len(columns))
-    reach = 6 * np.sqrt(n * _COPY_DISTANCE)
+    key_gap = 6 * np.sqrt(n * _COPY_DISTANCE)
     for place in range(len(ordered)):
         j = ordered[place]
         if original[j] != j:
             continue
         for later in range(place + 1, len(ordered)):
             k = ordered[later]
-            if keys[k] - keys[j] > reach:
+            if keys[k] - keys[j] > key_gap:
                 break
             correlation = dot(columns[j], columns[k]) / n
             if original[k] == k and 2 * (1 - abs(correlation)) < _COPY_DISTANCE:
