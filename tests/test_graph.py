@@ -138,6 +138,7 @@ def test_graphs_for_other_features_are_refused(base_case):
         ("psi", {"size": 3}),
         ("psi", {"alpha": 5}),
         ("window", {"size": 0}),
+        ("greedy", {"threshold": "abc"}),
         ("correlation", {"threshold": 2}),
         ("correlation", {"size": 2.5}),
         ("glasso", {"penalty": 0}),
@@ -160,6 +161,16 @@ def test_a_saved_graph_fits_names_of_any_kind(base_case, names, tmp_path):
     assert graph.options == {"size": 1}
     X = X.set_axis(X.columns.to_flat_index(), axis=1)
     assert_same(table(X, y, graph), table(X, y, graph.adjacency))
+
+
+@pytest.mark.parametrize("name", ["graph.json", "graph"])
+def test_a_saved_graph_is_found_by_its_name_as_text(base_case, tmp_path, name):
+    hd.learn_graph(base_case[0]).save(tmp_path / name)
+    assert_same(table(*base_case, str(tmp_path / name)), table(*base_case, "greedy"))
+    with pytest.raises(hd.InputError, match="Cannot read"):
+        table(*base_case, str(tmp_path / "absent.json"))
+    with pytest.raises(hd.InputError, match="Choose one of"):
+        table(*base_case, "gredy")
 
 
 def test_version_1_files_open():

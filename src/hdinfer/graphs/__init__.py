@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -65,8 +66,9 @@ def learn_graph(
     """
     check_choice("method", method, METHODS)
     known = METHODS[method].__kwdefaults__ or {}
-    for option in options.keys() - known.keys():
-        raise InputError(f"The {method} graph has no option {option}. Its options are: {', '.join(known)}.")
+    if unknown := [option for option in options if option not in known]:
+        remedy = f"Its options are: {', '.join(known)}."
+        raise InputError(f"The {method} graph has no option {unknown[0]}. {remedy}")
     with Runner(threads, client, progress).session() as runner:
         design = build_design(X)
         found = METHODS[method](design, np.arange(design.p), runner, **options)
@@ -76,6 +78,8 @@ def learn_graph(
 
 def resolve_graph(graph: Any, design: Design, targets: Ints, runner: Runner) -> tuple[Neighbourhoods, str]:
     """The targets' neighbourhoods, and the name of the method behind them: "given" for a bare matrix."""
+    if isinstance(graph, str) and graph not in METHODS and (Path(graph).suffix or Path(graph).is_file()):
+        graph = Path(graph)
     if isinstance(graph, str):
         check_choice("graph", graph, METHODS)
         return METHODS[graph](design, targets, runner), graph

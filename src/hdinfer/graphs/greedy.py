@@ -1,5 +1,7 @@
 """Greedy neighbourhoods: for each feature, keep adding the one that most reduces its residual variance."""
 
+from numbers import Real
+
 import numpy as np
 
 from ..core.arrays import Floats, Ints, Lists
@@ -26,8 +28,8 @@ def close_correlates(design: Design, targets: Ints, runner: Runner) -> Correlate
 
 def greedy(design: Design, targets: Ints, runner: Runner, *, threshold: float = 5.0) -> Neighbourhoods:
     """A neighbour must raise twice the log-likelihood by `threshold` times log p."""
-    if not threshold >= 0:
-        raise InputError(f"threshold is {threshold}. Give a number of at least 0, such as 5.")
+    if not isinstance(threshold, Real) or not threshold >= 0:
+        raise InputError(f"threshold is {threshold!r}. Give a number of at least 0, such as 5.")
     if len(targets) == 0:
         return Neighbourhoods(targets, Lists.of([]))
     correlates = close_correlates(design, targets, runner)
