@@ -12,27 +12,27 @@ import pandas as pd
 
 from ..core.arrays import Lists
 from ..errors import InputError
-from ..graphs.graph import Graph
 from .atomic import FilePath, atomic_write
 
 _FORMAT, _VERSION = "hdinfer-graph", 1
 
 
-def write_graph(graph: Graph, path: FilePath) -> None:
+def write_graph(path: FilePath, names: pd.Index, lists: Lists, method: str, options: dict[str, Any]) -> None:
     content = {
         "format": _FORMAT,
         "version": _VERSION,
-        "method": graph.method,
-        "options": graph.options,
-        "features": [name if type(name) is int else str(name) for name in graph.names.tolist()],
-        "sizes": graph.lists.sizes.tolist(),
-        "neighbours": graph.lists.items.tolist(),
+        "method": method,
+        "options": options,
+        "features": [name if type(name) is int else str(name) for name in names.tolist()],
+        "sizes": lists.sizes.tolist(),
+        "neighbours": lists.items.tolist(),
     }
     with atomic_write(path) as draft:
         draft.write_text(json.dumps(content, separators=(",", ":")) + "\n", encoding="utf-8")
 
 
-def read_graph(path: FilePath) -> Graph:
+def read_graph(path: FilePath) -> tuple[pd.Index, Lists, str, dict[str, Any]]:
+    """What `write_graph` was given."""
     try:
         content = json.loads(Path(path).expanduser().read_bytes())
     except OSError as error:
@@ -51,7 +51,7 @@ def read_graph(path: FilePath) -> Graph:
     if not _is_sound(content):
         raise InputError(f"The graph in {path} is damaged. Learn it and save it again.")
     lists = Lists.sized(*(np.array(content[key], np.int64) for key in ("sizes", "neighbours")))
-    return Graph(pd.Index(content["features"]), lists, content["method"], content["options"])
+    return pd.Index(content["features"]), lists, content["method"], content["options"]
 
 
 def _is_sound(content: dict[str, Any]) -> bool:
@@ -68,6 +68,5 @@ def _is_sound(content: dict[str, Any]) -> bool:
 
 
 def _are_positions(numbers: list[Any], count: int) -> bool:
-    return (
-        set(map(type, numbers)) <= {int} and min(numbers, default=0) >= 0 and max(numbers, default=0) < count
-    )
+    whole = set(map(type, numbers)) <= {int}
+    return whole and min(numbers, default=0) >= 0 and max(numbers, default=0) < count

@@ -76,14 +76,14 @@ class Graph:
         """Write the graph as a JSON file, which every later release can read."""
         from ..files.graph_file import write_graph
 
-        write_graph(self, path)
+        write_graph(path, self.names, self.lists, self.method, self.options)
 
     @staticmethod
     def load(path: str | PathLike[str]) -> "Graph":
         """Read a file that `save` wrote."""
         from ..files.graph_file import read_graph
 
-        return read_graph(path)
+        return Graph(*read_graph(path))
 
     def __repr__(self) -> str:
         sizes = self.lists.sizes
