@@ -10,17 +10,23 @@ from typing import Any, TypeVar
 
 from ..errors import InputError, check_choice, check_count
 from .blas import single_threaded_blas
-from .cluster import Cluster
+from .cluster import Cluster, drawn_ahead
 from .progress import tracked
 
 Block = TypeVar("Block")
 Value = TypeVar("Value")
+_CACHED_CELLS = 2**18  # 2 MB of floats, which stay in the processor's cache
 
 
 def spans(count: int, size: int) -> list[slice]:
     """Consecutive slices of near-equal length, at most `size`, that cover range(count)."""
     parts = -(-count // max(size, 1))
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+
+
+def cached_spans(count: int, n: int) -> list[slice]:
+    """Spans of `count` rows of length n, for work that reads a block more than once."""
+    return spans(count, max(_CACHED_CELLS // n, 16))
 
 
 @dataclass(frozen=True)
@@ -66,12 +72,12 @@ class Runner:
             yield self if self.client is None else replace(self, _cluster=Cluster(self.client))
 
     @contextmanager
-    def aside(self, task: Callable[["Runner"], Value], brief: bool) -> Iterator[Callable[[], Value]]:
-        """Run a brief task on one more thread during the `with` block. Yields a getter for its value.
+    def background(self, task: Callable[["Runner"], Value], quick: bool) -> Iterator[Callable[[], Value]]:
+        """Run a quick task on one more thread during the `with` block. Yields a getter for its value.
 
-        A task that is not brief runs when its value is asked for, where Ctrl-C can stop it.
+        A task that is not quick runs when its value is asked for, where Ctrl-C can stop it.
         """
-        if not brief or self.workers == 1:
+        if not quick or self.workers == 1:
             yield lambda: task(self)
             return
         with ThreadPoolExecutor(1) as pool:
@@ -106,13 +112,8 @@ class Runner:
         self, function: Callable[..., Value], blocks: Iterable[Block], shared: tuple[Any, ...]
     ) -> Iterator[Value]:
         pool = ThreadPoolExecutor(self.workers)
-        pending: deque[Any] = deque()
         try:
-            for block in blocks:
-                pending.append(pool.submit(function, block, *shared))
-                if len(pending) > 2 * self.workers:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            futures = (pool.submit(function, block, *shared) for block in blocks)
+            yield from (future.result() for future in drawn_ahead(futures, deque(), 2 * self.workers))
         finally:
             pool.shutdown(cancel_futures=True)

@@ -14,6 +14,16 @@ _RETRIES = 3
 _SMALL_BYTES = 2**16
 
 
+def drawn_ahead(jobs: Iterable[Value], pending: deque[Value], count: int) -> Iterator[Value]:
+    """The jobs in order, with `count` more already drawn. Those wait in `pending`, to be cancelled."""
+    for job in jobs:
+        pending.append(job)
+        if len(pending) > count:
+            yield pending.popleft()
+    while pending:
+        yield pending.popleft()
+
+
 class Cluster:
     def __init__(self, client: Any) -> None:
         self.client = client
@@ -25,30 +35,23 @@ class Cluster:
         """Results in order. If a worker dies with the last copy of some data, that data is sent again."""
 
         def submit(block: Any) -> tuple[Any, Any]:
-            return block, self.client.submit(
-                _run, function, _Opaque(block), *map(self._remote, shared), pure=False
-            )
+            arguments = _Opaque(block), *map(self._remote, shared)
+            return block, self.client.submit(_run, function, *arguments, pure=False)
 
         def collect(block: Any, future: Any) -> Any:
             for _ in range(_RETRIES):
                 try:
                     return future.result()
                 except CancelledError:
-                    self._sent = {
-                        key: sent for key, sent in self._sent.items() if sent[1].status == "finished"
-                    }
+                    self._sent = {k: sent for k, sent in self._sent.items() if sent[1].status == "finished"}
                     future = submit(block)[1]
             return future.result()
 
         window = 3 * max(sum(self.client.nthreads().values()), 1)
         pending: deque[tuple[Any, Any]] = deque()
         try:
-            for block in blocks:
-                pending.append(submit(block))
-                if len(pending) > window:
-                    yield collect(*pending.popleft())
-            while pending:
-                yield collect(*pending.popleft())
+            for block, future in drawn_ahead(map(submit, blocks), pending, window):
+                yield collect(block, future)
         finally:
             if pending:
                 self.client.cancel([future for _, future in pending])

@@ -10,6 +10,7 @@ from .blocks import Runner, spans
 from .path import TOLERANCE, Paths, gram_paths, lasso_paths
 
 _MOST_FOR_GRAM = 4500  # columns; the matrix takes 160 MB
+_BLOCK_WORK = 2**26  # multiplications in one pass over a block's fits
 
 
 class Nodewise(NamedTuple):
@@ -42,7 +43,7 @@ class Lassos(NamedTuple):
     def block_size(self) -> int:
         """How many fits make a block of work."""
         p, n = self.columns.shape
-        return int(np.clip(2**26 // (p * min(n, p)), 2, 128))
+        return int(np.clip(_BLOCK_WORK // (p * min(n, p)), 2, 128))
 
     def without(self, samples: Ints) -> Self:
         """The same on the other samples."""

@@ -10,6 +10,7 @@ from scipy import special
 from .arrays import Floats, Ints
 from .blocks import Runner
 from .families import Outcome, evaluate, new_curve
+from .linalg import squares
 from .path import LASSO, Path, Penalty, solve_path
 
 _FOLD_TOLERANCE = 1e-2  # moves a held-out deviance by about a twentieth of its standard error
@@ -53,7 +54,7 @@ def restandardised(columns: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]
     part = np.take(columns, rows, axis=1)
     mean = part.mean(axis=1)
     part -= mean[:, None]
-    scale = np.sqrt(np.einsum("ij,ij->i", part, part) / len(rows))
+    scale = np.sqrt(squares(part) / len(rows))
     scale[scale < 1e-10] = np.inf
     part *= 1 / scale[:, None]
     return part, mean, scale
@@ -63,7 +64,7 @@ def _deviances(outcome: Outcome, predictors: Floats) -> Floats:
     """Minus twice the log-likelihood of each row, from the saturated model's for counts."""
     y = outcome.y
     if outcome.family == "gaussian":
-        return np.asarray(np.sum((y - outcome.offset - predictors) ** 2, axis=1))
+        return squares(y - outcome.offset - predictors)
     curve = new_curve(outcome)
     best = np.sum(special.xlogy(y, y) - y) if outcome.family == "poisson" else 0.0
     return 2 * (best - np.array([evaluate(outcome, eta, curve) for eta in np.ascontiguousarray(predictors)]))

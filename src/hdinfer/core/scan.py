@@ -11,14 +11,14 @@ import numpy as np
 
 from ..errors import InputError, import_extra
 from .arrays import Floats, Ints
-from .blocks import Runner, spans
+from .blocks import Runner, cached_spans, spans
 from .jit import kernel
 from .leaders import Leaders, merge, offer_entries, offer_tile
 from .linalg import dot
 
 _TILE = 768  # a tile of products stays in cache while it is read
 _BLOCK_FLOPS = 1.6e10  # about a fifth of a second
-_BLOCK_CELLS = 2**22
+_BLOCK_CELLS = 2**22  # of each side's single-precision copy
 _GPU_SIDE = 16384
 _SPARE = 4
 _ROUNDING = 1e-5  # bounds the error of a float32 correlation
@@ -78,7 +78,7 @@ def strongest_correlates(
         for span, part in parts:
             merge(leaders.part(span), part)
 
-    jobs = [(targets[span], leaders.index[span]) for span in spans(len(targets), max(2**20 // n, 64))]
+    jobs = [(targets[span], leaders.index[span]) for span in cached_spans(len(targets), n)]
     ranked = list(runner.map(_rank, jobs, columns, count, floor, label="Ranking neighbours"))
     return Correlates(*(np.concatenate(parts) for parts in zip(*ranked, strict=True)))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats, Ints, Lists
-from ..core.blocks import spans
+from ..core.blocks import cached_spans
 from ..errors import InputError, listing
 from ..problem import Design
 from .graph import Graph
@@ -89,6 +89,6 @@ def _usable(columns: Ints, others: Ints, design: Design, targets: Ints) -> tuple
 
 def _closeness(design: Design, first: Ints, second: Ints) -> Floats:
     columns, products = design.columns, np.empty(len(first))
-    for span in spans(len(first), 2**17 // design.n):
+    for span in cached_spans(len(first), design.n):
         products[span] = np.einsum("ij,ij->i", columns[first[span]], columns[second[span]])
     return np.abs(products) / design.n

@@ -5,7 +5,7 @@ from numbers import Real
 import numpy as np
 
 from ..core.arrays import Floats, Ints, Lists
-from ..core.blocks import Runner, spans
+from ..core.blocks import Runner, cached_spans
 from ..core.jit import kernel
 from ..core.linalg import dot
 from ..core.scan import Correlates, strongest_correlates
@@ -41,7 +41,7 @@ def greedy(design: Design, targets: Ints, runner: Runner, *, threshold: float = 
     pools = np.sort(np.hstack([correlates.index, relayed[relays].reshape(len(targets), -1)]), axis=1)
 
     most = min(_MOST_NEIGHBOURS, design.n // SAMPLES_PER_NEIGHBOUR)
-    jobs = [(targets[span], pools[span]) for span in spans(len(targets), max(2**19 // design.n, 16))]
+    jobs = [(targets[span], pools[span]) for span in cached_spans(len(targets), design.n)]
     bar = threshold * np.log(max(design.p, 2))
     chosen = runner.map(_choose, jobs, design.columns, most, bar, label="Choosing neighbours")
     return Neighbourhoods(targets, Lists.unpadded(np.vstack(list(chosen))), correlates, SAMPLES_PER_NEIGHBOUR)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats, Ints
-from ..core.blocks import spans
+from ..core.blocks import cached_spans
 from ..core.jit import kernel
 from ..core.linalg import dot, set_scaled
 from ..errors import InputError, listing, nearest
@@ -18,7 +18,6 @@ from .repeats import find_repeats
 from .sample_order import order_samples
 from .storage import allocate, check_size
 
-_BLOCK_CELLS = 2**18
 _VARIES, _CONSTANT, _ONE_SAMPLE, _NOT_FINITE = range(4)
 _REASONS = {_CONSTANT: "constant", _ONE_SAMPLE: "varies in one sample only"}
 _COPY_DISTANCE = 1e-12  # mean squared difference between standardised columns
@@ -96,7 +95,7 @@ def standardise(matrix: Matrix, rows: Ints, memory: int | str | None = None) -> 
     columns = allocate(count, n, memory)
     every_row = slice(None) if n == len(matrix.samples) else rows
     scale, state, extremity = np.zeros(count), np.empty(count, np.int64), np.zeros(n)
-    for span in spans(count, max(_BLOCK_CELLS // n, 16)):
+    for span in cached_spans(count, n):
         columns[span] = matrix.block(span)[every_row].T
         _standardise(columns[span], scale[span], state[span], extremity)
     if (state == _NOT_FINITE).any():

@@ -4,8 +4,9 @@ import numpy as np
 from scipy import special
 
 from ..core.arrays import Floats, Ints
-from ..core.blocks import spans
+from ..core.blocks import cached_spans
 from ..core.families import Outcome
+from ..core.linalg import squares
 from ..problem import Problem
 from .generalised import Generalised, Profiled
 from .least_squares import LeastSquares
@@ -67,9 +68,9 @@ def _design_effect(model: Generalised, support: tuple[int, ...], clusters: Ints)
     order, ratios = np.argsort(clusters, kind="stable"), []
     starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
     projection = model.weighed(fit, terms).T @ fit.inverse
-    for span in spans(len(model.columns), max(2**20 // len(clusters), 1)):
+    for span in cached_spans(len(model.columns), len(clusters)):
         block = model.columns[span]
         scores = ((block - block @ projection @ terms) * fit.curve.residual)[:, order]
         summed = np.add.reduceat(scores, starts, axis=1)
-        ratios.append(np.sum(summed**2, axis=1) / (np.sum(scores**2, axis=1) + 1e-300))
+        ratios.append(squares(summed) / (squares(scores) + 1e-300))
     return max(1.0, round(float(np.quantile(np.concatenate(ratios), 0.75)), 1))

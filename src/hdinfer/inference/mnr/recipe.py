@@ -61,7 +61,7 @@ class Recipe:
             return self._working_model(problem, Remainder(columns, runner, self.tuning), runner)
 
         # Selection is mostly serial, so where it is brief it runs beside the search for neighbours.
-        with runner.aside(
+        with runner.background(
             model, self.selector is None and columns.size * min(columns.shape) < _BRIEF
         ) as working:
             graph = self._neighbourhoods(problem, runner)
