@@ -12,7 +12,7 @@ from sklearn.linear_model import Lasso
 import hdinfer as hd
 from hdinfer.core.arrays import Lists
 from hdinfer.core.blocks import Runner
-from hdinfer.core.path_tuning import quantile_level, scaled_lasso
+from hdinfer.core.path_tuning import quantile_lambda, scaled_lasso
 from hdinfer.graphs import pair_tests
 from hdinfer.graphs.glasso import GraphicalLasso
 
@@ -108,7 +108,7 @@ def test_nodewise_neighbours_are_scikit_learns_supports():
 
 
 def test_nodewise_defaults_to_the_scaled_lasso():
-    columns, level = standardised(100, 60), quantile_level(100, 60)
+    columns, level = standardised(100, 60), quantile_lambda(100, 60)
     slopes = np.abs([scaled_lasso(columns, columns[j], lambda0=level, exclude=j).beta for j in range(60)])
     found, strength = hd.learn_graph(columns.T, "nodewise").adjacency.toarray(), np.maximum(slopes, slopes.T)
     assert strength[~found].max() < 0.01  # noise levels settle to within a few percent

@@ -9,7 +9,7 @@ from hdinfer.core.families import FAMILIES, Outcome
 from hdinfer.core.path import LASSO, Penalty, gram_paths, lasso_paths, solve_path
 from hdinfer.core.path_descent import new_working_set
 from hdinfer.core.path_gram import gram_lasso
-from hdinfer.core.path_tuning import cross_validate, draw_folds, quantile_level, scaled_lasso
+from hdinfer.core.path_tuning import cross_validate, draw_folds, quantile_lambda, scaled_lasso
 
 PENALTIES = {
     "lasso": LASSO,
@@ -190,11 +190,11 @@ def test_cross_validation_equals_a_plain_loop():
 def test_scaled_lasso_is_its_own_fixed_point():
     columns, outcome, nuisance = make()
     fit = scaled_lasso(columns, outcome.y, nuisance[:1])
-    peer = Lasso(fit.level, tol=1e-12, max_iter=10**6).fit(columns.T, outcome.y)
+    peer = Lasso(fit.penalty, tol=1e-12, max_iter=10**6).fit(columns.T, outcome.y)
     np.testing.assert_allclose(fit.beta, peer.coef_, atol=1e-6)
     assert fit.sigma == pytest.approx(np.std(outcome.y - peer.predict(columns.T)), rel=1e-6)
     assert scaled_lasso(columns, 1e3 * outcome.y, nuisance[:1]).sigma == pytest.approx(1e3 * fit.sigma)
-    assert quantile_level(200, 500) == pytest.approx(0.18141, abs=1e-5)
+    assert quantile_lambda(200, 500) == pytest.approx(0.18141, abs=1e-5)
     top = np.abs(columns @ outcome.y).max() / (80 * outcome.y.std())
     assert not scaled_lasso(columns, outcome.y, nuisance[:1], lambda0=1.001 * top).beta.any()
     assert scaled_lasso(columns, outcome.y, nuisance[:1], lambda0=0.999 * top).beta.any()

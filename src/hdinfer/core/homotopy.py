@@ -43,8 +43,8 @@ class Homotopy:
         rate = self.columns @ (direction @ rows)
         with np.errstate(divide="ignore", invalid="ignore"):
             sides = np.array([[1.0], [-1.0]])
-            approach = 1 - sides * rate
-            joins = np.where(approach > _FLAT, (self.penalty - sides * self.correlation) / approach, np.inf)
+            closing = 1 - sides * rate
+            joins = np.where(closing > _FLAT, (self.penalty - sides * self.correlation) / closing, np.inf)
             leaves = np.where(direction * self.signs < 0, -self.beta / direction, np.inf)
         joins[:, self.active] = np.inf
         join, leave = joins.min(initial=np.inf), leaves.min(initial=np.inf)

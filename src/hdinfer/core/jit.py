@@ -11,11 +11,15 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _IMPORT = re.compile(r"\n(?:from (\S+) )?import (\([^)]*\)|.*)")
+
+# Numba compiles a callee anew for each literal and each width of integer. This gives it the usual type.
+plain_int = cast(Callable[[int], int], np.int64)
 
 # Reordering lets sums use SIMD. Full fastmath would make NaN checks unreliable.
 _OPTIONS: dict[str, Any] = {

@@ -84,16 +84,16 @@ def nodewise_lasso(
 
 
 def _fit_nodes(nodes: Ints, lassos: Lassos, penalty: float, tolerance: float) -> Nodewise:
-    return Nodewise(*ends(lassos.of_nodes(nodes, approach(penalty), tolerance=tolerance)))
+    return Nodewise(*last_fits(lassos.of_nodes(nodes, halvings_to(penalty), tolerance=tolerance)))
 
 
-def approach(penalty: float) -> Floats:
+def halvings_to(penalty: float) -> Floats:
     """Halvings down to the penalty. From a cold start a small one lets in too many columns, and is slow."""
     steps = 1 + int(np.log2(0.4 / penalty)) if 1e-6 < penalty < 0.2 else 1
     return penalty * 2.0 ** np.arange(steps)[::-1]
 
 
-def ends(paths: Paths) -> tuple[csr_array, Bools]:
+def last_fits(paths: Paths) -> tuple[csr_array, Bools]:
     """Each path's last coefficients, and whether it got there."""
     steps = paths.loss.shape[1]
     last = paths.coefficients[steps - 1 :: steps] if steps > 1 else paths.coefficients

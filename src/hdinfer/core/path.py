@@ -13,15 +13,16 @@ from scipy.sparse import csr_array
 
 from .arrays import Floats, Ints
 from .families import Outcome, new_curve
-from .path_columns import Model, fill_paths
-from .path_descent import LASSO, Penalty, Record, new_working_set
+from .path_columns import PathModel, fill_paths
+from .path_descent import LASSO, Penalty, Record, Request, new_working_set
 from .path_gram import fill_gram_paths
 from .path_scan import Scanner
 
-__all__ = ["LASSO", "Path", "Paths", "Penalty", "gram_paths", "lasso_paths", "solve_path"]
+__all__ = ["LASSO", "Paths", "PenalisedPath", "Penalty", "gram_paths", "lasso_paths", "solve_path"]
 
 MAX_ACTIVE = 4000  # a path ends where more columns than this would have to move together
 TOLERANCE = 1e-4
+_RECORD_CELLS = 2**18  # coefficients that a kernel may write, beyond one path's, before they are copied out
 
 
 class Rows(NamedTuple):
@@ -37,7 +38,7 @@ def _matrix(rows: Rows | csr_array) -> csr_array:
     return csr_array((rows.data, rows.indices, rows.indptr), rows.shape)
 
 
-class Path(NamedTuple):
+class PenalisedPath(NamedTuple):
     """One row per lambda that was reached."""
 
     lambdas: Floats
@@ -94,13 +95,13 @@ def solve_path(
     factors: Floats | None = None,
     start: Floats | None = None,
     exclude: int = -1,
-    most: int | None = None,
+    max_size: int | None = None,
     tolerance: float = TOLERANCE,
-) -> Path:
+) -> PenalisedPath:
     """One path. There is no intercept unless `nuisance`, the unpenalised rows, holds one.
 
     Without `lambdas`, `count` of them fall geometrically from the least that keeps every column out
-    to `ratio` times that. The path ends early after the first fit with over `most` columns, after a
+    to `ratio` times that. The path ends early after the first fit with over `max_size` columns, after a
     binary or Cox fit that has separated, or before a fit that fails.
     """
     p, n = columns.shape
@@ -111,48 +112,27 @@ def solve_path(
     relative = lambdas is None
     if relative:
         lambdas = (ratio or (0.01 if p >= n else 1e-4)) ** np.linspace(0, 1, count)
-    grid = np.array(lambdas, np.float64, ndmin=2)
-    settings = grid, exclude, start, most, tolerance
-    return _single(
-        _on_columns(columns, outcome, nuisance, penalty, factors, outcome.y, relative, *settings), grid[0], p
-    )
+    request = _request(1, lambdas, exclude=exclude, start=start, max_size=max_size, tolerance=tolerance)
+    paths = _on_columns(columns, outcome, nuisance, penalty, factors, outcome.y, request, relative)
+    return _single(paths, request.lambdas[0], p)
 
 
-def lasso_paths(
-    columns: Floats,
-    responses: Floats,
-    lambdas: Any,
-    *,
-    exclude: Any = -1,
-    start: Floats | None = None,
-    most: int | None = None,
-    tolerance: float = TOLERANCE,
-) -> Paths:
+def lasso_paths(columns: Floats, responses: Floats, lambdas: Any, **options: Any) -> Paths:
     """A Gaussian lasso path without intercept for each row of `responses`. The loss is RSS / 2n.
 
-    `lambdas`, `exclude` and `start` are shared, or have one row or entry per path.
+    The options are `exclude`, `start`, `max_size` and `tolerance`, as in `solve_path`. The first two and
+    `lambdas` are shared, or have one row or entry per path.
     """
     p, n = columns.shape
-    outcome, grid = Outcome.of("gaussian", np.zeros(n)), _per_path(lambdas, len(responses))
-    settings = grid, exclude, start, most, tolerance
-    return _on_columns(columns, outcome, np.zeros((0, n)), LASSO, np.ones(p), responses, False, *settings)
+    outcome, request = Outcome.of("gaussian", np.zeros(n)), _request(len(responses), lambdas, **options)
+    return _on_columns(columns, outcome, np.zeros((0, n)), LASSO, np.ones(p), responses, request)
 
 
-def gram_paths(
-    gram: Floats,
-    targets: Floats,
-    lambdas: Any,
-    *,
-    exclude: Any = -1,
-    start: Floats | None = None,
-    most: int | None = None,
-    tolerance: float = TOLERANCE,
-) -> Paths:
+def gram_paths(gram: Floats, targets: Floats, lambdas: Any, **options: Any) -> Paths:
     """As `lasso_paths`, from G = X'X / n and rows c = X'y / n. The loss is b'Gb / 2 - c'b."""
-    p, grid = len(gram), _per_path(lambdas, len(targets))
-    room = min(p, MAX_ACTIVE if most is None else 3 * most + 100)
-    problem = _plain(gram), _plain(targets), np.ones((3, p))
-    return _run(fill_gram_paths, problem, p, room, grid, exclude, start, most, tolerance)
+    p, request = len(gram), _request(len(targets), lambdas, **options)
+    capacity = min(p, MAX_ACTIVE, 3 * request.max_size + 100)
+    return _run(fill_gram_paths, (_plain(gram), _plain(targets), np.ones((3, p))), request, p, capacity)
 
 
 def _plain(values: Any) -> Floats:
@@ -160,9 +140,21 @@ def _plain(values: Any) -> Floats:
     return np.require(np.atleast_2d(values), np.float64, ["C", "W"])
 
 
-def _per_path(lambdas: Any, paths: int) -> Floats:
+def _request(
+    paths: int,
+    lambdas: Any,
+    *,
+    exclude: Any = -1,
+    start: Floats | None = None,
+    max_size: int | None = None,
+    tolerance: float = TOLERANCE,
+) -> Request:
     grid = np.atleast_2d(lambdas)
-    return np.array(np.broadcast_to(grid, (paths, grid.shape[1])), np.float64, order="C")
+    grid = np.array(np.broadcast_to(grid, (paths, grid.shape[1])), np.float64, order="C")
+    excluded, starts = np.full(paths, exclude, np.int64), _plain([] if start is None else start)
+    return Request(
+        grid, excluded, starts, MAX_ACTIVE if max_size is None else int(max_size), float(tolerance)
+    )
 
 
 def _on_columns(
@@ -172,40 +164,30 @@ def _on_columns(
     penalty: Penalty,
     factors: Floats,
     responses: Floats,
-    relative: bool,
-    grid: Floats,
-    *settings: Any,
+    request: Request,
+    relative: bool = False,
 ) -> Paths:
     n, factors = columns.shape[1], np.concatenate([factors, np.zeros(len(nuisance))])
     wanted = 2 * n + 100 if penalty.mixing == 1 else MAX_ACTIVE
-    room = min(len(factors), min(wanted, MAX_ACTIVE) + int(np.count_nonzero(factors == 0)))
+    capacity = min(len(factors), min(wanted, MAX_ACTIVE) + int(np.count_nonzero(factors == 0)))
     own = outcome._replace(y=np.empty(n))
-    buffers = np.empty((room, n)), np.empty((room, n)), np.empty(n), np.empty(room)
-    model = Model(own, _plain(nuisance), factors, penalty, *buffers, new_curve(own), new_curve(own))
-    problem = model, Scanner.of(_plain(columns), grid.size), _plain(responses), relative
-    return _run(fill_paths, problem, len(factors), room, grid, *settings)
+    buffers = np.empty((capacity, n)), np.empty((capacity, n)), np.empty(n), np.empty(capacity)
+    model = PathModel(own, _plain(nuisance), factors, penalty, *buffers, new_curve(own), new_curve(own))
+    data = model, Scanner.of(_plain(columns), request.lambdas.size), _plain(responses), relative
+    return _run(fill_paths, data, request, len(factors), capacity)
 
 
 def _run(
-    fill: Callable[..., int],
-    problem: tuple[Any, ...],
-    width: int,
-    room: int,
-    grid: Floats,
-    exclude: Any,
-    start: Floats | None,
-    most: int | None,
-    tolerance: float,
+    fill: Callable[..., int], data: tuple[Any, ...], request: Request, width: int, capacity: int
 ) -> Paths:
+    grid = request.lambdas
     paths, steps = grid.shape
-    space = steps * room + min((paths - 1) * steps * room, 2**18)
+    space = steps * capacity + min((paths - 1) * steps * capacity, _RECORD_CELLS)
     loss, counts = np.full(grid.shape, np.nan), np.zeros(grid.shape, np.int64)
     record = Record(loss, counts, np.empty(space, np.int32), np.empty(space))
-    excluded, starts = np.full(paths, exclude, np.int64), _plain([] if start is None else start)
-    settings = grid, excluded, starts, width if most is None else int(most), float(tolerance)
-    ws, done, index, value = new_working_set(width, room), 0, [record.column[:0]], [record.value[:0]]
+    ws, done, index, value = new_working_set(width, capacity), 0, [record.column[:0]], [record.value[:0]]
     while done < paths:
-        first, done = done, fill(done, record, ws, *settings, *problem)
+        first, done = done, fill(done, record, ws, request, *data)
         filled = counts[first:done].sum()
         index.append(record.column[:filled].copy())
         value.append(record.value[:filled].copy())
@@ -214,7 +196,7 @@ def _run(
     return Paths(Rows(np.concatenate(value), np.concatenate(index), pointers, (grid.size, width)), loss)
 
 
-def _single(paths: Paths, lambdas: Floats, p: int) -> Path:
+def _single(paths: Paths, lambdas: Floats, p: int) -> PenalisedPath:
     """Cut a lone path where it ended, and part the nuisance terms from the columns."""
     rows, reached = paths.rows, int(np.isfinite(paths.loss).sum())
     steps = np.repeat(np.arange(reached), np.diff(rows.indptr[: reached + 1]))
@@ -223,7 +205,7 @@ def _single(paths: Paths, lambdas: Floats, p: int) -> Path:
     nuisance[steps[~own], rows.indices[~own] - p] = rows.data[~own]
     pointers = np.searchsorted(steps[own], np.arange(reached + 1)).astype(np.int32)
     coefficients = Rows(rows.data[own], rows.indices[own], pointers, (reached, p))
-    return Path(lambdas[:reached], coefficients, nuisance, paths.loss[0, :reached])
+    return PenalisedPath(lambdas[:reached], coefficients, nuisance, paths.loss[0, :reached])
 
 
 def _ridge_path(
@@ -235,7 +217,7 @@ def _ridge_path(
     factors: Floats,
     exclude: int,
     tolerance: float,
-) -> Path:
+) -> PenalisedPath:
     """Ridge is unchanged by a rotation of the columns, so it is solved on their principal components."""
     p, n = columns.shape
     free = np.flatnonzero((factors == 0) & (np.arange(p) != exclude))
@@ -247,14 +229,11 @@ def _ridge_path(
     components = axes * np.sqrt(squares)[:, None] if p > n else axes @ scaled
     if lambdas is None:
         lambdas = np.geomspace(100 * squares[-1], 1e-3 * squares.mean(), count) / n
-    grid, rank = np.array(lambdas, np.float64, ndmin=2), len(squares)
+    request, rank = _request(1, lambdas, tolerance=tolerance), len(squares)
     fixed = np.vstack([nuisance, columns[free]])
-    settings = grid, -1, None, None, tolerance
-    paths = _on_columns(
-        components, outcome, fixed, Penalty.lasso(0), np.ones(rank), outcome.y, False, *settings
-    )
-    path = _single(paths, grid[0], rank)
+    paths = _on_columns(components, outcome, fixed, Penalty.lasso(0), np.ones(rank), outcome.y, request)
+    path = _single(paths, request.lambdas[0], rank)
     rotated = path.coefficients.toarray()
     beta = ((rotated / np.sqrt(squares)) @ axes @ scaled.T if p > n else rotated @ axes) * scale
     beta[:, free] = path.nuisance[:, len(nuisance) :]
-    return Path(path.lambdas, csr_array(beta), path.nuisance[:, : len(nuisance)], path.loss)
+    return PenalisedPath(path.lambdas, csr_array(beta), path.nuisance[:, : len(nuisance)], path.loss)

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from .arrays import Floats
 from .families import BINOMIAL, COX, GAUSSIAN, Curve, Outcome, apply_hessian, evaluate
-from .jit import inlined, inner, kernel
+from .jit import inlined, inner, kernel, plain_int
 from .linalg import add_scaled, dot, set_scaled
 from .path_descent import (
     MAX_ROUNDS,
     Penalty,
     Record,
+    Request,
     WorkingSet,
     admit,
     descend,
@@ -34,7 +35,7 @@ _RUNAWAY = 100.0  # log hazards this far apart mean that SCAD or MCP has let a C
 _SATURATED = 0.01  # the share of the null deviance below which a binary or Cox fit has separated
 
 
-class Model(NamedTuple):
+class PathModel(NamedTuple):
     """The problem and the buffers of one path at a time. Nuisance terms are numbered after the columns."""
 
     outcome: Outcome
@@ -50,7 +51,7 @@ class Model(NamedTuple):
 
 
 @inner
-def _evaluate(model: Model, ws: WorkingSet, size: int) -> float:
+def _evaluate(model: PathModel, ws: WorkingSet, size: int) -> float:
     """The loss at the current coefficients. Sets the members' scores."""
     eta, terms, n = model.eta, model.terms, len(model.eta)
     for i in range(n):
@@ -73,7 +74,7 @@ def _span(values: Floats) -> float:
 
 
 @inner
-def _fill_gram(model: Model, ws: WorkingSet, first: int, size: int, scale: float) -> None:
+def _fill_gram(model: PathModel, ws: WorkingSet, first: int, size: int, scale: float) -> None:
     if first == size:
         return
     terms, weighted = model.terms, model.weighted
@@ -86,7 +87,7 @@ def _fill_gram(model: Model, ws: WorkingSet, first: int, size: int, scale: float
 
 
 @inlined
-def _take_in(model: Model, ws: WorkingSet, first: int, size: int, columns: Floats) -> None:
+def _take_in(model: PathModel, ws: WorkingSet, first: int, size: int, columns: Floats) -> None:
     for a in range(first, size):
         j = ws.column[a]
         set_scaled(model.terms[a], 1.0, columns[j] if j < len(columns) else model.nuisance[j - len(columns)])
@@ -94,29 +95,27 @@ def _take_in(model: Model, ws: WorkingSet, first: int, size: int, columns: Float
 
 
 @inner
-def _minimise(model: Model, ws: WorkingSet, size: int, level: float, tolerance: float) -> float:
+def _minimise(model: PathModel, ws: WorkingSet, size: int, lambda_: float, tolerance: float) -> float:
     """Solve over the members. Returns the loss, or NaN."""
     penalty, quadratic = model.penalty, model.outcome.code == GAUSSIAN
     loss = _evaluate(model, ws, size)
     damping, last = 1.0, np.inf
     for _ in range(_MAX_STEPS):
-        worst = violation(ws, size, penalty, level)
+        worst = violation(ws, size, penalty, lambda_)
         if worst <= tolerance or not np.isfinite(loss):
             return loss if np.isfinite(loss) else np.nan
         fresh = not quadratic and worst > 0.4 * last
         if fresh:
             evaluate(model.outcome, model.eta, model.frozen)
-            _fill_gram(model, ws, size - size, size, damping)
-        before = loss + penalty_value(ws, size, penalty, level)
+            _fill_gram(model, ws, plain_int(0), size, damping)
+        before = loss + penalty_value(ws, size, penalty, lambda_)
         set_scaled(model.held, 1.0, ws.beta)
         goal = max(0.9 * tolerance, 0.0 if quadratic else 0.1 * worst)
-        if (
-            not descend(ws, size, penalty, level, goal, MAX_ROUNDS if quadratic else _NEWTON_ROUNDS)
-            and quadratic
-        ):
+        rounds = MAX_ROUNDS if quadratic else _NEWTON_ROUNDS
+        if not descend(ws, size, penalty, lambda_, goal, rounds) and quadratic:
             break
         loss, last = _evaluate(model, ws, size), worst
-        if loss + penalty_value(ws, size, penalty, level) <= before + 1e-13 * (abs(before) + 1):
+        if loss + penalty_value(ws, size, penalty, lambda_) <= before + 1e-13 * (abs(before) + 1):
             damping = max(damping / 2, 1.0)
             if penalty.gamma < np.inf and model.outcome.code == COX and _span(model.eta) > _RUNAWAY:
                 break
@@ -129,31 +128,31 @@ def _minimise(model: Model, ws: WorkingSet, size: int, level: float, tolerance: 
 
 @inlined
 def _solve(
-    model: Model,
+    model: PathModel,
     scanner: Scanner,
     ws: WorkingSet,
     size: int,
-    level: float,
-    bar: float,
-    next_bar: float,
+    lambda_: float,
+    cutoff: float,
+    next_cutoff: float,
     tolerance: float,
 ) -> tuple[int, float]:
-    """Solve at one lambda, first admitting the outsiders whose last known strength passes `bar`."""
+    """Solve at one lambda, first admitting the outsiders whose last known strength passes `cutoff`."""
     mixing, loss = model.penalty.mixing, np.nan
     for attempt in range(1000):
         if size == len(ws.column) < len(ws.member):
             size = prune(ws, size, np.inf, scanner.strength, model.terms)
             if size == len(ws.column):
                 break
-        grown = admit(ws, size, scanner.strength, model.factors, bar * mixing)
+        grown = admit(ws, size, scanner.strength, model.factors, cutoff * mixing)
         if grown == size and attempt > 0:
-            return prune(ws, size, 0.8 * level * mixing, scanner.strength, model.terms), loss
+            return prune(ws, size, 0.8 * lambda_ * mixing, scanner.strength, model.terms), loss
         _take_in(model, ws, size, grown, scanner.columns)
-        size, bar = grown, level + tolerance
-        loss = _minimise(model, ws, size, level, tolerance)
+        size, cutoff = grown, lambda_ + tolerance
+        loss = _minimise(model, ws, size, lambda_, tolerance)
         if np.isnan(loss):
             break
-        scan(scanner, model.curve.residual, model.factors, ws.member, next_bar * mixing)
+        scan(scanner, model.curve.residual, model.factors, ws.member, next_cutoff * mixing)
     return size, np.nan
 
 
@@ -162,7 +161,7 @@ def _enrol_unpenalised(ws: WorkingSet, factors: Floats, exclude: int, strength: 
     """Begin a path: only the unpenalised terms are members, and no column's strength is known."""
     for j in range(len(strength)):
         strength[j] = np.inf
-    size = exclude - exclude  # not a literal: see `fill_paths`
+    size = plain_int(0)
     for j in range(len(factors)):
         ws.member[j] = j == exclude
         if factors[j] == 0 and j != exclude:
@@ -176,12 +175,8 @@ def fill_paths(
     first: int,
     record: Record,
     ws: WorkingSet,
-    lambdas: Floats,
-    exclude: Ints,
-    starts: Floats,
-    most: int,
-    tolerance: float,
-    model: Model,
+    request: Request,
+    model: PathModel,
     scanner: Scanner,
     responses: Floats,
     relative: bool,
@@ -190,7 +185,8 @@ def fill_paths(
 
     Relative lambdas are multiplied, in place, by the least one that keeps every column out.
     """
-    filled = none = first - first  # not a literal, for which callees would compile a second time
+    lambdas, exclude, starts, max_size, tolerance = request
+    filled = none = plain_int(0)
     code, residual = model.outcome.code, model.curve.residual
     for path in range(first, len(responses)):
         if filled + lambdas.shape[1] * len(ws.column) > len(record.column):
@@ -216,16 +212,16 @@ def fill_paths(
                 size += 1
         _take_in(model, ws, free, size, scanner.columns)
         for step in range(len(grid)):
-            ratio, bar = next_step(grid, step)
-            next_bar = next_step(grid, min(step + 1, len(grid) - 1))[1]
+            ratio, cutoff = next_step(grid, step)
+            next_cutoff = next_step(grid, min(step + 1, len(grid) - 1))[1]
             extrapolate(ws, size, ratio if model.penalty.gamma == np.inf else 0.0)
             slack = tolerance * max(min(grid[step] * max(model.penalty.mixing, 0.01), top), 1e-4 * top)
-            size, loss = _solve(model, scanner, ws, size, grid[step], bar, next_bar, slack)
+            size, loss = _solve(model, scanner, ws, size, grid[step], cutoff, next_cutoff, slack)
             if np.isnan(loss):
                 break
             count = write(ws, size, record, filled)
             record.loss[path, step], record.counts[path, step] = loss, count
             filled += count
-            if count - free > most or (code in (BINOMIAL, COX) and loss < _SATURATED * null_loss):
+            if count - free > max_size or (code in (BINOMIAL, COX) and loss < _SATURATED * null_loss):
                 break
     return len(responses)

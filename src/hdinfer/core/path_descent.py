@@ -55,12 +55,11 @@ class WorkingSet(NamedTuple):
     scratch: Floats
 
 
-def new_working_set(columns: int, room: int) -> WorkingSet:
-    factor, beta, previous, score = np.zeros((4, room))
-    member, index = np.zeros(columns, bool), np.zeros(room, np.int64)
-    return WorkingSet(
-        member, index, factor, beta, previous, score, np.empty((room, room)), np.empty((7, room))
-    )
+def new_working_set(columns: int, capacity: int) -> WorkingSet:
+    factor, beta, previous, score = np.zeros((4, capacity))
+    member, index = np.zeros(columns, bool), np.zeros(capacity, np.int64)
+    gram, scratch = np.empty((capacity, capacity)), np.empty((7, capacity))
+    return WorkingSet(member, index, factor, beta, previous, score, gram, scratch)
 
 
 @inner
@@ -71,10 +70,10 @@ def _slope(penalty: Penalty, l1: float, size: float) -> float:
 
 
 @inner
-def penalty_value(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> float:
+def penalty_value(ws: WorkingSet, size: int, penalty: Penalty, lambda_: float) -> float:
     total = 0.0
     for a in range(size):
-        b, weight = abs(ws.beta[a]), level * ws.factor[a]
+        b, weight = abs(ws.beta[a]), lambda_ * ws.factor[a]
         l1 = weight * penalty.mixing
         total += (weight - l1) * b * b / 2
         if l1 > 0:
@@ -84,11 +83,11 @@ def penalty_value(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> 
 
 
 @inner
-def violation(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> float:
+def violation(ws: WorkingSet, size: int, penalty: Penalty, lambda_: float) -> float:
     """The largest breach of the optimality conditions among the members."""
     worst = 0.0
     for a in range(size):
-        b, weight = ws.beta[a], level * ws.factor[a]
+        b, weight = ws.beta[a], lambda_ * ws.factor[a]
         l1 = weight * penalty.mixing
         if b == 0:
             worst = max(worst, abs(ws.score[a]) - l1)
@@ -99,11 +98,11 @@ def violation(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> floa
 
 
 @inner
-def _sweep(ws: WorkingSet, size: int, penalty: Penalty, level: float) -> None:
+def _sweep(ws: WorkingSet, size: int, penalty: Penalty, lambda_: float) -> None:
     """Update each coefficient under the penalty's tangent, which descends for SCAD and MCP too."""
     beta, score, gram = ws.beta, ws.score, ws.gram
     for a in range(size):
-        old, weight = beta[a], level * ws.factor[a]
+        old, weight = beta[a], lambda_ * ws.factor[a]
         l1 = weight * penalty.mixing
         pull, curvature = score[a] + gram[a, a] * old, gram[a, a] + (weight - l1)
         excess = abs(pull) - _slope(penalty, l1, abs(old))
@@ -137,13 +136,13 @@ def _multiply(gram: Floats, size: int, vector: Floats, product: Floats) -> None:
 
 
 @inlined
-def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance: float) -> None:
+def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, lambda_: float, goal: float) -> None:
     """Move the nonzero coefficients, each within its piece of the penalty. One that reaches an end stays."""
     beta, score, gram, scratch = ws.beta, ws.score, ws.gram, ws.scratch
     low, high, bend, inverse = scratch[0], scratch[1], scratch[2], scratch[3]
     residual, direction, product = scratch[4], scratch[5], scratch[6]
     for a in range(size):
-        b, weight = beta[a], level * ws.factor[a]
+        b, weight = beta[a], lambda_ * ws.factor[a]
         l1 = weight * penalty.mixing
         near, far, bend[a] = 0.0, penalty.onset * l1, weight - l1
         inverse[a] = 1 / (gram[a, a] + bend[a]) if b != 0 and gram[a, a] + bend[a] > 0 else 0.0
@@ -163,7 +162,7 @@ def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, level: flo
         progress, open_count = 0.0, 0
         for a in range(size):
             progress += inverse[a] * residual[a] ** 2
-            open_count += (abs(residual[a]) > tolerance) & (inverse[a] > 0)
+            open_count += (abs(residual[a]) > goal) & (inverse[a] > 0)
         if open_count == 0:
             return
         carry = progress / last
@@ -191,14 +190,14 @@ def _conjugate_gradients(ws: WorkingSet, size: int, penalty: Penalty, level: flo
 
 
 @inlined
-def descend(ws: WorkingSet, size: int, penalty: Penalty, level: float, tolerance: float, rounds: int) -> bool:
-    """Bring the violation under `tolerance`, keeping the scores current. Returns False on failure."""
+def descend(ws: WorkingSet, size: int, penalty: Penalty, lambda_: float, goal: float, rounds: int) -> bool:
+    """Bring the violation under `goal`, keeping the scores current. Returns False on failure."""
     for _ in range(rounds):
-        _sweep(ws, size, penalty, level)
-        worst = violation(ws, size, penalty, level)
-        if not tolerance < worst < 1e100:
-            return worst <= tolerance
-        _conjugate_gradients(ws, size, penalty, level, max(tolerance / 2, worst / 30))
+        _sweep(ws, size, penalty, lambda_)
+        worst = violation(ws, size, penalty, lambda_)
+        if not goal < worst < 1e100:
+            return worst <= goal
+        _conjugate_gradients(ws, size, penalty, lambda_, max(goal / 2, worst / 30))
     return False
 
 
@@ -219,39 +218,39 @@ def enrol(ws: WorkingSet, size: int, column: int, factor: float, beta: float) ->
 
 
 @inner
-def admit(ws: WorkingSet, size: int, strength: Floats, factors: Floats, bar: float) -> int:
-    """Enrol the strongest outsiders above `bar`, at most doubling the set. Returns the new size."""
-    room = min(max(size, _FIRST_ENTRANTS), len(ws.column) - size)
+def admit(ws: WorkingSet, size: int, strength: Floats, factors: Floats, cutoff: float) -> int:
+    """Enrol the strongest outsiders above `cutoff`, at most doubling the set. Returns the new size."""
+    vacancies = min(max(size, _FIRST_ENTRANTS), len(ws.column) - size)
     member, top = ws.member, np.inf
     for _ in range(40):
         count = 0
         for j in range(len(strength)):
-            count += (strength[j] > bar) & ~member[j]
+            count += (strength[j] > cutoff) & ~member[j]
         if count == 0:
             return size
-        if count <= room:
+        if count <= vacancies:
             break
         if top == np.inf:
-            top = bar
+            top = cutoff
             for j in range(len(strength)):
                 if not member[j]:
                     top = max(top, strength[j])
-        if top - bar < 1e-6 * top:
+        if top - cutoff < 1e-6 * top:
             break
-        bar += (top - bar) / 4
+        cutoff += (top - cutoff) / 4
     for j in range(len(strength)):
-        if strength[j] > bar and not member[j] and room > 0:
+        if strength[j] > cutoff and not member[j] and vacancies > 0:
             enrol(ws, size, j, factors[j], 0.0)
-            size, room = size + 1, room - 1
+            size, vacancies = size + 1, vacancies - 1
     return size
 
 
 @inner
-def prune(ws: WorkingSet, size: int, bar: float, strength: Floats, terms: Floats) -> int:
-    """Drop the zero members whose strength is under `bar`, with their rows of `terms`. Returns the size."""
+def prune(ws: WorkingSet, size: int, cutoff: float, strength: Floats, terms: Floats) -> int:
+    """Drop the zero members weaker than `cutoff`, with their rows of `terms`. Returns the size."""
     gram = ws.gram
     for a in range(size - 1, -1, -1):
-        if ws.beta[a] == 0 and abs(ws.score[a]) < bar * ws.factor[a]:
+        if ws.beta[a] == 0 and abs(ws.score[a]) < cutoff * ws.factor[a]:
             size -= 1
             ws.member[ws.column[a]], strength[ws.column[a]] = False, abs(ws.score[a]) / ws.factor[a]
             ws.column[a], ws.factor[a], ws.score[a] = ws.column[size], ws.factor[size], ws.score[size]
@@ -261,6 +260,16 @@ def prune(ws: WorkingSet, size: int, bar: float, strength: Floats, terms: Floats
             for i in range(terms.shape[1]):
                 terms[a, i] = terms[size, i]
     return size
+
+
+class Request(NamedTuple):
+    """The paths to solve."""
+
+    lambdas: Floats  # (paths, lambdas), falling
+    exclude: Ints  # per path, a column to keep out, or -1
+    starts: Floats  # one row of coefficients for all paths, which may be empty, or one for each
+    max_size: int  # a path ends after its first fit with more columns
+    tolerance: float
 
 
 class Record(NamedTuple):
@@ -286,9 +295,9 @@ def write(ws: WorkingSet, size: int, record: Record, filled: int) -> int:
 @inner
 def next_step(lambdas: Floats, step: int) -> tuple[float, float]:
     """How far to extrapolate to reach this step, and the strength that makes a column likely to enter."""
-    level = lambdas[step]
+    lambda_ = lambdas[step]
     if step == 0:
-        return 0.0, level
-    fall = lambdas[step - 1] - level
+        return 0.0, lambda_
+    fall = lambdas[step - 1] - lambda_
     before = lambdas[step - 2] - lambdas[step - 1] if step > 1 else 0.0
-    return min(fall / before, 1.0) if before > 0 else 0.0, max(level - fall, 0.9 * level)
+    return min(fall / before, 1.0) if before > 0 else 0.0, max(lambda_ - fall, 0.9 * lambda_)

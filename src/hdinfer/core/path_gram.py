@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from .arrays import Floats, Ints
-from .jit import inner, kernel
+from .arrays import Floats
+from .jit import inner, kernel, plain_int
 from .path_descent import (
     LASSO,
     MAX_ROUNDS,
     Record,
+    Request,
     WorkingSet,
     admit,
     descend,
@@ -36,7 +37,7 @@ def _begin(ws: WorkingSet, gram: Floats, start: Floats, exclude: int) -> int:
         if start[j] != 0 and j != exclude and size < len(ws.column):
             enrol(ws, size, j, 1.0, start[j])
             size += 1
-    _copy_gram(ws, size - size, size, gram)
+    _copy_gram(ws, plain_int(0), size, gram)
     return size
 
 
@@ -59,30 +60,29 @@ def _solve(
     size: int,
     gram: Floats,
     target: Floats,
-    level: float,
-    bar: float,
+    lambda_: float,
+    cutoff: float,
     tolerance: float,
     buffers: Floats,
 ) -> tuple[int, bool]:
-    """Solve at one lambda, first admitting the outsiders whose last known strength passes `bar`."""
+    """Solve at one lambda, first admitting the outsiders whose last known strength passes `cutoff`."""
     score, strength, factors = buffers[0], buffers[1], buffers[2]
     no_terms = buffers[:0].reshape((0, 0))
     for attempt in range(1000):
         if size == len(ws.column):
             size = prune(ws, size, np.inf, strength, no_terms)
-        grown = admit(ws, size, strength, factors, bar)
+        grown = admit(ws, size, strength, factors, cutoff)
         if grown == size and attempt > 0:
-            return prune(ws, size, 0.8 * level, strength, no_terms), size < len(ws.column) or size == len(
-                gram
-            )
+            had_room = size < len(ws.column) or size == len(gram)
+            return prune(ws, size, 0.8 * lambda_, strength, no_terms), had_room
         _copy_gram(ws, size, grown, gram)
-        size, bar = grown, level + tolerance
+        size, cutoff = grown, lambda_ + tolerance
         for a in range(size):
             rest = target[ws.column[a]]
             for b in range(size):
                 rest -= ws.gram[a, b] * ws.beta[b]
             ws.score[a] = rest
-        if not descend(ws, size, LASSO, level, tolerance, MAX_ROUNDS):
+        if not descend(ws, size, LASSO, lambda_, tolerance, MAX_ROUNDS):
             break
         _scan(ws, size, gram, target, score, strength)
     return size, False
@@ -92,7 +92,7 @@ def _solve(
 def gram_lasso(
     gram: Floats,
     target: Floats,
-    level: float,
+    lambda_: float,
     exclude: int,
     tolerance: float,
     beta: Floats,
@@ -105,7 +105,7 @@ def gram_lasso(
     target - gram @ beta.
     """
     size = _begin(ws, gram, beta, exclude)
-    size, solved = _solve(ws, size, gram, target, level, np.inf, tolerance, buffers)
+    size, solved = _solve(ws, size, gram, target, lambda_, np.inf, tolerance, buffers)
     for j in range(len(beta)):
         beta[j] = 0.0
     for a in range(size):
@@ -118,16 +118,13 @@ def fill_gram_paths(
     first: int,
     record: Record,
     ws: WorkingSet,
-    lambdas: Floats,
-    exclude: Ints,
-    starts: Floats,
-    most: int,
-    tolerance: float,
+    request: Request,
     gram: Floats,
     targets: Floats,
     buffers: Floats,
 ) -> int:
     """Solve the paths from `first` on while the record has room. Returns the first one left."""
+    lambdas, exclude, starts, max_size, tolerance = request
     filled = 0
     for path in range(first, len(targets)):
         if filled + lambdas.shape[1] * len(ws.column) > len(record.column):
@@ -139,10 +136,10 @@ def fill_gram_paths(
         for j in range(len(target)):
             floor = max(floor, 1e-4 * abs(target[j]))
         for step in range(len(grid)):
-            ratio, bar = next_step(grid, step)
+            ratio, cutoff = next_step(grid, step)
             extrapolate(ws, size, ratio)
             slack = tolerance * max(grid[step], floor)
-            size, solved = _solve(ws, size, gram, target, grid[step], bar, slack, buffers)
+            size, solved = _solve(ws, size, gram, target, grid[step], cutoff, slack, buffers)
             if not solved:
                 break
             loss = 0.0
@@ -151,6 +148,6 @@ def fill_gram_paths(
             count = write(ws, size, record, filled)
             record.loss[path, step], record.counts[path, step] = loss, count
             filled += count
-            if count > most:
+            if count > max_size:
                 break
     return len(targets)

@@ -1,4 +1,4 @@
-"""Find the columns whose score may pass a bar, without reading most of them.
+"""Find the columns whose score may pass a cutoff, without reading most of them.
 
 Reading X is what a path on wide data spends its time on. Two bounds, both by Cauchy-Schwarz, avoid
 it: a score moves no more than the residual does, and an 8-bit copy of a column gives its score to
@@ -22,7 +22,7 @@ class Scanner(NamedTuple):
     unit: Floats
     error: Floats  # the length of a column less its copy
     length: Floats
-    strength: Floats  # at least |score| / factor, and equal to it above the last scan's bar
+    strength: Floats  # at least |score| / factor, and equal to it above the last scan's cutoff
     residual: Floats  # at the last scan
     coarse_residual: np.ndarray
 
@@ -36,11 +36,11 @@ class Scanner(NamedTuple):
 
 
 @inner
-def _round(values: Floats, unit: float, most: float, rounded: np.ndarray) -> float:
-    """Write values / unit as whole numbers up to `most` in size. Returns the length of what is lost."""
+def _round(values: Floats, unit: float, limit: float, rounded: np.ndarray) -> float:
+    """Write values / unit as whole numbers up to `limit` in size. Returns the length of what is lost."""
     lost, inverse = 0.0, 1 / unit if unit > 0 else 0.0
     for i in range(len(values)):
-        whole = np.rint(min(max(values[i] * inverse, -most), most))
+        whole = np.rint(min(max(values[i] * inverse, -limit), limit))
         rounded[i] = np.int32(whole)
         lost += (values[i] - whole * unit) ** 2
     return np.sqrt(lost)
@@ -61,14 +61,10 @@ def _measure(columns: Floats, coarse: np.ndarray, unit: Floats, error: Floats, l
 
 
 @inner
-def scan(scanner: Scanner, residual: Floats, factors: Floats, member: Bools, bar: float) -> None:
+def scan(scanner: Scanner, residual: Floats, factors: Floats, member: Bools, cutoff: float) -> None:
     """Bring every outsider's strength up to date with this residual."""
-    columns, coarse, strength, rounded = (
-        scanner.columns,
-        scanner.coarse,
-        scanner.strength,
-        scanner.coarse_residual,
-    )
+    columns, coarse = scanner.columns, scanner.coarse
+    strength, rounded = scanner.strength, scanner.coarse_residual
     n, moved = len(residual), 0.0
     for i in range(n):
         moved += (residual[i] - scanner.residual[i]) ** 2
@@ -79,15 +75,15 @@ def scan(scanner: Scanner, residual: Floats, factors: Floats, member: Bools, bar
     for j in range(len(columns)):
         scale = 1 / (n * factors[j])
         strength[j] = np.inf if member[j] else strength[j] + scanner.length[j] * moved * scale
-        if member[j] or strength[j] <= bar:
+        if member[j] or strength[j] <= cutoff:
             continue
-        if len(coarse) and bar > 0:
+        if len(coarse) and cutoff > 0:
             total = np.int32(0)
             for i in range(n):
                 total = np.int32(total + np.int32(coarse[j, i]) * np.int32(rounded[i]))
             doubt = scanner.error[j] * (length + error) + scanner.length[j] * error
             strength[j] = (abs(total) * scanner.unit[j] * unit + doubt) * scale
-            if strength[j] <= bar:
+            if strength[j] <= cutoff:
                 continue
         exact = 0.0
         for i in range(n):

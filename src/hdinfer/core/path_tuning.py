@@ -11,7 +11,7 @@ from .arrays import Floats, Ints
 from .blocks import Runner
 from .families import Outcome, evaluate, new_curve
 from .linalg import squares
-from .path import LASSO, Path, Penalty, solve_path
+from .path import LASSO, PenalisedPath, Penalty, solve_path
 
 _FOLD_TOLERANCE = 1e-2  # moves a held-out deviance by about a twentieth of its standard error
 
@@ -19,7 +19,7 @@ _FOLD_TOLERANCE = 1e-2  # moves a held-out deviance by about a twentieth of its 
 class Validated(NamedTuple):
     """A path on all the samples, with the held-out deviance per sample at each of its lambdas."""
 
-    path: Path
+    path: PenalisedPath
     deviance: Floats  # up to a constant; infinite where a fold's path had ended
     std_error: Floats
 
@@ -34,7 +34,7 @@ class ScaledFit(NamedTuple):
     beta: Floats
     nuisance: Floats
     sigma: float  # sqrt(RSS / n)
-    level: float  # the lasso's lambda, sigma * lambda0
+    penalty: float  # the lasso's lambda, sigma * lambda0
 
 
 def draw_folds(outcome: Outcome, count: int, rng: np.random.Generator) -> Ints:
@@ -76,7 +76,7 @@ def _held_out_deviance(
     columns: Floats,
     outcome: Outcome,
     nuisance: Floats,
-    solve: Callable[..., Path],
+    solve: Callable[..., PenalisedPath],
     count: int,
 ) -> Floats:
     train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
@@ -107,7 +107,7 @@ def cross_validate(
     count: int = 100,
     ratio: float | None = None,
     factors: Floats | None = None,
-    most: int | None = None,
+    max_size: int | None = None,
     runner: Runner | None = None,
 ) -> Validated:
     """Cross-validate the path of all the samples. `nuisance` holds the intercept, except for Cox.
@@ -115,7 +115,7 @@ def cross_validate(
     Each training set is standardised anew. Without a runner the folds run in the calling thread.
     """
     solve = partial(solve_path, penalty=penalty, factors=factors)
-    path = solve(columns, outcome, nuisance, lambdas=lambdas, count=count, ratio=ratio, most=most)
+    path = solve(columns, outcome, nuisance, lambdas=lambdas, count=count, ratio=ratio, max_size=max_size)
     on_grid = partial(solve, lambdas=path.lambdas, tolerance=_FOLD_TOLERANCE)
     shared = folds, columns, outcome, nuisance, on_grid, len(path.lambdas)
     labels, sizes = np.unique(folds, return_counts=True)
@@ -131,7 +131,7 @@ def cross_validate(
     return Validated(path, np.where(reached, mean, np.inf), std_error)
 
 
-def quantile_level(n: int, p: int) -> float:
+def quantile_lambda(n: int, p: int) -> float:
     """Sun and Zhang's lambda0 = L sqrt(2 / n), where L is the upper (L^4 + 2 L^2) / p normal quantile."""
     low, high = 0.0, 10.0
     for _ in range(50):
@@ -140,7 +140,7 @@ def quantile_level(n: int, p: int) -> float:
     return float(root * np.sqrt(2 / n))
 
 
-def universal_level(n: int, p: int) -> float:
+def universal_lambda(n: int, p: int) -> float:
     return float(np.sqrt(2 * np.log(max(p, 2)) / n))
 
 
@@ -152,12 +152,12 @@ def scaled_lasso(
     lambda0: float | None = None,
     exclude: int = -1,
 ) -> ScaledFit:
-    """The lasso whose lambda is `lambda0` (by default the quantile level) times its own residuals' size.
+    """The lasso whose lambda is `lambda0` (by default `quantile_lambda`) times its own residuals' size.
 
     Between knots RSS is linear in lambda^2, so secant steps in that scale soon land on the answer.
     """
     p, n = columns.shape
-    lambda0 = quantile_level(n, p) if lambda0 is None else lambda0
+    lambda0 = quantile_lambda(n, p) if lambda0 is None else lambda0
     solve = partial(solve_path, columns, Outcome.of("gaussian", y), nuisance, exclude=exclude, tolerance=1e-7)
     path = solve(count=1)
     squared, variance = path.lambdas[0] ** 2, 2 * path.loss[0]

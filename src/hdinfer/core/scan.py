@@ -13,8 +13,8 @@ from ..errors import InputError, import_extra
 from .arrays import Floats, Ints
 from .blocks import Runner, cached_spans, spans
 from .jit import kernel
-from .leaders import Leaders, merge, offer_entries, offer_tile
 from .linalg import dot
+from .shortlists import Shortlists, merge, offer_entries, offer_tile
 
 _TILE = 768  # a tile of products stays in cache while it is read
 _BLOCK_FLOPS = 1.6e10  # about a fifth of a second
@@ -34,8 +34,8 @@ class Correlates(NamedTuple):
 class _Block(NamedTuple):
     rows: slice  # into the targets
     others: slice  # into the columns
-    row_bar: np.ndarray
-    other_bar: np.ndarray | None  # None if the products do not also serve the other side
+    row_cutoff: np.ndarray
+    other_cutoff: np.ndarray | None  # None if the products do not also serve the other side
 
 
 def strongest_correlates(
@@ -52,7 +52,7 @@ def strongest_correlates(
         everyone = strongest_correlates(columns, np.arange(p), count, runner, floor)
         return Correlates(everyone.index[targets], everyone.correlation[targets])
     kept = min(count + _SPARE, p)
-    leaders = Leaders.empty(np.full(len(targets), n * (floor - _ROUNDING), np.float32), kept)
+    lists = Shortlists.empty(np.full(len(targets), n * (floor - _ROUNDING), np.float32), kept)
     side = max(min(int(np.sqrt(_BLOCK_FLOPS / (2 * n))), _BLOCK_CELLS // n), 16)
     scan, scanned, scanner = _scan, columns, runner
     if runner.device == "cuda":  # a second thread files one block's results while the GPU does the next
@@ -67,30 +67,29 @@ def strongest_correlates(
     ]
 
     def blocks() -> Iterator[_Block]:
-        # Later blocks start from the bars that earlier ones raised, and so insert little.
+        # Later blocks start from the cutoffs that earlier ones raised, and so insert little.
         for rows, others in pairs:
-            yield _Block(
-                rows, others, leaders.bar[rows].copy(), leaders.bar[others].copy() if symmetric else None
-            )
+            other_cutoff = lists.cutoff[others].copy() if symmetric else None
+            yield _Block(rows, others, lists.cutoff[rows].copy(), other_cutoff)
 
     found = scanner.map(scan, blocks(), scanned, targets, kept, label="Finding neighbours", total=len(pairs))
     for parts in found:
         for span, part in parts:
-            merge(leaders.part(span), part)
+            merge(lists.part(span), part)
 
-    jobs = [(targets[span], leaders.index[span]) for span in cached_spans(len(targets), n)]
+    jobs = [(targets[span], lists.index[span]) for span in cached_spans(len(targets), n)]
     ranked = list(runner.map(_rank, jobs, columns, count, floor, label="Ranking neighbours"))
     return Correlates(*(np.concatenate(parts) for parts in zip(*ranked, strict=True)))
 
 
-def _scan(block: _Block, columns: Floats, targets: Ints, kept: int) -> list[tuple[slice, Leaders]]:
-    ids, mirrored = targets[block.rows], block.other_bar is not None
+def _scan(block: _Block, columns: Floats, targets: Ints, kept: int) -> list[tuple[slice, Shortlists]]:
+    ids, mirrored = targets[block.rows], block.other_cutoff is not None
     diagonal = mirrored and block.rows == block.others
     left = (columns[block.rows] if mirrored else columns[ids]).astype(np.float32)
     right = left if diagonal else columns[block.others].astype(np.float32)
-    rows = Leaders.empty(block.row_bar, kept)
-    closed = np.full(len(right), np.inf, np.float32)
-    others = rows if diagonal else Leaders.empty(closed if block.other_bar is None else block.other_bar, kept)
+    rows = Shortlists.empty(block.row_cutoff, kept)
+    cutoff = np.full(len(right), np.inf, np.float32) if block.other_cutoff is None else block.other_cutoff
+    others = rows if diagonal else Shortlists.empty(cutoff, kept)
     buffer, flags = np.empty(_TILE * _TILE, np.float32), np.zeros(_TILE + 8, np.uint8)
     for a in spans(len(left), _TILE):
         for b in spans(len(right), _TILE):
@@ -114,29 +113,29 @@ def _upload(columns: Floats) -> Any:
     return copy
 
 
-def _scan_on_gpu(block: _Block, columns: Any, targets: Ints, kept: int) -> list[tuple[slice, Leaders]]:
-    """As `_scan`, but only the products that clear a bar leave the GPU."""
+def _scan_on_gpu(block: _Block, columns: Any, targets: Ints, kept: int) -> list[tuple[slice, Shortlists]]:
+    """As `_scan`, but only the products that pass a cutoff leave the GPU."""
     cupy = import_extra("cupy", "cuda")
     ids, other_ids = targets[block.rows], np.arange(block.others.start, block.others.stop)
     tile = columns[cupy.asarray(ids)] @ columns[block.others].T
     cupy.abs(tile, out=tile)
     selves = np.flatnonzero((ids >= block.others.start) & (ids < block.others.stop))
     tile[cupy.asarray(selves), cupy.asarray(ids[selves] - block.others.start)] = -np.inf
-    sides = [(block.rows, block.row_bar, other_ids)]
-    if block.other_bar is not None and block.rows != block.others:
-        sides.append((block.others, block.other_bar, ids))
+    sides = [(block.rows, block.row_cutoff, other_ids)]
+    if block.other_cutoff is not None and block.rows != block.others:
+        sides.append((block.others, block.other_cutoff, ids))
     parts = []
-    for axis, (span, bar, partners) in enumerate(sides):
-        passing = tile > cupy.expand_dims(cupy.asarray(bar), 1 - axis)
-        if int(cupy.count_nonzero(passing)) > 8 * kept * len(bar):
+    for axis, (span, cutoff, partners) in enumerate(sides):
+        passing = tile > cupy.expand_dims(cupy.asarray(cutoff), 1 - axis)
+        if int(cupy.count_nonzero(passing)) > 8 * kept * len(cutoff):
             # The least of `kept` groups' maxima is at most the kept-th largest.
             facing = tile.T if axis else tile
             maxima = [facing[:, part].max(axis=1) for part in spans(len(partners), len(partners) // kept)]
             passing &= tile >= cupy.expand_dims(cupy.stack(maxima).min(axis=0), 1 - axis)
         where = cupy.nonzero(passing)
-        leaders = Leaders.empty(bar, kept)
-        offer_entries(leaders, where[axis].get(), partners[where[1 - axis].get()], tile[where].get())
-        parts.append((span, leaders))
+        lists = Shortlists.empty(cutoff, kept)
+        offer_entries(lists, where[axis].get(), partners[where[1 - axis].get()], tile[where].get())
+        parts.append((span, lists))
     return parts
 
 
@@ -144,15 +143,10 @@ def _rank(job: tuple[Ints, np.ndarray], columns: Floats, count: int, floor: floa
     targets, candidates = job
     index = np.sort(candidates, axis=1).astype(np.int64)
     correlation = _correlations(columns, targets, index)
-    strength = np.where(
-        index < 0, -1, np.round(np.abs(correlation), 10)
-    )  # so that ties go to the lower index
+    strength = np.where(index < 0, -1, np.abs(correlation).round(10))  # so that ties go to the lower index
     order = np.argsort(-strength, axis=1, kind="stable")[:, :count]
-    rows = np.arange(len(index))[:, None]
-    strong = strength[rows, order] >= floor
-    return Correlates(
-        np.where(strong, index[rows, order], -1), np.where(strong, correlation[rows, order], 0.0)
-    )
+    index[strength < floor], correlation[strength < floor] = -1, 0.0
+    return Correlates(np.take_along_axis(index, order, 1), np.take_along_axis(correlation, order, 1))
 
 
 @kernel
@@ -160,8 +154,7 @@ def _correlations(columns: Floats, targets: Ints, index: Ints) -> Floats:
     correlation = np.zeros(index.shape)
     for row in range(len(targets)):
         for place in range(index.shape[1]):
-            if index[row, place] >= 0:
-                correlation[row, place] = (
-                    dot(columns[targets[row]], columns[index[row, place]]) / columns.shape[1]
-                )
+            k = index[row, place]
+            if k >= 0:
+                correlation[row, place] = dot(columns[targets[row]], columns[k]) / columns.shape[1]
     return correlation

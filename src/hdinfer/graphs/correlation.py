@@ -9,7 +9,7 @@ from ..core.blocks import Runner, spans
 from ..core.scan import strongest_correlates
 from ..errors import InputError, check_probability
 from ..problem import Design
-from .links import check_size
+from .links import check_neighbour_count
 from .neighbourhoods import Neighbourhoods
 from .pair_tests import cutoff, fisher, histogram
 
@@ -29,7 +29,7 @@ def correlation(
     over all pairs rejects at that false discovery rate.
     """
     size = round(design.n**0.5) if size is None else size
-    check_size(size, design.p)
+    check_neighbour_count(size, design.p)
     if not isinstance(threshold, Real) or not 0 <= threshold <= 1:
         raise InputError(f"threshold is {threshold!r}. Give an absolute correlation from 0 to 1.")
     if alpha is not None:

@@ -26,6 +26,7 @@ MOST_FEATURES = 10_000  # it holds 28 p^2 bytes
 _RATIO = 0.1 ** (1 / 9)  # ten penalties span a factor of ten
 _MOST_SWEEPS = 500
 _OVERSHOOT = 0.7
+_BLOCK_ROWS = 64
 TOLERANCE = 1e-4
 
 
@@ -55,10 +56,9 @@ class GraphicalLasso:
         """Sweeps go on until no entry of W moves by `tolerance`."""
         if penalty < self.penalty:
             # This blend is positive definite and within the new penalty of R, as the sweeps need.
-            for span in spans(len(self.slopes), 64):
-                self.covariance[span] += (1 - penalty / self.penalty) * (
-                    self.correlation[span] - self.covariance[span]
-                )
+            share = 1 - penalty / self.penalty
+            for span in spans(len(self.slopes), _BLOCK_ROWS):
+                self.covariance[span] += share * (self.correlation[span] - self.covariance[span])
             self.penalty = penalty
             self._converge(tolerance)
         rows, others = np.divmod(np.flatnonzero(self.slopes), len(self.slopes))
@@ -73,7 +73,7 @@ class GraphicalLasso:
             # Early sweeps move W so far that exact lassos would be wasted.
             accuracy = max(min(change, self.penalty) / 30, tolerance / 4)
             before, settings = change, (self.penalty, accuracy, overshoot)
-            change = max(_sweep(span.start, span.stop, *state, *settings) for span in spans(p, 64))
+            change = max(_sweep(span.start, span.stop, *state, *settings) for span in spans(p, _BLOCK_ROWS))
             # Shared factors slow plain sweeps to a crawl, which over-relaxation cures.
             if before / 2 < change < self.penalty / 10:
                 overshoot = _OVERSHOOT
@@ -91,9 +91,8 @@ class GraphicalLasso:
         linked = np.unique(rows)  # the others add nothing to the determinant
         block = self.covariance[np.ix_(linked, linked)].T
         factor = scipy.linalg.cholesky(block, overwrite_a=True, check_finite=False) if len(linked) else block
-        misfit = (
-            diagonal.sum() + values @ self.correlation[rows, others] + 2 * np.log(factor.diagonal()).sum()
-        )
+        trace = diagonal.sum() + values @ self.correlation[rows, others]
+        misfit = trace + 2 * np.log(factor.diagonal()).sum()
         return float(self.n * misfit + len(rows) / 2 * (np.log(self.n) + 2 * np.log(len(diagonal))))
 
 

@@ -40,25 +40,25 @@ def greedy(design: Design, targets: Ints, runner: Runner, *, threshold: float = 
         relayed[unseen] = close_correlates(design, unseen, runner).index[:, :_RELAYED]
     pools = np.sort(np.hstack([correlates.index, relayed[relays].reshape(len(targets), -1)]), axis=1)
 
-    most = min(_MOST_NEIGHBOURS, design.n // SAMPLES_PER_NEIGHBOUR)
+    max_size = min(_MOST_NEIGHBOURS, design.n // SAMPLES_PER_NEIGHBOUR)
     jobs = [(targets[span], pools[span]) for span in cached_spans(len(targets), design.n)]
-    bar = threshold * np.log(max(design.p, 2))
-    chosen = runner.map(_choose, jobs, design.columns, most, bar, label="Choosing neighbours")
+    least_gain = threshold * np.log(max(design.p, 2))
+    chosen = runner.map(_choose, jobs, design.columns, max_size, least_gain, label="Choosing neighbours")
     return Neighbourhoods(targets, Lists.unpadded(np.vstack(list(chosen))), correlates, SAMPLES_PER_NEIGHBOUR)
 
 
-def _choose(job: tuple[Ints, Ints], columns: Floats, most: int, bar: float) -> Ints:
-    chosen = np.full((len(job[0]), most), -1)
-    _forward_select(columns, *job, bar, chosen)
+def _choose(job: tuple[Ints, Ints], columns: Floats, max_size: int, least_gain: float) -> Ints:
+    chosen = np.full((len(job[0]), max_size), -1)
+    _forward_select(columns, *job, least_gain, chosen)
     return chosen
 
 
 @kernel
-def _forward_select(columns: Floats, targets: Ints, pools: Ints, bar: float, chosen: Ints) -> None:
+def _forward_select(columns: Floats, targets: Ints, pools: Ints, least_gain: float, chosen: Ints) -> None:
     """Forward selection by a partial Cholesky factorisation of each sorted pool's correlations."""
-    n, width, most = columns.shape[1], pools.shape[1], chosen.shape[1]
+    n, width, max_size = columns.shape[1], pools.shape[1], chosen.shape[1]
     pool, covariance, variance = np.empty(width, np.int64), np.empty(width), np.empty(width)
-    loadings = np.empty((width, most))
+    loadings = np.empty((width, max_size))
     for row in range(len(targets)):
         j, count = targets[row], 0
         for k in pools[row]:
@@ -66,14 +66,14 @@ def _forward_select(columns: Floats, targets: Ints, pools: Ints, bar: float, cho
                 pool[count], covariance[count], variance[count] = k, dot(columns[j], columns[k]) / n, 1.0
                 count += 1
         left = 1.0
-        for m in range(most):
+        for m in range(max_size):
             best, gain = -1, 0.0
             for c in range(count):
                 # The margin gives an exact tie to the lower index, whatever the rounding.
                 if variance[c] > 1e-8 and covariance[c] ** 2 > gain * variance[c] * (1 + 1e-9):
                     best, gain = c, covariance[c] ** 2 / variance[c]
             # A neighbour that completes an exact dependence would leave nothing to test.
-            if best < 0 or left - gain < 1e-10 or -(n - m - 2) * np.log1p(-gain / left) <= bar:
+            if best < 0 or left - gain < 1e-10 or -(n - m - 2) * np.log1p(-gain / left) <= least_gain:
                 break
             chosen[row, m] = pool[best]
             left -= gain

@@ -36,7 +36,7 @@ def both_ways(count: int, first: Ints, second: Ints, strength: Floats) -> Lists:
     return strongest_first(count, np.r_[first, second], np.r_[second, first], np.r_[strength, strength])
 
 
-def check_size(size: int, p: int) -> None:
+def check_neighbour_count(size: int, p: int) -> None:
     check_count("size", size)
     if p * min(size, p) > _MOST_LINKS:
         raise InputError(
@@ -53,9 +53,9 @@ def checked_penalty(penalty: object) -> float:
     return float(penalty)
 
 
-def check_feature_count(method: str, p: int, most: int) -> None:
-    if p > most:
+def check_feature_count(method: str, p: int, limit: int) -> None:
+    if p > limit:
         raise InputError(
-            f"{method} takes at most {most:,} features, and X has {p:,}. Use the greedy graph, "
+            f"{method} takes at most {limit:,} features, and X has {p:,}. Use the greedy graph, "
             "or keep the most variable features with hd.prepare."
         )

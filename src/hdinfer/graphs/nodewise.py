@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, vstack
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner, spans
 from ..core.nodewise import Lassos, Nodewise, nodewise_lasso
-from ..core.path_tuning import quantile_level
+from ..core.path_tuning import quantile_lambda
 from ..errors import InputError, check_choice
 from ..problem import Design
 from .links import both_ways, check_feature_count, checked_penalty
@@ -36,9 +36,9 @@ def nodewise(
     check_feature_count("Nodewise regression", design.p, MOST_FEATURES)
     nodes = np.arange(design.p)
     if penalty is None:
-        lassos, level = Lassos.of(design.columns, design.p), quantile_level(design.n, design.p)
+        lassos, lambda0 = Lassos.of(design.columns, design.p), quantile_lambda(design.n, design.p)
         blocks = [nodes[span] for span in spans(design.p, lassos.block_size)]
-        fits = list(runner.map(_scaled_lassos, blocks, lassos, level, label="Nodewise lassos"))
+        fits = list(runner.map(_scaled_lassos, blocks, lassos, lambda0, label="Nodewise lassos"))
     else:
         fits = [nodewise_lasso(design.columns, nodes, checked_penalty(penalty), runner)]
     if not all(fit.solved.all() for fit in fits):
@@ -48,13 +48,13 @@ def nodewise(
     return Neighbourhoods(targets, both_ways(design.p, links.row, links.col, links.data).take(targets))
 
 
-def _scaled_lassos(nodes: Ints, lassos: Lassos, level: float) -> Nodewise:
+def _scaled_lassos(nodes: Ints, lassos: Lassos, lambda0: float) -> Nodewise:
     """Alternate each lasso with its noise level, which falls from 1 and sets the next penalty."""
     slopes, solved = np.zeros((len(nodes), len(lassos.columns))), np.ones(len(nodes), bool)
     noise: Floats = np.ones(len(nodes))
     moving = np.arange(len(nodes))
     for _ in range(_MOST_ROUNDS):
-        paths = lassos.of_nodes(nodes[moving], level * noise[moving, None], start=slopes[moving])
+        paths = lassos.of_nodes(nodes[moving], lambda0 * noise[moving, None], start=slopes[moving])
         fit = Nodewise(paths.coefficients, np.isfinite(paths.loss[:, 0]))
         slopes[moving], solved[moving] = fit.coefficients.toarray(), fit.solved
         before = noise[moving]

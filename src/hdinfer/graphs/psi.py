@@ -46,8 +46,8 @@ class _Pairs(NamedTuple):
     second: Ints
     statistic: Floats
 
-    def reaching(self, bar: float) -> "_Pairs":
-        kept = self.statistic >= bar
+    def reaching(self, least: float) -> "_Pairs":
+        kept = self.statistic >= least
         return _Pairs(self.first[kept], self.second[kept], self.statistic[kept])
 
 
@@ -63,25 +63,25 @@ def psi(
     partners = correlation(design, np.arange(p), runner, size=size, alpha=screening_alpha).neighbours
 
     counts, found = np.zeros(GRADES, np.int64), []
-    bar = float(-special.ndtri(alpha / 2))
-    for part, pairs in pair_statistics(design.columns, partners, bar, runner):
+    least = float(-special.ndtri(alpha / 2))
+    for part, pairs in pair_statistics(design.columns, partners, least, runner):
         counts += part
-        bar = max(bar, _crowding_bar(counts, p * n // 2))
-        found.append(pairs.reaching(bar))
-    bar = max(bar, cutoff(counts, alpha))
-    edges = map(np.concatenate, zip(*(pairs.reaching(bar) for pairs in found), strict=True))
+        least = max(least, _crowding_cutoff(counts, p * n // 2))
+        found.append(pairs.reaching(least))
+    least = max(least, cutoff(counts, alpha))
+    edges = map(np.concatenate, zip(*(pairs.reaching(least) for pairs in found), strict=True))
     return Neighbourhoods(targets, both_ways(p, *edges).take(targets))
 
 
-def _crowding_bar(counts: Ints, most: int) -> float:
-    """The |F| that at most `most` pairs reach. No regression holds n neighbours, so more are of no use."""
-    return least_statistic(min(int(np.sum(np.cumsum(counts[::-1]) > most)), GRADES - 1))
+def _crowding_cutoff(counts: Ints, limit: int) -> float:
+    """The |F| that at most `limit` pairs reach. No regression holds n neighbours, so more are of no use."""
+    return least_statistic(min(int(np.sum(np.cumsum(counts[::-1]) > limit)), GRADES - 1))
 
 
 def pair_statistics(
-    columns: Floats, partners: Lists, bar: float, runner: Runner
+    columns: Floats, partners: Lists, least: float, runner: Runner
 ) -> Iterator[tuple[Ints, _Pairs]]:
-    """Tile by tile, the histogram of all pairs' |F|, and the pairs that reach `bar`."""
+    """Tile by tile, the histogram of all pairs' |F|, and the pairs that reach `least`."""
     p, n = columns.shape
     ranking = np.argsort(partners.sizes, kind="stable")
     ranked = partners.take(ranking)
@@ -98,7 +98,7 @@ def pair_statistics(
         tiles = [
             slice(span.start + part.start, span.start + part.stop) for part in spans(p - span.start, _TILE)
         ]
-        yield from runner.map(_test_tile, tiles, group, ranking, columns, whole, bar, label=label)
+        yield from runner.map(_test_tile, tiles, group, ranking, columns, whole, least, label=label)
 
 
 def _factorise(sets: Lists, columns: Floats, whole: Floats) -> Floats:
@@ -131,7 +131,7 @@ def _invert_sets(sets: Lists, columns: Floats, whole: Floats, factors: Floats) -
 
 
 def _test_tile(
-    tile: slice, group: _Group, ranking: Ints, columns: Floats, whole: Floats, bar: float
+    tile: slice, group: _Group, ranking: Ints, columns: Floats, whole: Floats, least: float
 ) -> tuple[Ints, _Pairs]:
     (p, n), later = columns.shape, ranking[tile]
     count = min(len(group.starts) - 1, tile.stop - group.first)
@@ -148,7 +148,7 @@ def _test_tile(
     _condition(group, related, row_of, place_of, tile.start, partial, held)
     is_pair = np.less.outer(np.arange(count) + group.first, np.arange(tile.start, tile.stop))
     statistic = fisher(partial, n - 3 - held)
-    rows, places = np.nonzero(is_pair & (statistic >= bar))
+    rows, places = np.nonzero(is_pair & (statistic >= least))
     pairs = _Pairs(ranking[group.first + rows], later[places], statistic[rows, places])
     return histogram(statistic[is_pair]), pairs
 
@@ -174,9 +174,8 @@ def _condition(
             for b in range(width):
                 explained[b] += loading[b] ** 2
         for b in range(width):
-            partial[row, skipped + b] = loadings[size - 1, b] / np.sqrt(
-                max(1 + _RIDGE - explained[b], _RIDGE)
-            )
+            left = max(1 + _RIDGE - explained[b], _RIDGE)
+            partial[row, skipped + b] = loadings[size - 1, b] / np.sqrt(left)
             held[row, skipped + b] = size - 1
         # A partner is not held fixed in its own pair, whose psi is read off the inverse of the set.
         for a in range(size - 1):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.blocks import spans
-from ..core.nodewise import Lassos, approach, ends
+from ..core.nodewise import Lassos, halvings_to, last_fits
 from ..errors import InputError, check_choice, check_count
 from ..problem import Problem
 from ..results.estimates import Estimates
@@ -41,7 +41,7 @@ def draw_noise(block: slice, residual: Floats, base: Floats, bootstrap: str, see
 
 def refit_lasso(lassos: Lassos, responses: Floats, penalty: float) -> Floats:
     """Each response's coefficients."""
-    coefficients, solved = ends(lassos.of_responses(responses, approach(penalty), tolerance=1e-8))
+    coefficients, solved = last_fits(lassos.of_responses(responses, halvings_to(penalty), tolerance=1e-8))
     if not solved.all():
         raise InputError("The lasso did not converge on a bootstrap draw. Give it a larger penalty.")
     return np.asarray(coefficients.toarray())

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner, spans
 from ..core.linalg import COLLINEAR
-from ..core.nodewise import Lassos, ends
+from ..core.nodewise import Lassos, last_fits
 from ..core.path import Paths
 from ..errors import InputError
 
@@ -153,7 +153,7 @@ def _held_out_error(
     job: tuple[Ints, Ints, Paths | None], lassos: Lassos, grid: Floats
 ) -> tuple[Floats, Paths]:
     held_out, nodes, earlier = job
-    start = None if earlier is None else ends(earlier)[0].toarray()
+    start = None if earlier is None else last_fits(earlier)[0].toarray()
     paths = lassos.without(held_out).of_nodes(nodes, grid, start=start, tolerance=1e-3)
     unseen = lassos.columns[:, held_out]
     predicted = (paths.coefficients @ unseen).reshape(len(nodes), len(grid), -1)

@@ -232,7 +232,7 @@ def fit_lasso(problem: Problem, rule: Any, seed: int | list[int], runner: Runner
         scaled = scaled_lasso(columns, outcome.y, nuisance)
         if np.count_nonzero(scaled.beta) >= room:
             raise InputError('The scaled lasso leaves no residual on so few samples. Use "cv".')
-        return scaled.beta, scaled.level
+        return scaled.beta, scaled.penalty
     most = 2 * room // 3  # the rest is left to estimate the noise level
     folds = draw_folds(outcome, 10, np.random.default_rng(seed))
     factors = np.ones(len(columns))
@@ -240,7 +240,15 @@ def fit_lasso(problem: Problem, rule: Any, seed: int | list[int], runner: Runner
         factors[Recipe().selected(problem, runner)] = _RELAXED_FACTOR
     count, ratio = (50, 1e-3) if factors.min() == 1 else (75, 1e-3 * _RELAXED_FACTOR)
     validated = cross_validate(
-        columns, outcome, nuisance, folds, count=count, ratio=ratio, factors=factors, most=most, runner=runner
+        columns,
+        outcome,
+        nuisance,
+        folds,
+        count=count,
+        ratio=ratio,
+        factors=factors,
+        max_size=most,
+        runner=runner,
     )
     path = validated.path
     if not len(path.lambdas):

@@ -163,7 +163,7 @@ def _split(
     most = max(room // 2 if problem.family == "gaussian" else room // 3, 1)
     folds = _parts(choosing, None if clusters is None else clusters[first], 10, rng)
     part = restandardised(columns, first)[0]
-    validated = cross_validate(part, choosing, problem.nuisance[:, first], folds, count=20, most=most)
+    validated = cross_validate(part, choosing, problem.nuisance[:, first], folds, count=20, max_size=most)
     if not len(validated.path.lambdas):
         return np.zeros(0, np.int64), np.zeros((6, 0))
     beta = validated.path.at(validated.step("1se" if tuning == "cv-1se" else "min"))

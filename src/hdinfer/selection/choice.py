@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from ..core.path import Path
+from ..core.path import PenalisedPath
 from ..errors import InputError
 from ..problem import Problem
 
@@ -17,7 +17,7 @@ class Choice(NamedTuple):
     columns: Ints  # sorted
     beta: Floats  # of every column
     rule: str  # how the set was chosen, as a sentence
-    path: Path | None = None
+    path: PenalisedPath | None = None
     criterion: Floats | None = None  # per step of the path; lower is better
     step: int = 0
     probability: Floats | None = None  # of every column

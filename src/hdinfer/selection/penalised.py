@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner
-from ..core.path import MAX_ACTIVE, Path, Penalty, solve_path
+from ..core.path import MAX_ACTIVE, PenalisedPath, Penalty, solve_path
 from ..core.path_tuning import cross_validate, draw_folds
 from ..errors import InputError, check_choice, check_count
 from ..problem import Problem
@@ -138,7 +138,7 @@ def _tuned(
     data = scorer.columns if pool is None else scorer.columns[pool], outcome, problem.nuisance
     if folds is not None:
         stop = outcome.effective_size // 2 if penalty.gamma < np.inf and grid is None else None
-        validated = cross_validate(*data, folds, penalty=penalty, lambdas=grid, most=stop, runner=runner)
+        validated = cross_validate(*data, folds, penalty=penalty, lambdas=grid, max_size=stop, runner=runner)
         path, criterion = _widened(validated.path, pool, problem), validated.deviance
         criterion = criterion * problem.outcome_scale**2
         step = validated.step("1se" if tuning == "cv-1se" else "min")
@@ -149,7 +149,7 @@ def _tuned(
             scorer.max_size if tuning == "ebic" else max(int((n - len(problem.nuisance)) / np.log(n)), 1)
         )
         stop = max_size if grid is None else None
-        path = solve_path(*data, penalty=penalty, lambdas=grid, count=150, ratio=1e-4, most=stop)
+        path = solve_path(*data, penalty=penalty, lambdas=grid, count=150, ratio=1e-4, max_size=stop)
         path = _widened(path, pool, problem)
         if tuning == "ebic":
             best, criterion = best_of(scorer, path.supports())
@@ -166,7 +166,7 @@ def _tuned(
     return Choice(path.support(step), path.at(step), rule.strip(), path, criterion, step)
 
 
-def _scaled_deviance(problem: Problem, scorer: Scorer, path: Path) -> Floats:
+def _scaled_deviance(problem: Problem, scorer: Scorer, path: PenalisedPath) -> Floats:
     """Each penalised fit's deviance over one dispersion, that of the path's best refitted set.
 
     A dispersion of each fit's own would fall with every noise feature, and so invite the next.
@@ -181,7 +181,7 @@ def _scaled_deviance(problem: Problem, scorer: Scorer, path: Path) -> Floats:
     return deviance / max(1e-14 if family == "gaussian" else 1.0, dispersion)
 
 
-def _widened(path: Path, pool: Ints | None, problem: Problem) -> Path:
+def _widened(path: PenalisedPath, pool: Ints | None, problem: Problem) -> PenalisedPath:
     if not len(path.lambdas):
         raise InputError("The penalised fit did not converge. Use larger lambdas, or fewer covariates.")
     if pool is None:

@@ -13,7 +13,7 @@ from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner
 from ..core.jit import kernel
 from ..core.linalg import cholesky, orthonormalise, set_scaled, solve_lower, solve_upper
-from ..core.path import Path, Penalty, solve_path
+from ..core.path import PenalisedPath, Penalty, solve_path
 from ..problem import Problem
 from .choice import Choice, checked_lambdas, last_minimum, require_gaussian
 from .generalised import Profiled
@@ -68,7 +68,10 @@ def reciprocal_lasso(problem: Problem, runner: Runner, seed: int, *, lambdas: An
     residuals = problem.outcome.y - beta @ scorer.columns[pool]
     nuisance: Floats = residuals @ np.linalg.pinv(problem.nuisance)
     loss = np.mean((residuals - nuisance @ problem.nuisance) ** 2, axis=1) / 2
-    path, step = Path(grid[: len(beta)], coefficients, nuisance, loss), last_minimum(np.array(criterion))
+    path, step = (
+        PenalisedPath(grid[: len(beta)], coefficients, nuisance, loss),
+        last_minimum(np.array(criterion)),
+    )
     rule = "Lambda was chosen by the extended BIC of each refitted set." if len(grid) > 1 else ""
     return Choice(path.support(step), path.at(step), rule, path, np.array(criterion), step, lambda_power=3)
 
@@ -76,7 +79,7 @@ def reciprocal_lasso(problem: Problem, runner: Runner, seed: int, *, lambdas: An
 def _candidates(scorer: Profiled, max_size: int) -> tuple[Ints, Floats]:
     """The columns to search among, and the MCP path's distinct sign patterns on them."""
     data = scorer.columns, scorer.outcome, scorer.nuisance
-    path = solve_path(*data, penalty=Penalty.mcp(), ratio=1e-4, most=max_size)
+    path = solve_path(*data, penalty=Penalty.mcp(), ratio=1e-4, max_size=max_size)
     supports = [support for support in path.supports() if len(support) <= max_size]
     best = best_of(scorer, supports)[0].columns
     ranked = [*supports, scorer.best_additions((), _CANDIDATES)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.blocks import Runner
-from ..core.path_tuning import quantile_level, scaled_lasso, universal_level
+from ..core.path_tuning import quantile_lambda, scaled_lasso, universal_lambda
 from ..errors import check_choice
 from ..problem import Problem
 from .choice import Choice, require_gaussian
@@ -16,7 +16,7 @@ def scaled(problem: Problem, runner: Runner, seed: int, *, tuning: str = "ebic")
     require_gaussian(problem, "The scaled lasso")
     check_choice("For the scaled lasso, tuning", tuning, ("ebic", "universal", "quantile"))
     design = problem.design
-    lambda0 = (universal_level if tuning == "universal" else quantile_level)(design.n, design.p)
+    lambda0 = (universal_lambda if tuning == "universal" else quantile_lambda)(design.n, design.p)
     fit = scaled_lasso(design.columns, problem.outcome.y, problem.nuisance, lambda0=lambda0)
     sigma = fit.sigma * problem.outcome_scale
     rule = f"The noise has standard deviation {sigma:.3g}, at lambda0 = {lambda0:.3g}."

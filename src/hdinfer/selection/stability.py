@@ -57,7 +57,7 @@ def _lasso_on_half(half: tuple[int, int, int], problem: Problem, size: int) -> I
     rows = np.flatnonzero(draw_folds(problem.outcome, 2, np.random.default_rng((seed, pair))) == side)
     columns = restandardised(problem.design.columns, rows)[0]
     path = solve_path(
-        columns, problem.outcome.take(rows), problem.nuisance[:, rows], ratio=1e-3, count=150, most=size
+        columns, problem.outcome.take(rows), problem.nuisance[:, rows], ratio=1e-3, count=150, max_size=size
     )
     within = np.flatnonzero(path.sizes <= size)
     return path.support(within[-1]) if len(within) else rows[:0]
