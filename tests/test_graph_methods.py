@@ -109,7 +109,8 @@ def test_nodewise_neighbours_are_scikit_learns_supports():
 
 def test_nodewise_defaults_to_the_scaled_lasso():
     columns, level = standardised(100, 60), quantile_lambda(100, 60)
-    slopes = np.abs([scaled_lasso(columns, columns[j], lambda0=level, exclude=j).beta for j in range(60)])
+    fits = [scaled_lasso(np.delete(columns, j, 0), columns[j], lambda0=level) for j in range(60)]
+    slopes = np.abs([np.insert(fit.beta, j, 0) for j, fit in enumerate(fits)])
     found, strength = hd.learn_graph(columns.T, "nodewise").adjacency.toarray(), np.maximum(slopes, slopes.T)
     assert strength[~found].max() < 0.01  # noise levels settle to within a few percent
     assert np.mean(strength[found] > 0) > 0.95

@@ -4,10 +4,14 @@ from sklearn.linear_model import Lasso
 
 from hdinfer import simulate
 from hdinfer.core.blocks import Runner
-from hdinfer.core.nodewise import nodewise_lasso
+from hdinfer.core.nodewise import Lassos
 from hdinfer.problem import build_design
 
 RUNNER = Runner(threads=2)
+
+
+def nodewise_lasso(columns, targets, *settings, **options):
+    return Lassos.of(columns, len(targets)).nodewise(targets, *settings, **options)
 
 
 def columns_of(n, p):

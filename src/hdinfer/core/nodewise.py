@@ -68,19 +68,13 @@ class Lassos(NamedTuple):
     def nodewise(
         self, targets: Ints, penalty: float, runner: Runner, tolerance: float = TOLERANCE
     ) -> Nodewise:
+        """For each target j, minimise |x_j - X gamma|^2 / 2n + penalty |gamma|_1 with gamma_j = 0."""
         blocks = [targets[span] for span in spans(len(targets), self.block_size)]
         parts = list(runner.map(_fit_nodes, blocks, self, penalty, tolerance, label="Nodewise lassos"))
         if not parts:
             return Nodewise(csr_array((0, len(self.columns))), np.zeros(0, bool))
         coefficients = vstack([part.coefficients for part in parts], format="csr")
         return Nodewise(coefficients, np.concatenate([part.solved for part in parts]))
-
-
-def nodewise_lasso(
-    columns: Floats, targets: Ints, penalty: float, runner: Runner, tolerance: float = TOLERANCE
-) -> Nodewise:
-    """For each target j, minimise |x_j - X gamma|^2 / 2n + penalty |gamma|_1 with gamma_j = 0."""
-    return Lassos.of(columns, len(targets)).nodewise(targets, penalty, runner, tolerance)
 
 
 def _fit_nodes(nodes: Ints, lassos: Lassos, penalty: float, tolerance: float) -> Nodewise:

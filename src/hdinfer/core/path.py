@@ -67,10 +67,6 @@ class PenalisedPath(NamedTuple):
         beta[rows.indices[span]] = rows.data[span]
         return beta
 
-    def predict(self, columns: Floats, nuisance: Floats) -> Floats:
-        """The linear predictors, without any offset, shape (lambdas, samples)."""
-        return np.asarray(self.coefficients @ columns + self.nuisance @ nuisance)
-
 
 class Paths(NamedTuple):
     """Many paths of L lambdas. Where one has ended, its loss is NaN and its rows are empty."""
@@ -94,7 +90,6 @@ def solve_path(
     ratio: float | None = None,
     factors: Floats | None = None,
     start: Floats | None = None,
-    exclude: int = -1,
     max_size: int | None = None,
     tolerance: float = TOLERANCE,
 ) -> PenalisedPath:
@@ -108,11 +103,11 @@ def solve_path(
     nuisance = np.zeros((0, n)) if nuisance is None else nuisance
     factors = np.ones(p) if factors is None else np.asarray(factors, np.float64)
     if penalty.mixing == 0:
-        return _ridge_path(columns, outcome, nuisance, lambdas, count, factors, exclude, tolerance)
+        return _ridge_path(columns, outcome, nuisance, lambdas, count, factors, tolerance)
     relative = lambdas is None
     if relative:
         lambdas = (ratio or (0.01 if p >= n else 1e-4)) ** np.linspace(0, 1, count)
-    request = _request(1, lambdas, exclude=exclude, start=start, max_size=max_size, tolerance=tolerance)
+    request = _request(1, lambdas, start=start, max_size=max_size, tolerance=tolerance)
     paths = _on_columns(columns, outcome, nuisance, penalty, factors, outcome.y, request, relative)
     return _single(paths, request.lambdas[0], p)
 
@@ -120,8 +115,8 @@ def solve_path(
 def lasso_paths(columns: Floats, responses: Floats, lambdas: Any, **options: Any) -> Paths:
     """A Gaussian lasso path without intercept for each row of `responses`. The loss is RSS / 2n.
 
-    The options are `exclude`, `start`, `max_size` and `tolerance`, as in `solve_path`. The first two and
-    `lambdas` are shared, or have one row or entry per path.
+    The options are `start`, `max_size` and `tolerance`, as in `solve_path`, and a column to `exclude`.
+    `lambdas`, `start` and `exclude` are shared, or have one row or entry per path.
     """
     p, n = columns.shape
     outcome, request = Outcome.of("gaussian", np.zeros(n)), _request(len(responses), lambdas, **options)
@@ -152,9 +147,8 @@ def _request(
     grid = np.atleast_2d(lambdas)
     grid = np.array(np.broadcast_to(grid, (paths, grid.shape[1])), np.float64, order="C")
     excluded, starts = np.full(paths, exclude, np.int64), _plain([] if start is None else start)
-    return Request(
-        grid, excluded, starts, MAX_ACTIVE if max_size is None else int(max_size), float(tolerance)
-    )
+    max_size = MAX_ACTIVE if max_size is None else int(max_size)
+    return Request(grid, excluded, starts, max_size, float(tolerance))
 
 
 def _on_columns(
@@ -177,13 +171,10 @@ def _on_columns(
     return _run(fill_paths, data, request, len(factors), capacity)
 
 
-def _run(
-    fill: Callable[..., int], data: tuple[Any, ...], request: Request, width: int, capacity: int
-) -> Paths:
-    grid = request.lambdas
-    paths, steps = grid.shape
+def _run(fill: Callable[..., int], data: tuple, request: Request, width: int, capacity: int) -> Paths:
+    paths, steps = shape = request.lambdas.shape
     space = steps * capacity + min((paths - 1) * steps * capacity, _RECORD_CELLS)
-    loss, counts = np.full(grid.shape, np.nan), np.zeros(grid.shape, np.int64)
+    loss, counts = np.full(shape, np.nan), np.zeros(shape, np.int64)
     record = Record(loss, counts, np.empty(space, np.int32), np.empty(space))
     ws, done, index, value = new_working_set(width, capacity), 0, [record.column[:0]], [record.value[:0]]
     while done < paths:
@@ -191,9 +182,9 @@ def _run(
         filled = counts[first:done].sum()
         index.append(record.column[:filled].copy())
         value.append(record.value[:filled].copy())
-    pointers = np.zeros(grid.size + 1, np.int32)
+    pointers = np.zeros(loss.size + 1, np.int32)
     np.cumsum(counts, out=pointers[1:])
-    return Paths(Rows(np.concatenate(value), np.concatenate(index), pointers, (grid.size, width)), loss)
+    return Paths(Rows(np.concatenate(value), np.concatenate(index), pointers, (loss.size, width)), loss)
 
 
 def _single(paths: Paths, lambdas: Floats, p: int) -> PenalisedPath:
@@ -215,13 +206,11 @@ def _ridge_path(
     lambdas: Any,
     count: int,
     factors: Floats,
-    exclude: int,
     tolerance: float,
 ) -> PenalisedPath:
     """Ridge is unchanged by a rotation of the columns, so it is solved on their principal components."""
     p, n = columns.shape
-    free = np.flatnonzero((factors == 0) & (np.arange(p) != exclude))
-    scale = np.where((factors > 0) & (np.arange(p) != exclude), factors, np.inf) ** -0.5
+    free, scale = np.flatnonzero(factors == 0), np.where(factors > 0, factors, np.inf) ** -0.5
     scaled = columns if (scale == 1).all() else columns * scale[:, None]
     squares, axes = np.linalg.eigh(scaled.T @ scaled if p > n else scaled @ scaled.T)
     kept = squares > 1e-10 * squares[-1]

@@ -128,17 +128,13 @@ def _minimise(model: PathModel, ws: WorkingSet, size: int, lambda_: float, toler
 
 @inlined
 def _solve(
-    model: PathModel,
-    scanner: Scanner,
-    ws: WorkingSet,
-    size: int,
-    lambda_: float,
-    cutoff: float,
-    next_cutoff: float,
-    tolerance: float,
+    model: PathModel, scanner: Scanner, ws: WorkingSet, size: int, grid: Floats, step: int, tolerance: float
 ) -> tuple[int, float]:
-    """Solve at one lambda, first admitting the outsiders whose last known strength passes `cutoff`."""
-    mixing, loss = model.penalty.mixing, np.nan
+    """Solve at one lambda, first admitting the outsiders that their last known strength makes likely."""
+    lambda_, mixing, loss = grid[step], model.penalty.mixing, np.nan
+    ratio, cutoff = next_step(grid, step)
+    next_cutoff = next_step(grid, min(step + 1, len(grid) - 1))[1]
+    extrapolate(ws, size, ratio if model.penalty.gamma == np.inf else 0.0)
     for attempt in range(1000):
         if size == len(ws.column) < len(ws.member):
             size = prune(ws, size, np.inf, scanner.strength, model.terms)
@@ -212,11 +208,8 @@ def fill_paths(
                 size += 1
         _take_in(model, ws, free, size, scanner.columns)
         for step in range(len(grid)):
-            ratio, cutoff = next_step(grid, step)
-            next_cutoff = next_step(grid, min(step + 1, len(grid) - 1))[1]
-            extrapolate(ws, size, ratio if model.penalty.gamma == np.inf else 0.0)
             slack = tolerance * max(min(grid[step] * max(model.penalty.mixing, 0.01), top), 1e-4 * top)
-            size, loss = _solve(model, scanner, ws, size, grid[step], cutoff, next_cutoff, slack)
+            size, loss = _solve(model, scanner, ws, size, grid, step, slack)
             if np.isnan(loss):
                 break
             count = write(ws, size, record, filled)

@@ -1,8 +1,7 @@
 """Choose a path's lambda by cross-validation, or with the noise level by the scaled lasso."""
 
-from collections.abc import Callable, Iterable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -11,7 +10,7 @@ from .arrays import Floats, Ints
 from .blocks import Runner
 from .families import Outcome, evaluate, new_curve
 from .linalg import squares
-from .path import LASSO, PenalisedPath, Penalty, solve_path
+from .path import PenalisedPath, solve_path
 
 _FOLD_TOLERANCE = 1e-2  # moves a held-out deviance by about a twentieth of its standard error
 
@@ -32,7 +31,6 @@ class Validated(NamedTuple):
 
 class ScaledFit(NamedTuple):
     beta: Floats
-    nuisance: Floats
     sigma: float  # sqrt(RSS / n)
     penalty: float  # the lasso's lambda, sigma * lambda0
 
@@ -71,18 +69,12 @@ def _deviances(outcome: Outcome, predictors: Floats) -> Floats:
 
 
 def _held_out_deviance(
-    fold: int,
-    folds: Ints,
-    columns: Floats,
-    outcome: Outcome,
-    nuisance: Floats,
-    solve: Callable[..., PenalisedPath],
-    count: int,
+    fold: int, folds: Ints, columns: Floats, outcome: Outcome, nuisance: Floats, options: dict[str, Any]
 ) -> Floats:
     train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
     part, mean, scale = restandardised(columns, train)
     trained = outcome.take(train)
-    path = solve(part, trained, nuisance[:, train])
+    path = solve_path(part, trained, nuisance[:, train], **options)
     used = np.flatnonzero(np.bincount(path.rows.indices))
     slopes = np.zeros((len(path.lambdas), len(used)))
     steps = np.repeat(np.arange(len(slopes)), path.sizes)
@@ -93,7 +85,7 @@ def _held_out_deviance(
     else:
         deviance = _deviances(outcome.take(test), predictors[:, test])
     deviance = np.where(np.isfinite(deviance), deviance, np.inf)
-    return np.concatenate([deviance, np.full(count - len(deviance), np.inf)])
+    return np.concatenate([deviance, np.full(len(options["lambdas"]) - len(deviance), np.inf)])
 
 
 def cross_validate(
@@ -101,23 +93,17 @@ def cross_validate(
     outcome: Outcome,
     nuisance: Floats,
     folds: Ints,
-    *,
-    penalty: Penalty = LASSO,
-    lambdas: Iterable[float] | None = None,
-    count: int = 100,
-    ratio: float | None = None,
-    factors: Floats | None = None,
-    max_size: int | None = None,
     runner: Runner | None = None,
+    **options: Any,
 ) -> Validated:
-    """Cross-validate the path of all the samples. `nuisance` holds the intercept, except for Cox.
+    """Cross-validate the path that `solve_path` gives with these options on all the samples.
 
-    Each training set is standardised anew. Without a runner the folds run in the calling thread.
+    `nuisance` holds the intercept, except for Cox. Each training set is standardised anew. Without a
+    runner the folds run in the calling thread.
     """
-    solve = partial(solve_path, penalty=penalty, factors=factors)
-    path = solve(columns, outcome, nuisance, lambdas=lambdas, count=count, ratio=ratio, max_size=max_size)
-    on_grid = partial(solve, lambdas=path.lambdas, tolerance=_FOLD_TOLERANCE)
-    shared = folds, columns, outcome, nuisance, on_grid, len(path.lambdas)
+    path = solve_path(columns, outcome, nuisance, **options)
+    options |= {"lambdas": path.lambdas, "max_size": None, "tolerance": _FOLD_TOLERANCE}
+    shared = folds, columns, outcome, nuisance, options
     labels, sizes = np.unique(folds, return_counts=True)
     runner = runner or Runner(threads=1, progress=False)
     totals = np.array(list(runner.map(_held_out_deviance, labels, *shared, label="Cross-validating")))
@@ -145,12 +131,7 @@ def universal_lambda(n: int, p: int) -> float:
 
 
 def scaled_lasso(
-    columns: Floats,
-    y: Floats,
-    nuisance: Floats | None = None,
-    *,
-    lambda0: float | None = None,
-    exclude: int = -1,
+    columns: Floats, y: Floats, nuisance: Floats | None = None, *, lambda0: float | None = None
 ) -> ScaledFit:
     """The lasso whose lambda is `lambda0` (by default `quantile_lambda`) times its own residuals' size.
 
@@ -158,7 +139,7 @@ def scaled_lasso(
     """
     p, n = columns.shape
     lambda0 = quantile_lambda(n, p) if lambda0 is None else lambda0
-    solve = partial(solve_path, columns, Outcome.of("gaussian", y), nuisance, exclude=exclude, tolerance=1e-7)
+    solve = partial(solve_path, columns, Outcome.of("gaussian", y), nuisance, tolerance=1e-7)
     path = solve(count=1)
     squared, variance = path.lambdas[0] ** 2, 2 * path.loss[0]
     floor, slope = 1e-10 * lambda0**2 * variance, 0.0
@@ -173,4 +154,4 @@ def scaled_lasso(
         slope = (2 * trial.loss[0] - variance) / (guess - squared)
         path, squared, variance = trial, guess, 2 * trial.loss[0]
     sigma = float(np.sqrt(variance))
-    return ScaledFit(path.at(0), path.nuisance[0], sigma, sigma * lambda0)
+    return ScaledFit(path.at(0), sigma, sigma * lambda0)

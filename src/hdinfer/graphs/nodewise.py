@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, vstack
 
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner, spans
-from ..core.nodewise import Lassos, Nodewise, nodewise_lasso
+from ..core.nodewise import Lassos, Nodewise
 from ..core.path_tuning import quantile_lambda
 from ..errors import InputError, check_choice
 from ..problem import Design
@@ -34,13 +34,14 @@ def nodewise(
     """
     check_choice("rule", rule, ("or", "and"))
     check_feature_count("Nodewise regression", design.p, MOST_FEATURES)
-    nodes = np.arange(design.p)
+    penalty = None if penalty is None else checked_penalty(penalty)
+    nodes, lassos = np.arange(design.p), Lassos.of(design.columns, design.p)
     if penalty is None:
-        lassos, lambda0 = Lassos.of(design.columns, design.p), quantile_lambda(design.n, design.p)
+        lambda0 = quantile_lambda(design.n, design.p)
         blocks = [nodes[span] for span in spans(design.p, lassos.block_size)]
         fits = list(runner.map(_scaled_lassos, blocks, lassos, lambda0, label="Nodewise lassos"))
     else:
-        fits = [nodewise_lasso(design.columns, nodes, checked_penalty(penalty), runner)]
+        fits = [lassos.nodewise(nodes, penalty, runner)]
     if not all(fit.solved.all() for fit in fits):
         raise InputError("Some nodewise lassos do not converge. Give a larger penalty, or use another graph.")
     sizes = abs(vstack([fit.coefficients for fit in fits], format="csr"))

@@ -240,15 +240,7 @@ def fit_lasso(problem: Problem, rule: Any, seed: int | list[int], runner: Runner
         factors[Recipe().selected(problem, runner)] = _RELAXED_FACTOR
     count, ratio = (50, 1e-3) if factors.min() == 1 else (75, 1e-3 * _RELAXED_FACTOR)
     validated = cross_validate(
-        columns,
-        outcome,
-        nuisance,
-        folds,
-        count=count,
-        ratio=ratio,
-        factors=factors,
-        max_size=most,
-        runner=runner,
+        columns, outcome, nuisance, folds, runner, count=count, ratio=ratio, factors=factors, max_size=most
     )
     path = validated.path
     if not len(path.lambdas):
