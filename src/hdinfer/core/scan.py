@@ -14,7 +14,7 @@ from .arrays import Floats, Ints
 from .blocks import Runner, cached_spans, spans
 from .jit import kernel
 from .linalg import dot
-from .shortlists import Shortlists, merge, offer_entries, offer_tile
+from .shortlists import Shortlists, offer_entries, offer_tile
 
 _TILE = 768  # a tile of products stays in cache while it is read
 _BLOCK_FLOPS = 1.6e10  # about a fifth of a second
@@ -75,7 +75,9 @@ def strongest_correlates(
     found = scanner.map(scan, blocks(), scanned, targets, kept, label="Finding neighbours", total=len(pairs))
     for parts in found:
         for span, part in parts:
-            merge(lists.part(span), part)
+            filled = np.nonzero(part.index >= 0)
+            owners, partners = span.start + filled[0], part.index[filled].astype(np.int64)
+            offer_entries(lists, owners, partners, part.strength[filled])
 
     jobs = [(targets[span], lists.index[span]) for span in cached_spans(len(targets), n)]
     ranked = list(runner.map(_rank, jobs, columns, count, floor, label="Ranking neighbours"))
@@ -142,7 +144,7 @@ def _scan_on_gpu(block: _Block, columns: Any, targets: Ints, kept: int) -> list[
 def _rank(job: tuple[Ints, np.ndarray], columns: Floats, count: int, floor: float) -> Correlates:
     targets, candidates = job
     index = np.sort(candidates, axis=1).astype(np.int64)
-    correlation = _correlations(columns, targets, index)
+    correlation = correlations(columns, targets, index)
     strength = np.where(index < 0, -1, np.abs(correlation).round(10))  # so that ties go to the lower index
     order = np.argsort(-strength, axis=1, kind="stable")[:, :count]
     index[strength < floor], correlation[strength < floor] = -1, 0.0
@@ -150,7 +152,8 @@ def _rank(job: tuple[Ints, np.ndarray], columns: Floats, count: int, floor: floa
 
 
 @kernel
-def _correlations(columns: Floats, targets: Ints, index: Ints) -> Floats:
+def correlations(columns: Floats, targets: Ints, index: Ints) -> Floats:
+    """Of each target with the columns in its row of `index`. An empty place gets 0."""
     correlation = np.zeros(index.shape)
     for row in range(len(targets)):
         for place in range(index.shape[1]):

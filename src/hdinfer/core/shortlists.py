@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Ints
-from .jit import inner, kernel, plain_int
+from .jit import inner, kernel
 
 
 class Shortlists(NamedTuple):
@@ -66,16 +66,6 @@ def offer_tile(
                         _offer(row_index, row_strength, row_cutoff, a, first + b, value)
                     if value > other_cutoff[b]:
                         _offer(other_index, other_strength, other_cutoff, b, ids[a], value)
-
-
-@kernel
-def merge(lists: Shortlists, part: Shortlists) -> None:
-    index, strength, cutoff = lists
-    for row in range(len(cutoff)):
-        for place in range(index.shape[1]):
-            if part.index[row, place] < 0 or part.strength[row, place] <= cutoff[row]:
-                break
-            _offer(index, strength, cutoff, row, plain_int(part.index[row, place]), part.strength[row, place])
 
 
 @kernel

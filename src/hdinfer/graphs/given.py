@@ -1,17 +1,15 @@
 """Turn a graph that the user gives into lists of a design's columns."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats, Ints, Lists
-from ..core.blocks import cached_spans
+from ..core.arrays import Ints, Lists
 from ..errors import InputError, listing
 from ..problem import Design
 from .graph import Graph
-from .links import owners, places, strongest_first
+from .links import closeness, owners, places, strongest_first
 
 
 def from_graph(graph: Graph, design: Design, targets: Ints) -> Lists:
@@ -33,12 +31,14 @@ def from_adjacency(adjacency: Any, design: Design, targets: Ints) -> Lists:
     first, second = _marked(adjacency, len(design.names))
     columns, others = row_columns[first], other_columns[second]
     kept, rows = _usable(columns, others, design, targets)
-    return strongest_first(len(targets), rows, others[kept], _closeness(design, columns[kept], others[kept]))
+    strength = closeness(design.columns, columns[kept], others[kept])
+    return strongest_first(len(targets), rows, others[kept], strength)
 
 
 def _positions(names: pd.Index, design: Design) -> Ints:
     """The input position of each of the graph's features. Files keep some kinds of names only as text."""
-    for ours, theirs in _spellings(design.names, names):
+    for spell in (lambda index: index.to_flat_index(), lambda index: index.map(str)):
+        ours, theirs = spell(design.names), spell(names)
         if len(ours) == len(theirs) and ours.is_unique and theirs.is_unique:
             positions = ours.get_indexer(theirs).astype(np.int64)
             if (positions >= 0).all():
@@ -52,11 +52,6 @@ def _positions(names: pd.Index, design: Design) -> Ints:
         f"The graph is for other features: {'; '.join(faults) or 'it repeats a name'}. "
         "Learn a graph from this X with hd.learn_graph."
     )
-
-
-def _spellings(ours: pd.Index, theirs: pd.Index) -> Iterator[tuple[pd.Index, pd.Index]]:
-    yield ours.to_flat_index(), theirs.to_flat_index()
-    yield ours.map(str), theirs.map(str)
 
 
 def _marked(adjacency: Any, count: int) -> tuple[Ints, Ints]:
@@ -85,10 +80,3 @@ def _usable(columns: Ints, others: Ints, design: Design, targets: Ints) -> tuple
     row_of[targets] = np.arange(len(targets))
     kept = np.flatnonzero((row_of[columns] >= 0) & (others >= 0) & (others != columns))
     return kept, row_of[columns[kept]]
-
-
-def _closeness(design: Design, first: Ints, second: Ints) -> Floats:
-    columns, products = design.columns, np.empty(len(first))
-    for span in cached_spans(len(first), design.n):
-        products[span] = np.einsum("ij,ij->i", columns[first[span]], columns[second[span]])
-    return np.abs(products) / design.n

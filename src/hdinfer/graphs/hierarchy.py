@@ -8,7 +8,7 @@ from ..core.jit import kernel
 from ..core.linalg import dot
 from ..problem import Design
 from .greedy import close_correlates
-from .links import owners
+from .links import closeness, owners
 from .neighbourhoods import Neighbourhoods
 
 # Sets form at each of these average correlations in turn.
@@ -30,17 +30,9 @@ def hierarchy(design: Design, graph: Neighbourhoods, largest: int, runner: Runne
     row_of[targets] = np.arange(len(targets))
     links = np.column_stack([owners(lists), row_of[lists.items]])
     links = links[links[:, 1] >= 0]
-    strength = _strengths(columns, targets[links]).round(10)
+    strength = closeness(columns, targets[links[:, 0]], targets[links[:, 1]]).round(10)
     order = np.argsort(-strength, kind="stable")
     return _agglomerate(columns, targets, links[order], strength[order], _LEVELS, largest)
-
-
-@kernel
-def _strengths(columns: Floats, links: Ints) -> Floats:
-    strength = np.empty(len(links))
-    for link in range(len(links)):
-        strength[link] = abs(dot(columns[links[link, 0]], columns[links[link, 1]])) / columns.shape[1]
-    return strength
 
 
 @kernel

@@ -5,6 +5,7 @@ from numbers import Real
 import numpy as np
 
 from ..core.arrays import Floats, Ints, Lists
+from ..core.scan import correlations
 from ..errors import InputError, check_count
 
 _MOST_LINKS = 10**8
@@ -19,6 +20,11 @@ def owners(lists: Lists) -> Ints:
 def places(lists: Lists) -> Ints:
     """The place of each item in its row, from 0."""
     return np.arange(len(lists.items)) - np.repeat(lists.starts[:-1], lists.sizes)
+
+
+def closeness(columns: Floats, first: Ints, second: Ints) -> Floats:
+    """The absolute correlation along each link."""
+    return np.abs(correlations(columns, first, second.reshape(-1, 1))[:, 0])
 
 
 def strongest_first(count: int, rows: Ints, others: Ints, strength: Floats | Ints) -> Lists:

@@ -19,12 +19,9 @@ def fisher(correlation: Floats, df: Floats | float) -> Floats:
     return np.asarray(np.sqrt(df) * np.arctanh(np.minimum(np.abs(correlation), 1 - 1e-15)))
 
 
-def grade(statistic: Floats) -> Ints:
-    return np.minimum(np.sqrt(statistic) * _PER_ROOT, GRADES - 1).astype(np.int64)
-
-
 def histogram(statistic: Floats) -> Ints:
-    return np.bincount(grade(statistic), minlength=GRADES)
+    grades = np.minimum(np.sqrt(statistic) * _PER_ROOT, GRADES - 1).astype(np.int64)
+    return np.bincount(grades, minlength=GRADES)
 
 
 def least_statistic(grade: int) -> float:
