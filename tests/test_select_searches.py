@@ -71,8 +71,8 @@ def test_inclusion_probabilities_equal_enumeration(family):
 
 def test_the_sampler_visits_all_sizes_alike(base_case):
     scorer = ebic_scorer(build_problem(*base_case))
-    target, start = posterior_near(scorer, search(scorer), np.arange(60), 60, None)
-    visits = sample(target, start, 50_000, np.random.default_rng(0)).visits[target.min_size :]
+    target = posterior_near(scorer, search(scorer), np.arange(60), 60, None)
+    visits = sample((0,), target, 50_000).visits[target.min_size :]
     assert len(visits) >= 7
     np.testing.assert_allclose(visits, 1 / len(visits), rtol=0.25)
 

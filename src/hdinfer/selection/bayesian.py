@@ -12,7 +12,7 @@ from ..errors import InputError, check_count, check_probability, listing
 from ..problem import Problem
 from .choice import Choice
 from .generalised import Profiled
-from .sampler import Posterior, Target, log_posterior, sample
+from .sampler import Target, log_posterior, sample
 from .scorer import Fit, best_first
 from .search import eliminations
 from .stepwise import ebic_scorer, stepwise
@@ -34,8 +34,9 @@ def bayesian_subset(
     draws: int = 100_000,
 ) -> Choice:
     check_sampler(problem, size, cutoff, draws, 1)
-    pool = np.arange(problem.design.p)
-    return average_chains(problem, runner, seed, pool, stepwise(problem), size, cutoff, draws)
+    scorer, pool = ebic_scorer(problem), np.arange(problem.design.p)
+    target = posterior_near(scorer, scorer.fit(stepwise(problem)), pool, len(pool), size)
+    return average_chains(problem, scorer, target, runner, seed, cutoff, draws)
 
 
 def check_sampler(problem: Problem, size: int | None, cutoff: float, draws: int, runs: float) -> None:
@@ -55,22 +56,12 @@ def check_sampler(problem: Problem, size: int | None, cutoff: float, draws: int,
 
 
 def average_chains(
-    problem: Problem,
-    runner: Runner,
-    seed: int,
-    pool: Ints,
-    start: Ints,
-    size: int | None,
-    cutoff: float,
-    draws: int,
+    problem: Problem, scorer: Profiled, target: Target, runner: Runner, seed: int, cutoff: float, draws: int
 ) -> Choice:
-    """Average several chains over the columns in `pool`, under the prior for all p."""
-    scorer = ebic_scorer(problem)
-    target, first = posterior_near(scorer, scorer.fit(start), pool, problem.design.p, size)
     seeds = [(seed, chain) for chain in range(_CHAINS)]
-    chains = list(runner.map(_chain, seeds, target, first, draws // _CHAINS, label="Sampling models"))
+    chains = list(runner.map(sample, seeds, target, draws // _CHAINS, label="Sampling models"))
     probability = np.zeros(problem.design.p)
-    probability[pool] = np.mean([chain.probability for chain in chains], axis=0)
+    probability[target.pool] = np.mean([chain.probability for chain in chains], axis=0)
     best = max((scorer.fit(chain.best) for chain in chains), key=lambda fit: log_posterior(fit, target.price))
     columns = np.flatnonzero(probability > cutoff)
     names = listing([problem.design.name(column) for column in best.columns], 10) or "no feature"
@@ -78,12 +69,8 @@ def average_chains(
     return Choice(columns, scorer.slopes(columns), rule, probability=probability)
 
 
-def _chain(seed: tuple[int, int], target: Target, start: Ints, draws: int) -> Posterior:
-    return sample(target, start, draws, np.random.default_rng(seed))
-
-
-def posterior_near(scorer: Profiled, start: Fit, pool: Ints, p: int, size: int | None) -> tuple[Target, Ints]:
-    """The sampler's target and first state, from a good model within the sorted `pool`.
+def posterior_near(scorer: Profiled, start: Fit, pool: Ints, p: int, size: int | None) -> Target:
+    """The sampler's target, under the prior for p features, from a good model within the sorted `pool`.
 
     Sizes far from that model's hold no posterior mass, and are left out.
     """
@@ -95,8 +82,7 @@ def posterior_near(scorer: Profiled, start: Fit, pool: Ints, p: int, size: int |
     smallest = nested[np.flatnonzero(values >= values.max() - _NEGLIGIBLE)[-1]]
     min_size, proposal = max(len(smallest.support) - 1, 0), _proposal(scorer, pool, first.columns)
     model = scorer.outcome, scorer.columns, scorer.nuisance, pool, scorer.saturated, price
-    target = Target(*model, min_size, max_size, proposal, np.cumsum(proposal))
-    return target, np.searchsorted(pool, first.columns)
+    return Target(*model, min_size, max_size, proposal, np.searchsorted(pool, first.columns))
 
 
 def _proposal(scorer: Profiled, pool: Ints, model: Ints) -> Floats:

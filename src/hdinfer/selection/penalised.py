@@ -1,6 +1,6 @@
 """The lasso, elastic net, ridge, SCAD and MCP: one path, and a rule that picks a step along it."""
 
-from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -29,7 +29,8 @@ RULES = {
 _THINNED = "The sets along the path were refitted and thinned by the extended BIC. Estimates are refitted."
 
 
-def lasso(
+def _penalised(
+    penalty: Penalty,
     problem: Problem,
     runner: Runner,
     seed: int,
@@ -39,68 +40,10 @@ def lasso(
     folds: int | None = None,
     screen: str | None = None,
     size: int | None = None,
-    mixing: float = 1.0,
+    mixing: float | None = None,
 ) -> Choice:
-    penalty = Penalty.lasso(_checked_mixing(mixing))
-    return _penalised(problem, runner, seed, penalty, tuning, lambdas, folds, screen, size)
-
-
-def _concave(build: Callable[..., Penalty]) -> Callable[..., Choice]:
-    def selector(
-        problem: Problem,
-        runner: Runner,
-        seed: int,
-        *,
-        tuning: str = "ebic",
-        lambdas: Any = None,
-        folds: int | None = None,
-        screen: str | None = None,
-        size: int | None = None,
-        mixing: float = 1.0,
-        gamma: float = build().gamma,
-    ) -> Choice:
-        least = build().onset + 1
-        if not isinstance(gamma, Real) or not least < gamma < np.inf:
-            raise InputError(f"gamma is {gamma!r}. Give a number above {least:g}, such as {build().gamma:g}.")
-        penalty = build(gamma, _checked_mixing(mixing))
-        return _penalised(problem, runner, seed, penalty, tuning, lambdas, folds, screen, size)
-
-    return selector
-
-
-scad, mcp = _concave(Penalty.scad), _concave(Penalty.mcp)
-
-
-def ridge(
-    problem: Problem,
-    runner: Runner,
-    seed: int,
-    *,
-    tuning: str = "cv",
-    lambdas: Any = None,
-    folds: int | None = None,
-) -> Choice:
-    """Ridge sets no coefficient to zero, so its set is thinned from the largest ones."""
-    check_choice("For ridge, tuning", tuning, ("cv", "cv-1se"))
-    if min(problem.design.columns.shape) > MAX_ACTIVE:
-        raise InputError(f"Ridge needs at most {MAX_ACTIVE:,} samples or features. Use the elastic net.")
-    choice = _penalised(problem, runner, seed, Penalty.lasso(0), tuning, lambdas, folds, None, None)
-    columns = thin_largest(ebic_scorer(problem), choice.beta).columns
-    rule = f"{choice.rule} The largest coefficients were thinned by the extended BIC."
-    return choice._replace(columns=columns, rule=rule)
-
-
-def _penalised(
-    problem: Problem,
-    runner: Runner,
-    seed: int,
-    penalty: Penalty,
-    tuning: str,
-    lambdas: Any,
-    folds: int | None,
-    screen: str | None,
-    size: int | None,
-) -> Choice:
+    if mixing is not None:
+        penalty = penalty._replace(mixing=_checked_mixing(mixing))
     check_choice("tuning", tuning, [*RULES, "none"] if screen else RULES)
     grid = None if lambdas is None else checked_lambdas(lambdas) / problem.outcome_scale
     scorer, fold_of = ebic_scorer(problem), _folds(problem, tuning, folds, seed)
@@ -123,6 +66,52 @@ def _penalised(
     return iterate_screening(scorer, size, tune, iterative=screen == "isis")
 
 
+def _concave(
+    penalty: Penalty,
+    problem: Problem,
+    runner: Runner,
+    seed: int,
+    *,
+    tuning: str = "ebic",
+    lambdas: Any = None,
+    folds: int | None = None,
+    screen: str | None = None,
+    size: int | None = None,
+    mixing: float | None = None,
+    gamma: float | None = None,
+) -> Choice:
+    if gamma is not None:
+        least = penalty.onset + 1
+        if not isinstance(gamma, Real) or not least < gamma < np.inf:
+            raise InputError(f"gamma is {gamma!r}. Give a number above {least:g}, such as {penalty.gamma:g}.")
+        penalty = penalty._replace(gamma=float(gamma))
+    options = {"tuning": tuning, "lambdas": lambdas, "folds": folds, "screen": screen, "size": size}
+    return _penalised(penalty, problem, runner, seed, mixing=mixing, **options)
+
+
+lasso = partial(_penalised, Penalty.lasso())
+scad, mcp = partial(_concave, Penalty.scad()), partial(_concave, Penalty.mcp())
+
+
+def ridge(
+    problem: Problem,
+    runner: Runner,
+    seed: int,
+    *,
+    tuning: str = "cv",
+    lambdas: Any = None,
+    folds: int | None = None,
+) -> Choice:
+    """Ridge sets no coefficient to zero, so its set is thinned from the largest ones."""
+    check_choice("For ridge, tuning", tuning, ("cv", "cv-1se"))
+    if min(problem.design.columns.shape) > MAX_ACTIVE:
+        raise InputError(f"Ridge needs at most {MAX_ACTIVE:,} samples or features. Use the elastic net.")
+    choice = _penalised(Penalty.lasso(0), problem, runner, seed, tuning=tuning, lambdas=lambdas, folds=folds)
+    columns = thin_largest(ebic_scorer(problem), choice.beta).columns
+    rule = f"{choice.rule} The largest coefficients were thinned by the extended BIC."
+    return choice._replace(columns=columns, rule=rule)
+
+
 def _tuned(
     problem: Problem,
     scorer: Scorer,
@@ -138,7 +127,7 @@ def _tuned(
     data = scorer.columns if pool is None else scorer.columns[pool], outcome, problem.nuisance
     if folds is not None:
         stop = outcome.effective_size // 2 if penalty.gamma < np.inf and grid is None else None
-        validated = cross_validate(*data, folds, penalty=penalty, lambdas=grid, max_size=stop, runner=runner)
+        validated = cross_validate(*data, folds, runner, penalty=penalty, lambdas=grid, max_size=stop)
         path, criterion = _widened(validated.path, pool, problem), validated.deviance
         criterion = criterion * problem.outcome_scale**2
         step = validated.step("1se" if tuning == "cv-1se" else "min")
@@ -206,4 +195,4 @@ def _folds(problem: Problem, tuning: str, count: int | None, seed: int) -> Ints 
 def _checked_mixing(mixing: float) -> float:
     if not isinstance(mixing, Real) or not 0 < mixing <= 1:
         raise InputError(f'mixing is {mixing!r}. Give a number above 0 and at most 1, or use method="ridge".')
-    return mixing
+    return float(mixing)

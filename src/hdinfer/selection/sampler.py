@@ -32,7 +32,7 @@ class Target(NamedTuple):
     min_size: int
     max_size: int
     proposal: Floats  # each column's chance of being proposed
-    cumulative: Floats
+    start: Ints  # the first state's places in the pool
     firth: bool = False  # a literal in its place would compile the Newton fit a second time
 
 
@@ -57,8 +57,9 @@ def log_posterior(fit: Fit, price: float) -> float:
     return -fit.deviance / 2 - len(fit.support) * price
 
 
-def sample(target: Target, start: Ints, draws: int, rng: np.random.Generator) -> Posterior:
-    """Run one chain from the places `start` in the pool."""
+def sample(seed: tuple[int, ...], target: Target, draws: int) -> Posterior:
+    """Run one chain."""
+    rng, start = np.random.default_rng(seed), target.start
     scorer = Profiled(target.columns, target.nuisance, target.outcome)
     fixed, capacity = len(target.nuisance), len(target.nuisance) + target.max_size + 1
     members, terms = np.full((2, target.max_size + 1), -1), np.zeros((capacity, scorer.columns.shape[1]))
@@ -73,11 +74,13 @@ def sample(target: Target, start: Ints, draws: int, rng: np.random.Generator) ->
     steady, burn_in = max(draws / 200, 10.0), int(_BURN_IN * draws)
     held, total, reference = np.zeros(len(target.pool) + 1), 0.0, -np.inf
     visits, best, best_value = np.zeros(target.max_size + 1), start, value[0]
+    cumulative = np.cumsum(target.proposal)[:-1]
     for first in [*range(0, burn_in, _CHUNK), *range(burn_in, draws, _CHUNK)]:
         count = min(_CHUNK, (burn_in if first < burn_in else draws) - first)
-        states, trace = np.empty((count, target.max_size + 1), np.int64), np.empty((2, count))
         gains = steady / np.maximum(steady, np.arange(first, first + count))
-        _run(target, chain, int(np.sum(members[0] >= 0)), rng.random((count, 4)), gains, states, trace)
+        uniforms = rng.random((count, 4))
+        entrants = np.searchsorted(cumulative, uniforms[:, 1], side="right")
+        states, trace = _run(target, chain, int(np.sum(members[0] >= 0)), entrants, uniforms, gains)
         if trace[0].max() > best_value + 1e-6:
             step = np.argmax(trace[0])
             best, best_value = states[step][states[step] >= 0], trace[0, step]
@@ -88,15 +91,6 @@ def sample(target: Target, start: Ints, draws: int, rng: np.random.Generator) ->
             total, reference = total * fade + weights.sum(), raised
             visits += np.bincount((states >= 0).sum(axis=1), minlength=len(visits))
     return Posterior(np.minimum(held[1:] / total, 1), np.sort(target.pool[best]), visits / visits.sum())
-
-
-@kernel
-def _draw(cumulative: Floats, uniform: float) -> int:
-    low, high = 0, len(cumulative) - 1
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if cumulative[middle] <= uniform else (low, middle)
-    return low
 
 
 @kernel
@@ -123,11 +117,11 @@ def _score_proposal(target: Target, chain: Chain, size: int) -> float:
 
 
 @kernel
-def _step(target: Target, chain: Chain, size: int, uniforms: Floats) -> int:
+def _step(target: Target, chain: Chain, size: int, entrant: int, uniforms: Floats) -> int:
     """One Metropolis-Hastings step. Returns the new size."""
     members, beta, fixed = chain.members, chain.beta, len(target.nuisance)
     change = int(3 * uniforms[0]) - 1  # delete, swap or add
-    entrant, new_size = _draw(target.cumulative, uniforms[1]), size + change
+    new_size = size + change
     place = size if change > 0 else int(uniforms[2] * size)
     if not target.min_size <= new_size <= target.max_size or (change == 0 and size == 0):
         return size
@@ -162,13 +156,15 @@ def _step(target: Target, chain: Chain, size: int, uniforms: Floats) -> int:
 
 @kernel
 def _run(
-    target: Target, chain: Chain, size: int, uniforms: Floats, gains: Floats, states: Ints, trace: Floats
-) -> None:
-    """Record each step's members, and in `trace` its log posterior and its size's log-weight."""
+    target: Target, chain: Chain, size: int, entrants: Ints, uniforms: Floats, gains: Floats
+) -> tuple[Ints, Floats]:
+    """Each step's members, and in two rows its log posterior and its size's log-weight."""
+    states, trace = np.empty((len(gains), target.max_size + 1), np.int64), np.empty((2, len(gains)))
     for t in range(len(gains)):
-        size = _step(target, chain, size, uniforms[t])
+        size = _step(target, chain, size, entrants[t], uniforms[t])
         for a in range(states.shape[1]):
             states[t, a] = chain.members[0, a]
         trace[0, t], trace[1, t] = chain.value[0], chain.log_weight[size]
         for k in range(target.min_size, target.max_size + 1):
             chain.log_weight[k] += gains[t] * ((k == size) - 1 / (target.max_size - target.min_size + 1))
+    return states, trace
