@@ -107,8 +107,8 @@ def solve_path(
     relative = lambdas is None
     if relative:
         lambdas = (ratio or (0.01 if p >= n else 1e-4)) ** np.linspace(0, 1, count)
-    request = _request(1, lambdas, start=start, max_size=max_size, tolerance=tolerance)
-    paths = _on_columns(columns, outcome, nuisance, penalty, factors, outcome.y, request, relative)
+    request = _request(outcome.y, lambdas, start=start, max_size=max_size, tolerance=tolerance)
+    paths = _on_columns(columns, outcome, nuisance, penalty, factors, request._replace(relative=relative))
     return _single(paths, request.lambdas[0], p)
 
 
@@ -119,15 +119,15 @@ def lasso_paths(columns: Floats, responses: Floats, lambdas: Any, **options: Any
     `lambdas`, `start` and `exclude` are shared, or have one row or entry per path.
     """
     p, n = columns.shape
-    outcome, request = Outcome.of("gaussian", np.zeros(n)), _request(len(responses), lambdas, **options)
-    return _on_columns(columns, outcome, np.zeros((0, n)), LASSO, np.ones(p), responses, request)
+    outcome, request = Outcome.of("gaussian", np.zeros(n)), _request(responses, lambdas, **options)
+    return _on_columns(columns, outcome, np.zeros((0, n)), LASSO, np.ones(p), request)
 
 
 def gram_paths(gram: Floats, targets: Floats, lambdas: Any, **options: Any) -> Paths:
     """As `lasso_paths`, from G = X'X / n and rows c = X'y / n. The loss is b'Gb / 2 - c'b."""
-    p, request = len(gram), _request(len(targets), lambdas, **options)
+    p, request = len(gram), _request(targets, lambdas, **options)
     capacity = min(p, MAX_ACTIVE, 3 * request.max_size + 100)
-    return _run(fill_gram_paths, (_plain(gram), _plain(targets), np.ones((3, p))), request, p, capacity)
+    return _run(fill_gram_paths, (_plain(gram), np.ones((3, p))), request, p, capacity)
 
 
 def _plain(values: Any) -> Floats:
@@ -136,7 +136,7 @@ def _plain(values: Any) -> Floats:
 
 
 def _request(
-    paths: int,
+    responses: Floats,
     lambdas: Any,
     *,
     exclude: Any = -1,
@@ -144,22 +144,15 @@ def _request(
     max_size: int | None = None,
     tolerance: float = TOLERANCE,
 ) -> Request:
-    grid = np.atleast_2d(lambdas)
-    grid = np.array(np.broadcast_to(grid, (paths, grid.shape[1])), np.float64, order="C")
-    excluded, starts = np.full(paths, exclude, np.int64), _plain([] if start is None else start)
+    responses, grid = _plain(responses), np.atleast_2d(lambdas)
+    grid = np.array(np.broadcast_to(grid, (len(responses), grid.shape[1])), np.float64, order="C")
+    excluded, starts = np.full(len(grid), exclude, np.int64), _plain([] if start is None else start)
     max_size = MAX_ACTIVE if max_size is None else int(max_size)
-    return Request(grid, excluded, starts, max_size, float(tolerance))
+    return Request(responses, grid, excluded, starts, max_size, float(tolerance))
 
 
 def _on_columns(
-    columns: Floats,
-    outcome: Outcome,
-    nuisance: Floats,
-    penalty: Penalty,
-    factors: Floats,
-    responses: Floats,
-    request: Request,
-    relative: bool = False,
+    columns: Floats, outcome: Outcome, nuisance: Floats, penalty: Penalty, factors: Floats, request: Request
 ) -> Paths:
     n, factors = columns.shape[1], np.concatenate([factors, np.zeros(len(nuisance))])
     wanted = 2 * n + 100 if penalty.mixing == 1 else MAX_ACTIVE
@@ -167,7 +160,7 @@ def _on_columns(
     own = outcome._replace(y=np.empty(n))
     buffers = np.empty((capacity, n)), np.empty((capacity, n)), np.empty(n), np.empty(capacity)
     model = PathModel(own, _plain(nuisance), factors, penalty, *buffers, new_curve(own), new_curve(own))
-    data = model, Scanner.of(_plain(columns), request.lambdas.size), _plain(responses), relative
+    data = model, Scanner.of(_plain(columns), request.lambdas.size)
     return _run(fill_paths, data, request, len(factors), capacity)
 
 
@@ -218,9 +211,9 @@ def _ridge_path(
     components = axes * np.sqrt(squares)[:, None] if p > n else axes @ scaled
     if lambdas is None:
         lambdas = np.geomspace(100 * squares[-1], 1e-3 * squares.mean(), count) / n
-    request, rank = _request(1, lambdas, tolerance=tolerance), len(squares)
+    request, rank = _request(outcome.y, lambdas, tolerance=tolerance), len(squares)
     fixed = np.vstack([nuisance, columns[free]])
-    paths = _on_columns(components, outcome, fixed, Penalty.lasso(0), np.ones(rank), outcome.y, request)
+    paths = _on_columns(components, outcome, fixed, Penalty.lasso(0), np.ones(rank), request)
     path = _single(paths, request.lambdas[0], rank)
     rotated = path.coefficients.toarray()
     beta = ((rotated / np.sqrt(squares)) @ axes @ scaled.T if p > n else rotated @ axes) * scale

@@ -168,20 +168,13 @@ def _enrol_unpenalised(ws: WorkingSet, factors: Floats, exclude: int, strength: 
 
 @kernel
 def fill_paths(
-    first: int,
-    record: Record,
-    ws: WorkingSet,
-    request: Request,
-    model: PathModel,
-    scanner: Scanner,
-    responses: Floats,
-    relative: bool,
+    first: int, record: Record, ws: WorkingSet, request: Request, model: PathModel, scanner: Scanner
 ) -> int:
     """Solve the paths from `first` on while the record has room. Returns the first one left.
 
-    Relative lambdas are multiplied, in place, by the least one that keeps every column out.
+    Relative lambdas are made absolute in place.
     """
-    lambdas, exclude, starts, max_size, tolerance = request
+    responses, lambdas, exclude, starts, max_size, tolerance, relative = request
     filled = none = plain_int(0)
     code, residual = model.outcome.code, model.curve.residual
     for path in range(first, len(responses)):

@@ -265,11 +265,13 @@ def prune(ws: WorkingSet, size: int, cutoff: float, strength: Floats, terms: Flo
 class Request(NamedTuple):
     """The paths to solve."""
 
+    responses: Floats  # one row per path; in Gram form, X'y / n
     lambdas: Floats  # (paths, lambdas), falling
     exclude: Ints  # per path, a column to keep out, or -1
     starts: Floats  # one row of coefficients for all paths, which may be empty, or one for each
     max_size: int  # a path ends after its first fit with more columns
     tolerance: float
+    relative: bool = False  # on columns, lambdas may be shares of the least that keeps every column out
 
 
 class Record(NamedTuple):

@@ -115,16 +115,10 @@ def gram_lasso(
 
 @kernel
 def fill_gram_paths(
-    first: int,
-    record: Record,
-    ws: WorkingSet,
-    request: Request,
-    gram: Floats,
-    targets: Floats,
-    buffers: Floats,
+    first: int, record: Record, ws: WorkingSet, request: Request, gram: Floats, buffers: Floats
 ) -> int:
     """Solve the paths from `first` on while the record has room. Returns the first one left."""
-    lambdas, exclude, starts, max_size, tolerance = request
+    targets, lambdas, exclude, starts, max_size, tolerance, _ = request
     filled = 0
     for path in range(first, len(targets)):
         if filled + lambdas.shape[1] * len(ws.column) > len(record.column):

@@ -100,7 +100,7 @@ def _scan(block: _Block, columns: Floats, targets: Ints, kept: int) -> list[tupl
             shape = (a.stop - a.start, b.stop - b.start)
             tile = np.matmul(left[a], right[b].T, out=buffer[: shape[0] * shape[1]].reshape(shape))
             first, upper = block.others.start + b.start, diagonal and a == b
-            offer_tile(tile, ids[a], first, upper, rows.part(a), others.part(b), flags, flags.view(np.uint64))
+            offer_tile(tile, ids[a], first, upper, rows.part(a), others.part(b), flags)
     return [(block.rows, rows), *([(block.others, others)] if mirrored and not diagonal else [])]
 
 

@@ -39,17 +39,10 @@ def _offer(index: NDArray, strength: NDArray, cutoff: NDArray, row: int, k: int,
 
 @kernel
 def offer_tile(
-    tile: NDArray,
-    ids: Ints,
-    first: int,
-    upper: bool,
-    rows: Shortlists,
-    others: Shortlists,
-    flags: NDArray,
-    words: NDArray,
+    tile: NDArray, ids: Ints, first: int, upper: bool, rows: Shortlists, others: Shortlists, flags: NDArray
 ) -> None:
     """Flag a row's few large products in one vectorised pass, then visit the flags eight at a time."""
-    width = tile.shape[1]
+    width, words = tile.shape[1], flags.view(np.uint64)
     row_index, row_strength, row_cutoff = rows
     other_index, other_strength, other_cutoff = others
     for a in range(len(tile)):

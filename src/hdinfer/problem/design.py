@@ -143,8 +143,9 @@ def _not_finite(columns: Floats, features: Ints, matrix: Matrix, rows: Ints) -> 
         for j in features[:3]
         for i in np.flatnonzero(~np.isfinite(columns[j]))[:3]
     ]
+    values = "values" if count > 1 else "value"
     return InputError(
-        f"X has {count:,} missing or infinite value{'s' * (count > 1)}, starting with {listing(cells[:3])}. "
+        f"X has {count:,} missing or infinite {values}, starting with {listing(cells[:3])}. "
         'Fill them in with hd.prepare(X, missing="impute") or --missing impute, '
         'or leave those features out with missing="drop".'
     )
