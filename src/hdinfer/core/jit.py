@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _IMPORT = re.compile(r"\n(?:from (\S+) )?import (\([^)]*\)|.*)")
 
-# Numba compiles a callee anew for each literal and each width of integer. This gives it the usual type.
+# Numba compiles a callee anew for a literal argument. `plain_int(0)` is an ordinary integer to it.
 plain_int = cast(Callable[[int], int], np.int64)
 
 # Reordering lets sums use SIMD. Full fastmath would make NaN checks unreliable.
@@ -57,9 +57,8 @@ def _source(module: str) -> tuple[bytes, set[str]]:
     for origin, imported in _IMPORT.findall("\n" + text.decode()):
         origin = resolve_name(origin, loaded.__package__)
         names |= {origin, *(f"{origin}.{name}".lstrip(".") for name in re.findall(r"[\w.]+", imported))}
-    return text, {
-        name for name in names if name in sys.modules and name.split(".")[0] == module.split(".")[0]
-    }
+    package = module.partition(".")[0]
+    return text, {name for name in names if name in sys.modules and name.partition(".")[0] == package}
 
 
 @cache

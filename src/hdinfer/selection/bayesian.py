@@ -44,10 +44,8 @@ def check_sampler(problem: Problem, size: int | None, cutoff: float, draws: int,
     check_count("draws", draws, 1000)
     if size is not None:
         check_count("size", size)
-        if size > (limit := min(MAX_SIZE, (problem.outcome.effective_size - len(problem.nuisance)) // 2)):
-            raise InputError(
-                f"size is {size}, and these samples can judge models of up to {limit}. Lower it."
-            )
+        if size > (cap := min(MAX_SIZE, (problem.outcome.effective_size - len(problem.nuisance)) // 2)):
+            raise InputError(f"size is {size}, and these samples can judge models of up to {cap}. Lower it.")
     if (work := runs * draws * problem.design.n) > MAX_WORK:
         raise InputError(
             f"The sampler is limited to {MAX_WORK:.0e} steps times samples, and this needs {work:.1e}. "

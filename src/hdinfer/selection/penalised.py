@@ -43,7 +43,10 @@ def _penalised(
     mixing: float | None = None,
 ) -> Choice:
     if mixing is not None:
-        penalty = penalty._replace(mixing=_checked_mixing(mixing))
+        if not isinstance(mixing, Real) or not 0 < mixing <= 1:
+            remedy = 'Give a number above 0 and at most 1, or use method="ridge".'
+            raise InputError(f"mixing is {mixing!r}. {remedy}")
+        penalty = penalty._replace(mixing=float(mixing))
     check_choice("tuning", tuning, [*RULES, "none"] if screen else RULES)
     grid = None if lambdas is None else checked_lambdas(lambdas) / problem.outcome_scale
     scorer, fold_of = ebic_scorer(problem), _folds(problem, tuning, folds, seed)
@@ -133,10 +136,8 @@ def _tuned(
         step = validated.step("1se" if tuning == "cv-1se" else "min")
     else:
         # Near saturation every deviance runs to zero, so the criteria are trusted only for small sets.
-        n = outcome.effective_size
-        max_size = (
-            scorer.max_size if tuning == "ebic" else max(int((n - len(problem.nuisance)) / np.log(n)), 1)
-        )
+        n, fixed = outcome.effective_size, len(problem.nuisance)
+        max_size = scorer.max_size if tuning == "ebic" else max(int((n - fixed) / np.log(n)), 1)
         stop = max_size if grid is None else None
         path = solve_path(*data, penalty=penalty, lambdas=grid, count=150, ratio=1e-4, max_size=stop)
         path = _widened(path, pool, problem)
@@ -190,9 +191,3 @@ def _folds(problem: Problem, tuning: str, count: int | None, seed: int) -> Ints 
     if count > n:
         raise InputError(f"There are {n} samples for {count} folds. Use at most as many folds as samples.")
     return draw_folds(problem.outcome, count, np.random.default_rng(seed))
-
-
-def _checked_mixing(mixing: float) -> float:
-    if not isinstance(mixing, Real) or not 0 < mixing <= 1:
-        raise InputError(f'mixing is {mixing!r}. Give a number above 0 and at most 1, or use method="ridge".')
-    return float(mixing)
