@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Bools, Floats, Ints
 from ..core.linalg import squares
 
 _ROUNDS = 5
@@ -15,17 +15,18 @@ def order_samples(columns: Floats, extremity: Floats) -> Ints:
     Only samples that X cannot tell apart, such as equal rows, keep the input's order.
     """
     p, n = columns.shape
-    rank = np.unique(extremity.astype(np.float32), return_inverse=True)[1]
-    if rank.max() == 0:  # as with balanced 0/1 features, whose squares are all 1
-        rank = _split(rank, _squared_likeness(columns) / (n * p**2))
-    for _ in range(_ROUNDS):
-        if (count := rank.max() + 1) == n:
+    coarse = extremity.astype(np.float32)
+    order = np.argsort(coarse, kind="stable")
+    ties = np.diff(coarse[order]) == 0  # of each place with the next
+    if ties.all():  # as with balanced 0/1 features, whose squares are all 1
+        _break_ties(order, ties, _squared_likeness(columns) / (n * p**2))
+    for _ in range(_ROUNDS if ties.any() else 0):
+        rank, weights, before = np.r_[0, np.cumsum(~ties)], np.empty(n), ties.sum()
+        weights[order] = np.random.default_rng(0).random(n)[rank]
+        _break_ties(order, ties, columns @ weights @ columns / (n * p))
+        if ties.sum() in (0, before):
             break
-        weights = np.random.default_rng(0).standard_normal(count)[rank]
-        rank = _split(rank, columns @ weights @ columns / (n * p))
-        if rank.max() < count:
-            break
-    return np.argsort(rank, kind="stable")
+    return order
 
 
 def _squared_likeness(columns: Floats) -> Floats:
@@ -35,8 +36,10 @@ def _squared_likeness(columns: Floats) -> Floats:
     return np.asarray(np.einsum("ji,ji->i", columns @ columns.T @ columns, columns))
 
 
-def _split(rank: Ints, key: Floats) -> Ints:
-    """New ranks, in which the key breaks ties."""
-    order, finer = np.lexsort((key, rank)), np.zeros_like(rank)
-    finer[order[1:]] = np.cumsum((np.diff(rank[order]) > 0) | (np.diff(key[order]) > _ROUNDING))
-    return finer
+def _break_ties(order: Ints, ties: Bools, key: Floats) -> None:
+    """Sort each run of tied samples by the key, and part those whose keys differ, in place."""
+    follows = np.r_[False, ties]
+    places = np.flatnonzero(follows | np.r_[ties, False])
+    samples = order[places]
+    order[places] = samples[np.lexsort((key[samples], np.cumsum(~follows[places])))]
+    ties[places[:-1]] &= np.diff(key[order[places]]) <= _ROUNDING

@@ -13,7 +13,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from ..core.families import Curve
 from ..core.jit import kernel
-from ..core.linalg import invert, orthonormalise
+from ..core.linalg import dot, invert, orthonormalise, solve_lower
 from ..core.newton import Work
 from ..core.permutation import compress, normal_deviance, permutation_deviance, restore_outliers
 
@@ -97,7 +97,7 @@ class Fit:
     def chi_squared(self) -> Floats:
         """Wald's, for each member of a support that is not empty."""
         count = len(self.support)
-        return self.beta[-count:] ** 2 / (self.inverse.diagonal()[-count:] + 1e-300) / self.variance
+        return self.beta[-count:] ** 2 / (_variances(self.factor, count) + 1e-300) / self.variance
 
     @property
     def weakest(self) -> int:
@@ -224,6 +224,18 @@ class Scorer(ABC):
     @abstractmethod
     def curvature(self, fit: Fit, among: Ints | slice = ALL) -> tuple[Floats, Floats, Floats]:
         """The columns' scores, own information, and cross information with the terms (terms, columns)."""
+
+
+@kernel
+def _variances(factor: Floats, count: int) -> Floats:
+    """The end of the inverse's diagonal. Thinning a large set would spend most of its time on the rest."""
+    variances = np.empty(count)
+    for place in range(count):
+        unit = np.zeros(len(factor))
+        unit[len(factor) - count + place] = 1.0
+        solve_lower(factor, len(factor), unit)
+        variances[place] = dot(unit, unit)
+    return variances
 
 
 @kernel
