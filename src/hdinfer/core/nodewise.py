@@ -10,6 +10,7 @@ from .blocks import Runner, spans
 from .path import TOLERANCE, Paths, gram_paths, lasso_paths
 
 _MOST_FOR_GRAM = 4500  # columns; the matrix takes 160 MB
+_BLOCK_WORK = 2**26  # multiplications in one pass over a block's fits
 
 
 class Nodewise(NamedTuple):
@@ -42,7 +43,7 @@ class Lassos(NamedTuple):
     def block_size(self) -> int:
         """How many fits make a block of work."""
         p, n = self.columns.shape
-        return int(np.clip(2**26 // (p * min(n, p)), 2, 128))
+        return int(np.clip(_BLOCK_WORK // (p * min(n, p)), 2, 128))
 
     def without(self, samples: Ints) -> Self:
         """The same on the other samples."""
@@ -67,6 +68,7 @@ class Lassos(NamedTuple):
     def nodewise(
         self, targets: Ints, penalty: float, runner: Runner, tolerance: float = TOLERANCE
     ) -> Nodewise:
+        """For each target j, minimise |x_j - X gamma|^2 / 2n + penalty |gamma|_1 with gamma_j = 0."""
         blocks = [targets[span] for span in spans(len(targets), self.block_size)]
         parts = list(runner.map(_fit_nodes, blocks, self, penalty, tolerance, label="Nodewise lassos"))
         if not parts:
@@ -75,24 +77,17 @@ class Lassos(NamedTuple):
         return Nodewise(coefficients, np.concatenate([part.solved for part in parts]))
 
 
-def nodewise_lasso(
-    columns: Floats, targets: Ints, penalty: float, runner: Runner, tolerance: float = TOLERANCE
-) -> Nodewise:
-    """For each target j, minimise |x_j - X gamma|^2 / 2n + penalty |gamma|_1 with gamma_j = 0."""
-    return Lassos.of(columns, len(targets)).nodewise(targets, penalty, runner, tolerance)
-
-
 def _fit_nodes(nodes: Ints, lassos: Lassos, penalty: float, tolerance: float) -> Nodewise:
-    return Nodewise(*ends(lassos.of_nodes(nodes, approach(penalty), tolerance=tolerance)))
+    return Nodewise(*last_fits(lassos.of_nodes(nodes, halvings_to(penalty), tolerance=tolerance)))
 
 
-def approach(penalty: float) -> Floats:
+def halvings_to(penalty: float) -> Floats:
     """Halvings down to the penalty. From a cold start a small one lets in too many columns, and is slow."""
     steps = 1 + int(np.log2(0.4 / penalty)) if 1e-6 < penalty < 0.2 else 1
     return penalty * 2.0 ** np.arange(steps)[::-1]
 
 
-def ends(paths: Paths) -> tuple[csr_array, Bools]:
+def last_fits(paths: Paths) -> tuple[csr_array, Bools]:
     """Each path's last coefficients, and whether it got there."""
     steps = paths.loss.shape[1]
     last = paths.coefficients[steps - 1 :: steps] if steps > 1 else paths.coefficients

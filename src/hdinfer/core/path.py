@@ -13,15 +13,16 @@ from scipy.sparse import csr_array
 
 from .arrays import Floats, Ints
 from .families import Outcome, new_curve
-from .path_columns import Model, fill_paths
-from .path_descent import LASSO, Penalty, Record, new_working_set
+from .path_columns import PathModel, fill_paths
+from .path_descent import LASSO, Penalty, Record, Request, new_working_set
 from .path_gram import fill_gram_paths
 from .path_scan import Scanner
 
-__all__ = ["LASSO", "Path", "Paths", "Penalty", "gram_paths", "lasso_paths", "solve_path"]
+__all__ = ["LASSO", "Paths", "PenalisedPath", "Penalty", "gram_paths", "lasso_paths", "solve_path"]
 
 MAX_ACTIVE = 4000  # a path ends where more columns than this would have to move together
 TOLERANCE = 1e-4
+_RECORD_CELLS = 2**18  # coefficients that a kernel may write, beyond one path's, before they are copied out
 
 
 class Rows(NamedTuple):
@@ -37,7 +38,7 @@ def _matrix(rows: Rows | csr_array) -> csr_array:
     return csr_array((rows.data, rows.indices, rows.indptr), rows.shape)
 
 
-class Path(NamedTuple):
+class PenalisedPath(NamedTuple):
     """One row per lambda that was reached."""
 
     lambdas: Floats
@@ -66,10 +67,6 @@ class Path(NamedTuple):
         beta[rows.indices[span]] = rows.data[span]
         return beta
 
-    def predict(self, columns: Floats, nuisance: Floats) -> Floats:
-        """The linear predictors, without any offset, shape (lambdas, samples)."""
-        return np.asarray(self.coefficients @ columns + self.nuisance @ nuisance)
-
 
 class Paths(NamedTuple):
     """Many paths of L lambdas. Where one has ended, its loss is NaN and its rows are empty."""
@@ -93,66 +90,44 @@ def solve_path(
     ratio: float | None = None,
     factors: Floats | None = None,
     start: Floats | None = None,
-    exclude: int = -1,
-    most: int | None = None,
+    max_size: int | None = None,
     tolerance: float = TOLERANCE,
-) -> Path:
+) -> PenalisedPath:
     """One path. There is no intercept unless `nuisance`, the unpenalised rows, holds one.
 
     Without `lambdas`, `count` of them fall geometrically from the least that keeps every column out
-    to `ratio` times that. The path ends early after the first fit with over `most` columns, after a
+    to `ratio` times that. The path ends early after the first fit with over `max_size` columns, after a
     binary or Cox fit that has separated, or before a fit that fails.
     """
     p, n = columns.shape
     nuisance = np.zeros((0, n)) if nuisance is None else nuisance
     factors = np.ones(p) if factors is None else np.asarray(factors, np.float64)
     if penalty.mixing == 0:
-        return _ridge_path(columns, outcome, nuisance, lambdas, count, factors, exclude, tolerance)
+        return _ridge_path(columns, outcome, nuisance, lambdas, count, factors, tolerance)
     relative = lambdas is None
     if relative:
         lambdas = (ratio or (0.01 if p >= n else 1e-4)) ** np.linspace(0, 1, count)
-    grid = np.array(lambdas, np.float64, ndmin=2)
-    settings = grid, exclude, start, most, tolerance
-    return _single(
-        _on_columns(columns, outcome, nuisance, penalty, factors, outcome.y, relative, *settings), grid[0], p
-    )
+    request = _request(outcome.y, lambdas, start=start, max_size=max_size, tolerance=tolerance)
+    paths = _on_columns(columns, outcome, nuisance, penalty, factors, request._replace(relative=relative))
+    return _single(paths, request.lambdas[0], p)
 
 
-def lasso_paths(
-    columns: Floats,
-    responses: Floats,
-    lambdas: Any,
-    *,
-    exclude: Any = -1,
-    start: Floats | None = None,
-    most: int | None = None,
-    tolerance: float = TOLERANCE,
-) -> Paths:
+def lasso_paths(columns: Floats, responses: Floats, lambdas: Any, **options: Any) -> Paths:
     """A Gaussian lasso path without intercept for each row of `responses`. The loss is RSS / 2n.
 
-    `lambdas`, `exclude` and `start` are shared, or have one row or entry per path.
+    The options are `start`, `max_size` and `tolerance`, as in `solve_path`, and a column to `exclude`.
+    `lambdas`, `start` and `exclude` are shared, or have one row or entry per path.
     """
     p, n = columns.shape
-    outcome, grid = Outcome.of("gaussian", np.zeros(n)), _per_path(lambdas, len(responses))
-    settings = grid, exclude, start, most, tolerance
-    return _on_columns(columns, outcome, np.zeros((0, n)), LASSO, np.ones(p), responses, False, *settings)
+    outcome, request = Outcome.of("gaussian", np.zeros(n)), _request(responses, lambdas, **options)
+    return _on_columns(columns, outcome, np.zeros((0, n)), LASSO, np.ones(p), request)
 
 
-def gram_paths(
-    gram: Floats,
-    targets: Floats,
-    lambdas: Any,
-    *,
-    exclude: Any = -1,
-    start: Floats | None = None,
-    most: int | None = None,
-    tolerance: float = TOLERANCE,
-) -> Paths:
+def gram_paths(gram: Floats, targets: Floats, lambdas: Any, **options: Any) -> Paths:
     """As `lasso_paths`, from G = X'X / n and rows c = X'y / n. The loss is b'Gb / 2 - c'b."""
-    p, grid = len(gram), _per_path(lambdas, len(targets))
-    room = min(p, MAX_ACTIVE if most is None else 3 * most + 100)
-    problem = _plain(gram), _plain(targets), np.ones((3, p))
-    return _run(fill_gram_paths, problem, p, room, grid, exclude, start, most, tolerance)
+    p, request = len(gram), _request(targets, lambdas, **options)
+    capacity = min(p, MAX_ACTIVE, 3 * request.max_size + 100)
+    return _run(fill_gram_paths, (_plain(gram), np.ones((3, p))), request, p, capacity)
 
 
 def _plain(values: Any) -> Floats:
@@ -160,61 +135,52 @@ def _plain(values: Any) -> Floats:
     return np.require(np.atleast_2d(values), np.float64, ["C", "W"])
 
 
-def _per_path(lambdas: Any, paths: int) -> Floats:
-    grid = np.atleast_2d(lambdas)
-    return np.array(np.broadcast_to(grid, (paths, grid.shape[1])), np.float64, order="C")
+def _request(
+    responses: Floats,
+    lambdas: Any,
+    *,
+    exclude: Any = -1,
+    start: Floats | None = None,
+    max_size: int | None = None,
+    tolerance: float = TOLERANCE,
+) -> Request:
+    responses, grid = _plain(responses), np.atleast_2d(lambdas)
+    grid = np.array(np.broadcast_to(grid, (len(responses), grid.shape[1])), np.float64, order="C")
+    excluded, starts = np.full(len(grid), exclude, np.int64), _plain([] if start is None else start)
+    max_size = MAX_ACTIVE if max_size is None else int(max_size)
+    return Request(responses, grid, excluded, starts, max_size, float(tolerance))
 
 
 def _on_columns(
-    columns: Floats,
-    outcome: Outcome,
-    nuisance: Floats,
-    penalty: Penalty,
-    factors: Floats,
-    responses: Floats,
-    relative: bool,
-    grid: Floats,
-    *settings: Any,
+    columns: Floats, outcome: Outcome, nuisance: Floats, penalty: Penalty, factors: Floats, request: Request
 ) -> Paths:
     n, factors = columns.shape[1], np.concatenate([factors, np.zeros(len(nuisance))])
     wanted = 2 * n + 100 if penalty.mixing == 1 else MAX_ACTIVE
-    room = min(len(factors), min(wanted, MAX_ACTIVE) + int(np.count_nonzero(factors == 0)))
+    capacity = min(len(factors), min(wanted, MAX_ACTIVE) + int(np.count_nonzero(factors == 0)))
     own = outcome._replace(y=np.empty(n))
-    buffers = np.empty((room, n)), np.empty((room, n)), np.empty(n), np.empty(room)
-    model = Model(own, _plain(nuisance), factors, penalty, *buffers, new_curve(own), new_curve(own))
-    problem = model, Scanner.of(_plain(columns), grid.size), _plain(responses), relative
-    return _run(fill_paths, problem, len(factors), room, grid, *settings)
+    buffers = np.empty((capacity, n)), np.empty((capacity, n)), np.empty(n), np.empty(capacity)
+    model = PathModel(own, _plain(nuisance), factors, penalty, *buffers, new_curve(own), new_curve(own))
+    data = model, Scanner.of(_plain(columns), request.lambdas.size)
+    return _run(fill_paths, data, request, len(factors), capacity)
 
 
-def _run(
-    fill: Callable[..., int],
-    problem: tuple[Any, ...],
-    width: int,
-    room: int,
-    grid: Floats,
-    exclude: Any,
-    start: Floats | None,
-    most: int | None,
-    tolerance: float,
-) -> Paths:
-    paths, steps = grid.shape
-    space = steps * room + min((paths - 1) * steps * room, 2**18)
-    loss, counts = np.full(grid.shape, np.nan), np.zeros(grid.shape, np.int64)
+def _run(fill: Callable[..., int], data: tuple, request: Request, width: int, capacity: int) -> Paths:
+    paths, steps = shape = request.lambdas.shape
+    space = steps * capacity + min((paths - 1) * steps * capacity, _RECORD_CELLS)
+    loss, counts = np.full(shape, np.nan), np.zeros(shape, np.int64)
     record = Record(loss, counts, np.empty(space, np.int32), np.empty(space))
-    excluded, starts = np.full(paths, exclude, np.int64), _plain([] if start is None else start)
-    settings = grid, excluded, starts, width if most is None else int(most), float(tolerance)
-    ws, done, index, value = new_working_set(width, room), 0, [record.column[:0]], [record.value[:0]]
+    ws, done, index, value = new_working_set(width, capacity), 0, [record.column[:0]], [record.value[:0]]
     while done < paths:
-        first, done = done, fill(done, record, ws, *settings, *problem)
+        first, done = done, fill(done, record, ws, request, *data)
         filled = counts[first:done].sum()
         index.append(record.column[:filled].copy())
         value.append(record.value[:filled].copy())
-    pointers = np.zeros(grid.size + 1, np.int32)
+    pointers = np.zeros(loss.size + 1, np.int32)
     np.cumsum(counts, out=pointers[1:])
-    return Paths(Rows(np.concatenate(value), np.concatenate(index), pointers, (grid.size, width)), loss)
+    return Paths(Rows(np.concatenate(value), np.concatenate(index), pointers, (loss.size, width)), loss)
 
 
-def _single(paths: Paths, lambdas: Floats, p: int) -> Path:
+def _single(paths: Paths, lambdas: Floats, p: int) -> PenalisedPath:
     """Cut a lone path where it ended, and part the nuisance terms from the columns."""
     rows, reached = paths.rows, int(np.isfinite(paths.loss).sum())
     steps = np.repeat(np.arange(reached), np.diff(rows.indptr[: reached + 1]))
@@ -223,7 +189,7 @@ def _single(paths: Paths, lambdas: Floats, p: int) -> Path:
     nuisance[steps[~own], rows.indices[~own] - p] = rows.data[~own]
     pointers = np.searchsorted(steps[own], np.arange(reached + 1)).astype(np.int32)
     coefficients = Rows(rows.data[own], rows.indices[own], pointers, (reached, p))
-    return Path(lambdas[:reached], coefficients, nuisance, paths.loss[0, :reached])
+    return PenalisedPath(lambdas[:reached], coefficients, nuisance, paths.loss[0, :reached])
 
 
 def _ridge_path(
@@ -233,13 +199,11 @@ def _ridge_path(
     lambdas: Any,
     count: int,
     factors: Floats,
-    exclude: int,
     tolerance: float,
-) -> Path:
+) -> PenalisedPath:
     """Ridge is unchanged by a rotation of the columns, so it is solved on their principal components."""
     p, n = columns.shape
-    free = np.flatnonzero((factors == 0) & (np.arange(p) != exclude))
-    scale = np.where((factors > 0) & (np.arange(p) != exclude), factors, np.inf) ** -0.5
+    free, scale = np.flatnonzero(factors == 0), np.where(factors > 0, factors, np.inf) ** -0.5
     scaled = columns if (scale == 1).all() else columns * scale[:, None]
     squares, axes = np.linalg.eigh(scaled.T @ scaled if p > n else scaled @ scaled.T)
     kept = squares > 1e-10 * squares[-1]
@@ -247,14 +211,11 @@ def _ridge_path(
     components = axes * np.sqrt(squares)[:, None] if p > n else axes @ scaled
     if lambdas is None:
         lambdas = np.geomspace(100 * squares[-1], 1e-3 * squares.mean(), count) / n
-    grid, rank = np.array(lambdas, np.float64, ndmin=2), len(squares)
+    request, rank = _request(outcome.y, lambdas, tolerance=tolerance), len(squares)
     fixed = np.vstack([nuisance, columns[free]])
-    settings = grid, -1, None, None, tolerance
-    paths = _on_columns(
-        components, outcome, fixed, Penalty.lasso(0), np.ones(rank), outcome.y, False, *settings
-    )
-    path = _single(paths, grid[0], rank)
+    paths = _on_columns(components, outcome, fixed, Penalty.lasso(0), np.ones(rank), request)
+    path = _single(paths, request.lambdas[0], rank)
     rotated = path.coefficients.toarray()
     beta = ((rotated / np.sqrt(squares)) @ axes @ scaled.T if p > n else rotated @ axes) * scale
     beta[:, free] = path.nuisance[:, len(nuisance) :]
-    return Path(path.lambdas, csr_array(beta), path.nuisance[:, : len(nuisance)], path.loss)
+    return PenalisedPath(path.lambdas, csr_array(beta), path.nuisance[:, : len(nuisance)], path.loss)

@@ -1,8 +1,7 @@
 """Choose a path's lambda by cross-validation, or with the noise level by the scaled lasso."""
 
-from collections.abc import Callable, Iterable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -10,7 +9,8 @@ from scipy import special
 from .arrays import Floats, Ints
 from .blocks import Runner
 from .families import Outcome, evaluate, new_curve
-from .path import LASSO, Path, Penalty, solve_path
+from .linalg import squares
+from .path import PenalisedPath, solve_path
 
 _FOLD_TOLERANCE = 1e-2  # moves a held-out deviance by about a twentieth of its standard error
 
@@ -18,7 +18,7 @@ _FOLD_TOLERANCE = 1e-2  # moves a held-out deviance by about a twentieth of its 
 class Validated(NamedTuple):
     """A path on all the samples, with the held-out deviance per sample at each of its lambdas."""
 
-    path: Path
+    path: PenalisedPath
     deviance: Floats  # up to a constant; infinite where a fold's path had ended
     std_error: Floats
 
@@ -31,9 +31,8 @@ class Validated(NamedTuple):
 
 class ScaledFit(NamedTuple):
     beta: Floats
-    nuisance: Floats
     sigma: float  # sqrt(RSS / n)
-    level: float  # the lasso's lambda, sigma * lambda0
+    penalty: float  # the lasso's lambda, sigma * lambda0
 
 
 def draw_folds(outcome: Outcome, count: int, rng: np.random.Generator) -> Ints:
@@ -53,7 +52,7 @@ def restandardised(columns: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]
     part = np.take(columns, rows, axis=1)
     mean = part.mean(axis=1)
     part -= mean[:, None]
-    scale = np.sqrt(np.einsum("ij,ij->i", part, part) / len(rows))
+    scale = np.sqrt(squares(part) / len(rows))
     scale[scale < 1e-10] = np.inf
     part *= 1 / scale[:, None]
     return part, mean, scale
@@ -63,25 +62,19 @@ def _deviances(outcome: Outcome, predictors: Floats) -> Floats:
     """Minus twice the log-likelihood of each row, from the saturated model's for counts."""
     y = outcome.y
     if outcome.family == "gaussian":
-        return np.asarray(np.sum((y - outcome.offset - predictors) ** 2, axis=1))
+        return squares(y - outcome.offset - predictors)
     curve = new_curve(outcome)
     best = np.sum(special.xlogy(y, y) - y) if outcome.family == "poisson" else 0.0
     return 2 * (best - np.array([evaluate(outcome, eta, curve) for eta in np.ascontiguousarray(predictors)]))
 
 
 def _held_out_deviance(
-    fold: int,
-    folds: Ints,
-    columns: Floats,
-    outcome: Outcome,
-    nuisance: Floats,
-    solve: Callable[..., Path],
-    count: int,
+    fold: int, folds: Ints, columns: Floats, outcome: Outcome, nuisance: Floats, options: dict[str, Any]
 ) -> Floats:
     train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
     part, mean, scale = restandardised(columns, train)
     trained = outcome.take(train)
-    path = solve(part, trained, nuisance[:, train])
+    path = solve_path(part, trained, nuisance[:, train], **options)
     used = np.flatnonzero(np.bincount(path.rows.indices))
     slopes = np.zeros((len(path.lambdas), len(used)))
     steps = np.repeat(np.arange(len(slopes)), path.sizes)
@@ -92,7 +85,7 @@ def _held_out_deviance(
     else:
         deviance = _deviances(outcome.take(test), predictors[:, test])
     deviance = np.where(np.isfinite(deviance), deviance, np.inf)
-    return np.concatenate([deviance, np.full(count - len(deviance), np.inf)])
+    return np.concatenate([deviance, np.full(len(options["lambdas"]) - len(deviance), np.inf)])
 
 
 def cross_validate(
@@ -100,23 +93,17 @@ def cross_validate(
     outcome: Outcome,
     nuisance: Floats,
     folds: Ints,
-    *,
-    penalty: Penalty = LASSO,
-    lambdas: Iterable[float] | None = None,
-    count: int = 100,
-    ratio: float | None = None,
-    factors: Floats | None = None,
-    most: int | None = None,
     runner: Runner | None = None,
+    **options: Any,
 ) -> Validated:
-    """Cross-validate the path of all the samples. `nuisance` holds the intercept, except for Cox.
+    """Cross-validate the path that `solve_path` gives with these options on all the samples.
 
-    Each training set is standardised anew. Without a runner the folds run in the calling thread.
+    `nuisance` holds the intercept, except for Cox. Each training set is standardised anew. Without a
+    runner the folds run in the calling thread.
     """
-    solve = partial(solve_path, penalty=penalty, factors=factors)
-    path = solve(columns, outcome, nuisance, lambdas=lambdas, count=count, ratio=ratio, most=most)
-    on_grid = partial(solve, lambdas=path.lambdas, tolerance=_FOLD_TOLERANCE)
-    shared = folds, columns, outcome, nuisance, on_grid, len(path.lambdas)
+    path = solve_path(columns, outcome, nuisance, **options)
+    options |= {"lambdas": path.lambdas, "max_size": None, "tolerance": _FOLD_TOLERANCE}
+    shared = folds, columns, outcome, nuisance, options
     labels, sizes = np.unique(folds, return_counts=True)
     runner = runner or Runner(threads=1, progress=False)
     totals = np.array(list(runner.map(_held_out_deviance, labels, *shared, label="Cross-validating")))
@@ -130,7 +117,7 @@ def cross_validate(
     return Validated(path, np.where(reached, mean, np.inf), std_error)
 
 
-def quantile_level(n: int, p: int) -> float:
+def quantile_lambda(n: int, p: int) -> float:
     """Sun and Zhang's lambda0 = L sqrt(2 / n), where L is the upper (L^4 + 2 L^2) / p normal quantile."""
     low, high = 0.0, 10.0
     for _ in range(50):
@@ -139,25 +126,20 @@ def quantile_level(n: int, p: int) -> float:
     return float(root * np.sqrt(2 / n))
 
 
-def universal_level(n: int, p: int) -> float:
+def universal_lambda(n: int, p: int) -> float:
     return float(np.sqrt(2 * np.log(max(p, 2)) / n))
 
 
 def scaled_lasso(
-    columns: Floats,
-    y: Floats,
-    nuisance: Floats | None = None,
-    *,
-    lambda0: float | None = None,
-    exclude: int = -1,
+    columns: Floats, y: Floats, nuisance: Floats | None = None, *, lambda0: float | None = None
 ) -> ScaledFit:
-    """The lasso whose lambda is `lambda0` (by default the quantile level) times its own residuals' size.
+    """The lasso whose lambda is `lambda0` (by default `quantile_lambda`) times its own residuals' size.
 
     Between knots RSS is linear in lambda^2, so secant steps in that scale soon land on the answer.
     """
     p, n = columns.shape
-    lambda0 = quantile_level(n, p) if lambda0 is None else lambda0
-    solve = partial(solve_path, columns, Outcome.of("gaussian", y), nuisance, exclude=exclude, tolerance=1e-7)
+    lambda0 = quantile_lambda(n, p) if lambda0 is None else lambda0
+    solve = partial(solve_path, columns, Outcome.of("gaussian", y), nuisance, tolerance=1e-7)
     path = solve(count=1)
     squared, variance = path.lambdas[0] ** 2, 2 * path.loss[0]
     floor, slope = 1e-10 * lambda0**2 * variance, 0.0
@@ -172,4 +154,4 @@ def scaled_lasso(
         slope = (2 * trial.loss[0] - variance) / (guess - squared)
         path, squared, variance = trial, guess, 2 * trial.loss[0]
     sigma = float(np.sqrt(variance))
-    return ScaledFit(path.at(0), path.nuisance[0], sigma, sigma * lambda0)
+    return ScaledFit(path.at(0), sigma, sigma * lambda0)

@@ -5,6 +5,7 @@ from numbers import Real
 import numpy as np
 
 from ..core.arrays import Floats, Ints, Lists
+from ..core.scan import correlations
 from ..errors import InputError, check_count
 
 _MOST_LINKS = 10**8
@@ -19,6 +20,11 @@ def owners(lists: Lists) -> Ints:
 def places(lists: Lists) -> Ints:
     """The place of each item in its row, from 0."""
     return np.arange(len(lists.items)) - np.repeat(lists.starts[:-1], lists.sizes)
+
+
+def closeness(columns: Floats, first: Ints, second: Ints) -> Floats:
+    """The absolute correlation along each link."""
+    return np.abs(correlations(columns, first, second.reshape(-1, 1))[:, 0])
 
 
 def strongest_first(count: int, rows: Ints, others: Ints, strength: Floats | Ints) -> Lists:
@@ -36,7 +42,7 @@ def both_ways(count: int, first: Ints, second: Ints, strength: Floats) -> Lists:
     return strongest_first(count, np.r_[first, second], np.r_[second, first], np.r_[strength, strength])
 
 
-def check_size(size: int, p: int) -> None:
+def check_neighbour_count(size: int, p: int) -> None:
     check_count("size", size)
     if p * min(size, p) > _MOST_LINKS:
         raise InputError(
@@ -53,9 +59,9 @@ def checked_penalty(penalty: object) -> float:
     return float(penalty)
 
 
-def check_feature_count(method: str, p: int, most: int) -> None:
-    if p > most:
+def check_feature_count(method: str, p: int, limit: int) -> None:
+    if p > limit:
         raise InputError(
-            f"{method} takes at most {most:,} features, and X has {p:,}. Use the greedy graph, "
+            f"{method} takes at most {limit:,} features, and X has {p:,}. Use the greedy graph, "
             "or keep the most variable features with hd.prepare."
         )

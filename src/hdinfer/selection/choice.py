@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from ..core.path import Path
+from ..core.path import PenalisedPath
 from ..errors import InputError
 from ..problem import Problem
 
 MAX_LAMBDAS = 1000
-THINNED = "The sets along the path were refitted and thinned by the extended BIC. Estimates are refitted."
 
 
 class Choice(NamedTuple):
     columns: Ints  # sorted
     beta: Floats  # of every column
     rule: str  # how the set was chosen, as a sentence
-    path: Path | None = None
+    path: PenalisedPath | None = None
     criterion: Floats | None = None  # per step of the path; lower is better
     step: int = 0
     probability: Floats | None = None  # of every column
     lambda_power: int = 1  # the power of y's unit that lambda carries
+    thinned: bool = False  # whether the set is the scorer's best within the path, rather than one step's
 
 
 def checked_lambdas(lambdas: Any, zero: bool = True) -> Floats:

@@ -1,6 +1,6 @@
 """The lasso, elastic net, ridge, SCAD and MCP: one path, and a rule that picks a step along it."""
 
-from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -9,13 +9,16 @@ from scipy.sparse import csr_array
 
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner
-from ..core.path import MAX_ACTIVE, Path, Penalty, solve_path
+from ..core.path import MAX_ACTIVE, PenalisedPath, Penalty, solve_path
 from ..core.path_tuning import cross_validate, draw_folds
 from ..errors import InputError, check_choice, check_count
 from ..problem import Problem
-from .choice import THINNED, Choice, checked_lambdas, last_minimum
-from .refit import Refits
+from .choice import Choice, checked_lambdas, last_minimum
+from .generalised import Generalised, saturated_loglik
+from .scorer import Scorer
 from .screening import iterate_screening, screened, screening_size
+from .search import best_of, thin_largest
+from .stepwise import ebic_scorer
 
 RULES = {
     "ebic": "the extended BIC of each refitted set",
@@ -23,9 +26,11 @@ RULES = {
     "cv": "cross-validation, at its minimum",
     "cv-1se": "cross-validation, within one standard error of its minimum",
 }
+_THINNED = "The sets along the path were refitted and thinned by the extended BIC. Estimates are refitted."
 
 
-def lasso(
+def _penalised(
+    penalty: Penalty,
     problem: Problem,
     runner: Runner,
     seed: int,
@@ -35,36 +40,60 @@ def lasso(
     folds: int | None = None,
     screen: str | None = None,
     size: int | None = None,
-    mixing: float = 1.0,
+    mixing: float | None = None,
 ) -> Choice:
-    penalty = Penalty.lasso(_checked_mixing(mixing))
-    return _penalised(problem, runner, seed, penalty, tuning, lambdas, folds, screen, size)
+    if mixing is not None:
+        if not isinstance(mixing, Real) or not 0 < mixing <= 1:
+            remedy = 'Give a number above 0 and at most 1, or use method="ridge".'
+            raise InputError(f"mixing is {mixing!r}. {remedy}")
+        penalty = penalty._replace(mixing=float(mixing))
+    check_choice("tuning", tuning, [*RULES, "none"] if screen else RULES)
+    grid = None if lambdas is None else checked_lambdas(lambdas) / problem.outcome_scale
+    scorer, fold_of = ebic_scorer(problem), _folds(problem, tuning, folds, seed)
+
+    def tune(pool: Ints | None) -> Choice:
+        return _tuned(problem, scorer, pool, runner, penalty, tuning, grid, fold_of)
+
+    if screen is None:
+        if size is not None:
+            raise InputError('size is the number of features to screen in. Set screen="sis" or "isis" too.')
+        return tune(None)
+    check_choice("screen", screen, ("sis", "isis"))
+    size = screening_size(problem, size)
+    if tuning == "none":
+        if screen == "isis" or grid is not None or penalty != Penalty.scad():
+            raise InputError(
+                'tuning="none" fits no penalised model. Use it with method="sis" and size alone.'
+            )
+        return screened(scorer, size)
+    return iterate_screening(scorer, size, tune, iterative=screen == "isis")
 
 
-def _concave(build: Callable[..., Penalty]) -> Callable[..., Choice]:
-    def selector(
-        problem: Problem,
-        runner: Runner,
-        seed: int,
-        *,
-        tuning: str = "ebic",
-        lambdas: Any = None,
-        folds: int | None = None,
-        screen: str | None = None,
-        size: int | None = None,
-        mixing: float = 1.0,
-        gamma: float = build().gamma,
-    ) -> Choice:
-        least = build().onset + 1
+def _concave(
+    penalty: Penalty,
+    problem: Problem,
+    runner: Runner,
+    seed: int,
+    *,
+    tuning: str = "ebic",
+    lambdas: Any = None,
+    folds: int | None = None,
+    screen: str | None = None,
+    size: int | None = None,
+    mixing: float | None = None,
+    gamma: float | None = None,
+) -> Choice:
+    if gamma is not None:
+        least = penalty.onset + 1
         if not isinstance(gamma, Real) or not least < gamma < np.inf:
-            raise InputError(f"gamma is {gamma!r}. Give a number above {least:g}, such as {build().gamma:g}.")
-        penalty = build(gamma, _checked_mixing(mixing))
-        return _penalised(problem, runner, seed, penalty, tuning, lambdas, folds, screen, size)
+            raise InputError(f"gamma is {gamma!r}. Give a number above {least:g}, such as {penalty.gamma:g}.")
+        penalty = penalty._replace(gamma=float(gamma))
+    options = {"tuning": tuning, "lambdas": lambdas, "folds": folds, "screen": screen, "size": size}
+    return _penalised(penalty, problem, runner, seed, mixing=mixing, **options)
 
-    return selector
 
-
-scad, mcp = _concave(Penalty.scad), _concave(Penalty.mcp)
+lasso = partial(_penalised, Penalty.lasso())
+scad, mcp = partial(_concave, Penalty.scad()), partial(_concave, Penalty.mcp())
 
 
 def ridge(
@@ -80,47 +109,15 @@ def ridge(
     check_choice("For ridge, tuning", tuning, ("cv", "cv-1se"))
     if min(problem.design.columns.shape) > MAX_ACTIVE:
         raise InputError(f"Ridge needs at most {MAX_ACTIVE:,} samples or features. Use the elastic net.")
-    choice = _penalised(problem, runner, seed, Penalty.lasso(0), tuning, lambdas, folds, None, None)
-    columns = Refits(problem).thinned_leaders(choice.beta)
+    choice = _penalised(Penalty.lasso(0), problem, runner, seed, tuning=tuning, lambdas=lambdas, folds=folds)
+    columns = thin_largest(ebic_scorer(problem), choice.beta).columns
     rule = f"{choice.rule} The largest coefficients were thinned by the extended BIC."
     return choice._replace(columns=columns, rule=rule)
 
 
-def _penalised(
-    problem: Problem,
-    runner: Runner,
-    seed: int,
-    penalty: Penalty,
-    tuning: str,
-    lambdas: Any,
-    folds: int | None,
-    screen: str | None,
-    size: int | None,
-) -> Choice:
-    check_choice("tuning", tuning, [*RULES, "none"] if screen else RULES)
-    grid = None if lambdas is None else checked_lambdas(lambdas) / problem.outcome_scale
-    refits, fold_of = Refits(problem), _folds(problem, tuning, folds, seed)
-
-    def tune(pool: Ints | None) -> Choice:
-        return _tuned(refits, pool, runner, penalty, tuning, grid, fold_of)
-
-    if screen is None:
-        if size is not None:
-            raise InputError('size is the number of features to screen in. Set screen="sis" or "isis" too.')
-        return tune(None)
-    check_choice("screen", screen, ("sis", "isis"))
-    size = screening_size(problem, size)
-    if tuning == "none":
-        if screen == "isis" or grid is not None or penalty != Penalty.scad():
-            raise InputError(
-                'tuning="none" fits no penalised model. Use it with method="sis" and size alone.'
-            )
-        return screened(refits, size)
-    return iterate_screening(refits, size, tune, iterative=screen == "isis")
-
-
 def _tuned(
-    refits: Refits,
+    problem: Problem,
+    scorer: Scorer,
     pool: Ints | None,
     runner: Runner,
     penalty: Penalty,
@@ -129,51 +126,52 @@ def _tuned(
     folds: Ints | None,
 ) -> Choice:
     """The path on the columns in `pool`, or on all, and its best step."""
-    problem, outcome = refits.problem, refits.problem.outcome
-    data = refits.columns if pool is None else refits.columns[pool], outcome, problem.nuisance
+    outcome = problem.outcome
+    data = scorer.columns if pool is None else scorer.columns[pool], outcome, problem.nuisance
     if folds is not None:
         stop = outcome.effective_size // 2 if penalty.gamma < np.inf and grid is None else None
-        validated = cross_validate(*data, folds, penalty=penalty, lambdas=grid, most=stop, runner=runner)
+        validated = cross_validate(*data, folds, runner, penalty=penalty, lambdas=grid, max_size=stop)
         path, criterion = _widened(validated.path, pool, problem), validated.deviance
         criterion = criterion * problem.outcome_scale**2
         step = validated.step("1se" if tuning == "cv-1se" else "min")
     else:
         # Near saturation every deviance runs to zero, so the criteria are trusted only for small sets.
-        n = outcome.effective_size
-        most = refits.most if tuning == "ebic" else max(int((n - refits.fixed) / np.log(n)), 1)
-        stop = most if grid is None else None
-        path = solve_path(*data, penalty=penalty, lambdas=grid, count=150, ratio=1e-4, most=stop)
+        n, fixed = outcome.effective_size, len(problem.nuisance)
+        max_size = scorer.max_size if tuning == "ebic" else max(int((n - fixed) / np.log(n)), 1)
+        stop = max_size if grid is None else None
+        path = solve_path(*data, penalty=penalty, lambdas=grid, count=150, ratio=1e-4, max_size=stop)
         path = _widened(path, pool, problem)
         if tuning == "ebic":
-            columns, criterion = refits.best_of(path.supports())
+            best, criterion = best_of(scorer, path.supports())
         else:
-            deviance = _scaled_deviance(refits, path)
-            criterion = np.where(path.sizes <= most, deviance + path.sizes * np.log(n), np.inf)
+            deviance = _scaled_deviance(problem, scorer, path)
+            criterion = np.where(path.sizes <= max_size, deviance + path.sizes * np.log(n), np.inf)
         step = last_minimum(criterion)
         if tuning == "ebic" and (grid is None or len(grid) > 1):
-            return Choice(columns, refits.slopes(columns), THINNED, path, criterion, step)
+            beta = scorer.slopes(best.columns)
+            return Choice(best.columns, beta, _THINNED, path, criterion, step, thinned=True)
     rule = f"Lambda was chosen by {RULES[tuning]}." if len(path.lambdas) > 1 or grid is None else ""
     if grid is not None and len(path.lambdas) < len(grid):
         rule += " The path ends early, since the fit saturates."
     return Choice(path.support(step), path.at(step), rule.strip(), path, criterion, step)
 
 
-def _scaled_deviance(refits: Refits, path: Path) -> Floats:
+def _scaled_deviance(problem: Problem, scorer: Scorer, path: PenalisedPath) -> Floats:
     """Each penalised fit's deviance over one dispersion, that of the path's best refitted set.
 
     A dispersion of each fit's own would fall with every noise feature, and so invite the next.
     """
-    n, family = refits.problem.design.n, refits.problem.family
-    plain = Refits(refits.problem, refits.problem.outcome)
-    deviance = 2 * (plain.top_loglik + n * path.loss)
+    n, family, saturated = problem.design.n, problem.family, saturated_loglik(problem.outcome)
+    deviance = 2 * (saturated + n * path.loss)
     if family not in ("gaussian", "poisson"):
         return deviance
-    best = refits.best_of(path.supports())[0]
-    dispersion = 2 * (plain.top_loglik - plain.fit(best).loglik) / (n - refits.fixed - len(best))
+    best = best_of(scorer, path.supports())[0].columns
+    plain = Generalised(scorer.columns, problem.nuisance, problem.outcome).fit(best)
+    dispersion = 0.0 if plain.failed else (2 * saturated + plain.deviance) / (n - len(plain.beta))
     return deviance / max(1e-14 if family == "gaussian" else 1.0, dispersion)
 
 
-def _widened(path: Path, pool: Ints | None, problem: Problem) -> Path:
+def _widened(path: PenalisedPath, pool: Ints | None, problem: Problem) -> PenalisedPath:
     if not len(path.lambdas):
         raise InputError("The penalised fit did not converge. Use larger lambdas, or fewer covariates.")
     if pool is None:
@@ -193,9 +191,3 @@ def _folds(problem: Problem, tuning: str, count: int | None, seed: int) -> Ints 
     if count > n:
         raise InputError(f"There are {n} samples for {count} folds. Use at most as many folds as samples.")
     return draw_folds(problem.outcome, count, np.random.default_rng(seed))
-
-
-def _checked_mixing(mixing: float) -> float:
-    if not isinstance(mixing, Real) or not 0 < mixing <= 1:
-        raise InputError(f'mixing is {mixing!r}. Give a number above 0 and at most 1, or use method="ridge".')
-    return mixing
