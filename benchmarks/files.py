@@ -27,7 +27,7 @@ def reading(folder):
         "quoted names, 1% missing": (short.mask(rng.random(X.shape) < 0.01).rename("{}, a".format), {}),
         "decimal commas": (short, {"sep": ";", "decimal": ","}),
     }
-    print_header("500 x 20,000 CSV", "hd.read (s)", "pandas.read_csv (s)", "ratio (at most 1.3)")
+    print_header("500 x 20,000 CSV", "hd.read (s)", "pandas.read_csv (s)", "ratio")
     for name, (frame, options) in cases.items():
         path = folder / "matrix.csv"
         frame.to_csv(path, **options)

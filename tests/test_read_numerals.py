@@ -1,48 +1,57 @@
-"""The bulk parser, against Python's float."""
+"""The numbers that `hd.read` gives, against Python's float and the grammar of a cell."""
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import hdinfer as hd
 from hdinfer.files.cells import to_number
-from hdinfer.files.numerals import parse_numerals
 
 
-def parsed(cells, decimal="."):
-    out = np.empty(len(cells))
-    left, texts = parse_numerals("\t".join(cells), decimal, out)
-    assert texts == [cells[position] for position in left]
-    return out, np.isin(np.arange(len(cells)), left, invert=True)
+def read(folder, rows, decimal="."):
+    header = ["sample", *(f"g{j}" for j in range(len(rows[0])))]
+    lines = [header, *([f"s{i}", *cells] for i, cells in enumerate(rows))]
+    (folder / "cells.csv").write_text("\n".join(map(";".join, lines)), encoding="utf-8")
+    return hd.read(folder / "cells.csv", separator=";", decimal=decimal).X.to_numpy()
 
 
+def assert_same_bits(values, cells):
+    expected = np.array([[float(cell) for cell in row] for row in cells])
+    np.testing.assert_array_equal(values.view(np.uint64), expected.view(np.uint64))
+
+
+@pytest.mark.parametrize("decimal", ".,")
 @pytest.mark.parametrize("style", ["{!r}", "{:.18e}", "{:.6g}", "{:+.3E}", "{:.15g}"])
-def test_numerals_equal_float_to_the_last_bit(style):
+def test_numerals_equal_float_to_the_last_bit(tmp_path, style, decimal):
     rng = np.random.default_rng(0)
-    cells = [
-        style.format(x) for x in (rng.standard_normal(20_000) * 10 ** rng.uniform(-70, 70, 20_000)).tolist()
-    ]
-    values, taken = parsed(cells)
-    assert taken.mean() > 0.99
-    np.testing.assert_array_equal(values[taken], np.array(cells, float)[taken])
+    values = rng.standard_normal((100, 200)) * 10 ** rng.uniform(-70, 70, (100, 200))
+    cells = [[style.format(x) for x in row] for row in values.tolist()]
+    written = [[cell.replace(".", decimal) for cell in row] for row in cells]
+    assert_same_bits(read(tmp_path, written, decimal), cells)
 
 
-def test_ties_and_extremes_are_handed_back():
-    cells = [
-        "9007199254740993",
-        "1e23",
-        "4503599627370496.5",
-        "1e400",
-        "1e-320",
-        "18446744073709551616",
-        "1e00005",
-    ]
-    assert not parsed(cells)[1].any()
+def test_ties_and_extremes(tmp_path):
+    ties = ["9007199254740993", "1e23", "4503599627370496.5"]
+    cells = [[*ties, "1e400", "1e-320", "18446744073709551616", "1e00005", "-0.0"]] * 3
+    assert_same_bits(read(tmp_path, cells), cells)
 
 
 @settings(max_examples=300)
-@given(st.lists(st.text("0159.,eE+- NAé", max_size=7), min_size=1, max_size=20), st.sampled_from(".,"))
-def test_it_takes_nothing_that_the_cell_grammar_reads_otherwise(cells, decimal):
-    values, taken = parsed(cells, decimal)
-    for position in np.flatnonzero(taken):
-        np.testing.assert_equal(values[position], to_number(cells[position], decimal))
+@given(st.lists(st.text("0159.,eE+- NAé_%", max_size=7), min_size=1, max_size=4), st.sampled_from(".,"))
+def test_every_cell_is_read_as_the_grammar_says(tmp_path_factory, cells, decimal):
+    """Twice, since the first row of a kind is read cell by cell, and the second by NumPy."""
+    plain = [f"1{decimal}5"] * len(cells)
+    rows = [plain, plain, cells, cells, plain]
+    expected = [[to_number(cell, decimal) for cell in row] for row in rows]
+    if None in expected[2]:
+        with pytest.raises(hd.InputError, match=f"line 4, column {expected[2].index(None) + 2}"):
+            read(tmp_path_factory.getbasetemp(), rows, decimal)
+    else:
+        np.testing.assert_array_equal(read(tmp_path_factory.getbasetemp(), rows, decimal), expected)
+
+
+@pytest.mark.parametrize("word", ["-nan", "NAB", "1_0", "0x10", "1d5", "\u0661"])
+def test_what_other_parsers_take_for_a_number_is_a_word(tmp_path, word):
+    with pytest.raises(hd.InputError, match="line 4, column 2"):
+        read(tmp_path, [["1.5", "2"], ["NA", "2"], [word, "2"], ["2.5", "2"]])

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import re
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,9 @@ FORMS = {
     "all quoted": TABLE.to_csv(quoting=1),
     "text quoted": TABLE.to_csv(quoting=2),
     "space after commas": TABLE.to_csv(quoting=2).replace(",", ", "),
+    "space after commas, and a comma in quotes": TABLE.assign(remark="a,b")
+    .to_csv(quoting=2)
+    .replace('",', '", '),
     "title": lines("Study 7, second batch", "", HEADER, *LINES),
     "padded title": lines("Study 7" + "," * 9, "," * 9, HEADER, *LINES),
     "group names above the header": lines(",clinical,,,genes,,,,,", HEADER, *LINES),
@@ -223,6 +227,7 @@ def with_cell(line, column, text):
     [
         (lines(HEADER, *LINES[:3], "S99,1,2,male,3", *LINES[3:]), "line 5, column 6: the row ends"),
         (lines(HEADER, *LINES, "S99,1"), "line 14, column 3: the row ends"),
+        (lines(HEADER, *LINES[:3], LINES[3] + ",NA", *LINES[4:]), "line 5, column 11: the row runs past"),
         (lines(HEADER, *LINES, "S99"), "line 14, column 2: the row ends"),
         (lines(HEADER.removesuffix(",IL6"), *LINES), "line 2, column 10: the row runs past"),
         (with_cell(4, 6, "1,5"), "line 4, column 11: the row runs past"),
@@ -257,6 +262,18 @@ def test_faults_far_into_a_large_file(read):
     wide.iloc[90, 1000] = "x"
     with pytest.raises(hd.InputError, match=r"line 92, column 1002 \(g1000\)"):
         read(wide.to_csv(), variables=())
+
+
+@pytest.mark.parametrize("shape", [(100, 4000), (4000, 100)])
+def test_memory_is_in_proportion_to_the_file(tmp_path, shape):
+    frame = pd.DataFrame(np.random.default_rng(0).random(shape).round(4)).add_prefix("g")
+    frame.insert(0, "y", np.arange(len(frame)) % 2)
+    frame.assign(sex="male").to_csv(tmp_path / "a.csv")
+    tracemalloc.start()
+    hd.read(tmp_path / "a.csv", variables=["y", "sex"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40 * frame.size  # text and numbers take 15 bytes a cell; a string for each would add 63
 
 
 def test_the_size_limit(read, monkeypatch):

@@ -11,25 +11,25 @@ Decimal = Literal[".", ","]
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})
 # Among words these can be levels ("-" against "+"), so they are missing only among numbers.
-_MISSING_NUMBER = MISSING | {"-", "--", "\u2013", "\u2014", ".", "?", "none", "n.a.", "missing"}
+MISSING_NUMBER = MISSING | {"-", "--", "\u2013", "\u2014", ".", "?", "none", "n.a.", "missing"}
 TRUTHS = {"true": 1.0, "false": 0.0}
-_PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.ASCII)
+PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '\u2019\xa0\u202f])\d{3}(?:\1\d{3})*(?:\.\d*)?", re.ASCII)
-_SWAP_MARKS = str.maketrans(".,", ",.")
+SWAP_MARKS = str.maketrans(".,", ",.")
 
 
 def to_number(cell: str, decimal: Decimal | None) -> float | None:
     """NaN for a missing value and None for a word. While `decimal` is unknown, no number holds a comma."""
     cell = cell.strip().lower().replace("\u2212", "-")
-    if cell in _MISSING_NUMBER:
+    if cell in MISSING_NUMBER:
         return math.nan
     if decimal == ",":
-        cell = cell.translate(_SWAP_MARKS)
+        cell = cell.translate(SWAP_MARKS)
     elif decimal is None and "," in cell:
         return None
     divisor = 100 if cell.endswith("%") else 1
     cell = cell.removesuffix("%").rstrip()
-    if _PLAIN.fullmatch(cell):
+    if PLAIN.fullmatch(cell):
         return float(cell) / divisor
     if grouped := _GROUPED.fullmatch(cell):
         return float(cell.replace(grouped[1], "")) / divisor

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
-from .layout import fitted
 from .names import distinct
 from .parsing import text_table
+from .rows import Row, rows_of
 from .source import Request, Source
 from .table import Table, frame_table
-from .text import Row, split_rows
 
 _MOST_CHARACTERISTICS = 2**23  # samples times keys
 _TABLE_BEGIN, _TABLE_END = "!series_matrix_table_begin", "!series_matrix_table_end"
@@ -28,12 +27,12 @@ def is_geo(lines: list[str]) -> bool:
 
 def read_gct(path: Path, lines: list[str], request: Request) -> Source:
     """Versions 1.2 and 1.3. The latter has any number of annotations, for features and for samples."""
-    name, rows = path.name, list(split_rows(lines, "\t", path.name))
-    sizes = rows[1].text.split() if len(rows) > 3 else []
+    name, rows = path.name, list(rows_of(lines, "\t", path.name))
+    sizes = " ".join(rows[1].cells).split() if len(rows) > 3 else []
     if len(sizes) not in (2, 4) or not all(size.isdecimal() and len(size) < 12 for size in sizes):
         raise InputError(f"{name}, line 2: a GCT file gives its counts of rows and columns here. Add them.")
     p, n, feature_fields, sample_fields = [*map(int, sizes), 1, 0][:4]
-    header, first = Row(0, rows[2].text.rstrip()).cells, 1 + feature_fields
+    header, first = rows[2].trimmed, 1 + feature_fields
     found = len(rows) - 3 - sample_fields, len(header) - first
     if found != (p, n):
         raise InputError(
@@ -42,7 +41,7 @@ def read_gct(path: Path, lines: list[str], request: Request) -> Source:
         )
     if feature_fields:
         request.notes.append(f"{name}: set aside as annotation: {listing(header[1:first])}.")
-    about = [fitted(name, row, len(header)).cells for row in rows[3 : 3 + sample_fields]]
+    about = [row.fitted(len(header)) for row in rows[3 : 3 + sample_fields]]
     fields = [(cells[0], cells[first:]) for cells in about]
     return _source(name, header, first, rows[3 + sample_fields :], fields, request)
 
@@ -54,8 +53,8 @@ def read_geo(path: Path, lines: list[str], request: Request) -> Source:
     lines = [
         line if line.lstrip('"').startswith(wanted) or line.lstrip('"')[:1] != "!" else "" for line in lines
     ]
-    rows = list(split_rows(lines, "\t", name))
-    marks = [row.text.strip() if row.text.startswith("!") else "" for row in rows]
+    rows = list(rows_of(lines, "\t", name))
+    marks = [row.cell(0) if row.starts_with("!") else "" for row in rows]
     if _TABLE_BEGIN not in marks or _TABLE_END not in marks:
         raise InputError(f"{name} ends before the line {_TABLE_END}. Download the series matrix again.")
     begin, end = marks.index(_TABLE_BEGIN), marks.index(_TABLE_END)
@@ -64,19 +63,19 @@ def read_geo(path: Path, lines: list[str], request: Request) -> Source:
             f"{name} holds no measurements, as is usual for sequencing studies. "
             "Give the series' supplementary matrix as the data, and this file as --pheno."
         )
-    header = Row(0, rows[begin + 1].text.rstrip()).cells
-    fields = _characteristics([fitted(name, row, len(header)) for row in rows[:begin]], len(header) - 1)
+    header = rows[begin + 1].trimmed
+    fields = _characteristics(rows[:begin], len(header) - 1)
     return _source(name, header, 1, rows[begin + 2 : end], fields, request)
 
 
 def read_geo_samples(path: Path, lines: list[str], request: Request) -> Table:
     """The sample characteristics alone, for a matrix that was published in another file."""
     wanted = ("!Sample_title", "!Sample_source_name", "!Sample_characteristics", "!Sample_geo_accession")
-    rows = list(split_rows([line if line.startswith(wanted) else "" for line in lines], "\t", path.name))
-    if not (accessions := [row for row in rows if row.text.startswith(wanted[-1])]):
+    rows = list(rows_of([line if line.startswith(wanted) else "" for line in lines], "\t", path.name))
+    if not (accessions := [row for row in rows if row.starts_with(wanted[-1])]):
         raise InputError(f"{path.name} has no line {wanted[-1]}. Download the series matrix again.")
-    ids = Row(0, accessions[0].text.rstrip()).cells[1:]
-    about = [fitted(path.name, row, len(ids) + 1) for row in rows if not row.text.startswith(wanted[-1])]
+    ids = accessions[0].trimmed[1:]
+    about = [row for row in rows if not row.starts_with(wanted[-1])]
     return _sample_table(path.name, ids, _characteristics(about, len(ids)))
 
 
@@ -84,7 +83,7 @@ def _characteristics(rows: list[Row], n: int) -> list[tuple[str, list[str]]]:
     """Cells read "key: value". A sample that lacks a key has its later ones a line higher, so keys decide."""
     fields: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        label, *cells = row.cells
+        label, *cells = row.fitted(n + 1)
         label = label.removeprefix("!Sample_")
         for i, cell in enumerate(cells):
             key, colon, value = cell.partition(":")
@@ -110,9 +109,7 @@ def _source(
     """Features in rows, with the samples from column `first` on."""
     if not rows or len(header) <= first:
         raise InputError(f"{name} holds no measurements. It needs samples in columns, and features in rows.")
-    table = text_table(
-        name, header, [fitted(name, row, len(header)) for row in rows], request.notes, request.decimal
-    )
+    table = text_table(header, rows, request.notes, request.decimal)
     if (words := table.words[:, first:]).any():
         i, j = np.unravel_index(words.argmax(), words.shape)
         raise table.not_a_number(int(i), first + int(j))

@@ -8,7 +8,7 @@ from ..errors import InputError
 from . import arrays, expression, tabular
 from .source import Request, Source
 from .table import Table
-from .text import OPENERS
+from .text import OPENERS, read_lines
 
 _EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # Any other extension is text.
@@ -41,7 +41,7 @@ def load(path: Path, request: Request) -> Table | Source:
             raise InputError(f"There is no file {path}. Check the name and the folder.")
         if not is_text(path):
             return _BINARY[path.suffix.lower()](path, request)
-        lines = tabular.lines_of(path, request)
+        lines = read_lines(path, request.encoding or "utf-8-sig")
     extension = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
     special = extension == ".cls" or expression.is_gct(lines) or expression.is_geo(lines)
     if special and request.separator is not None:

@@ -7,21 +7,22 @@ from itertools import pairwise
 from ..errors import InputError, listing
 from .cells import is_number, is_word, to_number
 from .names import names_features, names_ids, names_samples
-from .text import Row
+from .rows import Row
 
 _ROWS_TO_JUDGE = 200
+_CHARACTERS_TO_JUDGE = 2**18
 _MOST_TITLES = 60
 # The last kind is how HTSeq counts the reads that belong to no gene.
 _SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|median|stdev|__\w+", re.IGNORECASE)
 
 
 def find_table(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str], list[Row]]:
-    """The header, and the rows below it, each exactly as wide."""
+    """The header, and the rows below it."""
     if len(rows) < 2:
         raise InputError(f"{source} holds no table. It needs a header line, and rows of values below it.")
     start = _header_position(rows)
     top = rows[start]
-    header = Row(top.line, top.text.rstrip()).cells
+    header = top.trimmed
     body = _without_footer([row for row in rows[start + 1 :] if _is_data(row, top, len(header))], top)
     if len(body) > 2 and _holds_units(*body[:2]):
         del body[0]
@@ -30,46 +31,35 @@ def find_table(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str
     used = {top.line, *(row.line for row in body)}
     if skipped := [row.line for row in rows if row.line not in used]:
         notes.append(f"{source}: skipped as title, units, comment or total: line {listing(skipped)}.")
-    _check_is_header(source, top, header)
+    _check_is_header(top, header)
 
-    if top.width == len(header) and _starts_with_row_names(header, body):
+    if len(top.cells) == len(header) and _starts_with_row_names(header, body):
         header.insert(0, "")
         notes.append(f"{source}: the header is one field short, as R writes it, so rows start with names.")
-    body = [fitted(source, row, len(header)) for row in body]
-    margin = min(len(row.text) - len(row.text.lstrip("\t")) for row in [top, *body]) if not header[0] else 0
+    margin = min(map(_margin, [top, *_some(body)])) if not header[0] else 0
+    if margin:
+        margin = min(margin, *map(_margin, body))
+        body = [Row.of(source, row.line, row.fitted(len(header))[margin:]) for row in body]
     header[margin] = header[margin].removeprefix("#").strip() or header[margin]
-    return header[margin:], [Row(row.line, row.text[margin:]) for row in body] if margin else body
+    return header[margin:], body
 
 
-def fitted(source: str, row: Row, width: int) -> Row:
-    """The row without trailing separators. It is an error if it then differs from the header."""
-    have = row.width
-    if have == width:
-        return row
-    if have < width:
-        raise InputError(
-            f"{source}, line {row.line}, column {have + 1}: the row ends after {have:,} of {width:,} "
-            "columns. Complete it, with empty cells or NA where values are missing."
-        )
-    if _extent(row) > width:
-        raise InputError(
-            f"{source}, line {row.line}, column {width + 1}: the row runs past the {width:,} columns that "
-            "the header names. Name every column, and quote any cell that holds the separator."
-        )
-    return Row(row.line, row.text.rsplit("\t", have - width)[0])
+def _some(rows: list[Row]) -> list[Row]:
+    """Enough of the first rows to judge the table's width by: fewer if they are long."""
+    count = _CHARACTERS_TO_JUDGE // len(rows[0].text)
+    return rows[: min(max(count, 5), _ROWS_TO_JUDGE)]
+
+
+def _margin(row: Row) -> int:
+    return next(j for j, cell in enumerate(row.cells) if cell)
 
 
 def _starts_with_row_names(header: list[str], body: list[Row]) -> bool:
     """Rows are one field longer, and not because the last name is lacking: that would shift every column."""
-    longer = Counter(_extent(row) - len(header) for row in body[:_ROWS_TO_JUDGE])
+    longer = Counter(len(row.trimmed) - len(header) for row in _some(body))
     first, second = [*body[0].cells, ""][:2]
     ids_come_first = names_ids(header[0]) and is_word(first) and is_number(second)
     return 2 * longer[1] > longer.total() and not ids_come_first
-
-
-def _extent(row: Row) -> int:
-    """The width without trailing empty cells."""
-    return Row(row.line, row.text.rstrip()).width
 
 
 def _filled(row: Row) -> int:
@@ -78,20 +68,20 @@ def _filled(row: Row) -> int:
 
 def _header_position(rows: list[Row]) -> int:
     """The first row that spans the table and is no comment or title."""
-    first = next((i for i, row in enumerate(rows) if not row.text.startswith("#")), 0)
+    first = next((i for i, row in enumerate(rows) if not row.starts_with("#")), 0)
     sample = rows[first : first + _ROWS_TO_JUDGE]
-    lower = sample[len(sample) // 2 :]
-    margin = min(len(row.text) - len(row.text.lstrip("\t")) for row in lower)
-    width = Counter(_extent(row) for row in lower).most_common(1)[0][0] - margin
+    lower = _some(sample[len(sample) // 2 :])
+    margin = min(map(_margin, lower))
+    width = Counter(len(row.trimmed) for row in lower).most_common(1)[0][0] - margin
     for position in range(first, min(first + _MOST_TITLES, len(rows) - 1)):
         row = rows[position]
         filled = _filled(row)
-        spans = 2 * filled > width or (filled == 1 and width == 2 and " " not in row.text.strip())
-        spans |= width == 2 and row.text[margin:].startswith("\t")
-        if spans and not row.text.startswith("#") and not _is_title(rows[position : position + 3]):
+        spans = 2 * filled > width or (filled == 1 and width == 2 and " " not in row.trimmed[-1])
+        spans |= width == 2 and _margin(row) > margin
+        if spans and not row.starts_with("#") and not _is_title(rows[position : position + 3]):
             # Some programs mark their header as a comment ("#OTU ID").
             above = rows[position - 1]
-            marked = position and above.text.startswith("#") and _extent(above) == width + margin > 1
+            marked = position and above.starts_with("#") and len(above.trimmed) == width + margin > 1
             return position - 1 if marked and not _looks_like_header(row, above) else position
     return first
 
@@ -107,7 +97,7 @@ def _is_title(rows: list[Row]) -> bool:
         return False
     row, below, values = rows
     apart = below.line > row.line + 1 and values.line == below.line + 1
-    prose = "\t " in row.text and "\t " not in below.text
+    prose = _is_spaced(row) and not _is_spaced(below)
     if not (apart or prose or _filled(row) < _filled(below)):
         return False
     names = below.cells[:50]
@@ -116,9 +106,14 @@ def _is_title(rows: list[Row]) -> bool:
     return all(map(is_word, names[1:])) and any(map(is_number, values.cells[1:50]))
 
 
+def _is_spaced(row: Row) -> bool:
+    """Whether a space follows a separator, as it follows a sentence's commas."""
+    return f"{row.separator} " in row.text and not row.holds(row.separator)
+
+
 def _is_data(row: Row, top: Row, width: int) -> bool:
     """An id may start with #, as in "#12". A comment does not fill the table's width."""
-    comment = row.text.startswith("#") and (_extent(row) < max(width // 2, 2) or _is_prose(row))
+    comment = row.starts_with("#") and (len(row.trimmed) < max(width // 2, 2) or _is_prose(row))
     return not comment and row.text != top.text
 
 
@@ -132,7 +127,7 @@ def _holds_units(row: Row, below: Row) -> bool:
 
 
 def _is_prose(row: Row) -> bool:
-    return row.text.startswith(("# ", "##")) and not any(map(is_number, row.cells[1:50]))
+    return row.starts_with("# ", "##") and not any(map(is_number, row.cells[1:50]))
 
 
 def _without_footer(body: list[Row], top: Row) -> list[Row]:
@@ -140,18 +135,18 @@ def _without_footer(body: list[Row], top: Row) -> list[Row]:
     end = len(body)
     while end > 1:
         row = body[end - 1]
-        label, *rest = Row(row.line, row.text.strip()).cells
+        label, *rest = row.trimmed[_margin(row) :]
         before = body[end - 2]
         apart = row.line > before.line + 1 and before.line == body[0].line + end - 2
         sentence = apart or label.endswith(":") or (not rest and (label.count(" ") >= 2 or ":" in label))
-        is_note = sentence and _extent(row) < _extent(top) and not any(map(is_number, rest[:50]))
+        is_note = sentence and len(row.trimmed) < len(top.trimmed) and not any(map(is_number, rest[:50]))
         if not (is_note or _SUMMARY.fullmatch(label)):
             break
         end -= 1
     return body[:end]
 
 
-def _check_is_header(source: str, top: Row, header: list[str]) -> None:
+def _check_is_header(top: Row, header: list[str]) -> None:
     """Numbers can be names too: ids are distinct whole numbers, and wavelengths are in order."""
     first, *rest = header[:_ROWS_TO_JUDGE]
     if not first or names_samples(first) or names_features(first) or len(rest) < 2:
@@ -162,6 +157,6 @@ def _check_is_header(source: str, top: Row, header: list[str]) -> None:
     ids = len(set(rest)) == len(rest) and all(cell.isdigit() for cell in rest)
     if not ids and len({a < b for a, b in pairwise(values)}) + (len(set(values)) < len(values)) > 1:
         raise InputError(
-            f"{source}, line {top.line}: this should be the header, but it holds values "
+            f"{top.place}: this should be the header, but it holds values "
             f"({listing(header, 3)}). Add a first line that names the columns."
         )

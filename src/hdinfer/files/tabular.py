@@ -1,6 +1,6 @@
 """The formats that hold one general table: delimited text, Excel and Parquet."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +9,20 @@ import pandas as pd
 from ..errors import InputError, import_extra, listing, nearest
 from .layout import find_table
 from .parsing import find_decimal, text_table
+from .rows import Row, rows_of
 from .source import Request
 from .table import Table, frame_table, spelt
-from .text import SEPARATORS, Row, find_separator, joined, read_lines, split_rows
+from .text import SEPARATORS, find_separator
 
 
 def read_delimited(path: Path, lines: list[str], request: Request) -> Table:
     if lines and len(lines[0].strip('"')) == 5 and lines[0].strip('"').startswith("sep="):  # Excel's hint
         lines[0] = ""
     separator = SEPARATORS.get(request.separator or "", request.separator) or find_separator(lines)
-    lines.reverse()  # so that each line is let go as its row is made
-    rows = list(split_rows((lines.pop() for _ in range(len(lines))), separator, path.name))
-    header, rows = find_table(path.name, rows, request.notes)
+    header, rows = find_table(path.name, list(rows_of(lines, separator, path.name)), request.notes)
     if separator == " " and request.separator is None:
         request.notes.append(f"{path.name}: spaces were read as separators.")
-    return text_table(path.name, header, rows, request.notes, request.decimal, separator)
-
-
-def lines_of(path: Path, request: Request) -> list[str]:
-    return read_lines(path, request.encoding or "utf-8-sig")
+    return text_table(header, rows, request.notes, request.decimal, separator)
 
 
 def read_excel(path: Path, request: Request) -> Table:
@@ -48,11 +43,11 @@ def read_excel(path: Path, request: Request) -> Table:
         request.notes.append(f"{path.name}: read the sheet {name}, out of {listing(sheets)}.")
     cells = sheets[name].to_python(skip_empty_area=False)
     # Numbers that were typed in as text have a decimal mark. The others are spelt to agree with them.
-    typed_in = _rows([value if isinstance(value, str) else "" for value in row] for row in cells)
-    decimal = request.decimal or find_decimal(path.name, typed_in, len(cells[0]) if cells else 1, None)
+    typed_in = _rows(path, cells, lambda value: value if isinstance(value, str) else "")
+    decimal = request.decimal or find_decimal(typed_in, len(cells[0]) if cells else 1, None)
     spell = _spelt_with_comma if decimal == "," else spelt
-    header, rows = find_table(path.name, _rows(list(map(spell, row)) for row in cells), request.notes)
-    return text_table(path.name, header, rows, request.notes, decimal or ".")
+    header, rows = find_table(path.name, _rows(path, cells, spell), request.notes)
+    return text_table(header, rows, request.notes, decimal or ".")
 
 
 def _likeliest(sheets: dict[str, Any], request: Request) -> str:
@@ -65,8 +60,9 @@ def _likeliest(sheets: dict[str, Any], request: Request) -> str:
     return next(name for name, size in sizes.items() if 4 * size >= max(sizes.values()))
 
 
-def _rows(cells: Iterable[list[str]]) -> list[Row]:
-    return [Row(line, text) for line, text in enumerate(map(joined, cells), 1) if text.strip()]
+def _rows(path: Path, values: list[list[Any]], spell: Callable[[Any], str]) -> list[Row]:
+    rows = ([spell(value).strip() for value in row] for row in values)
+    return [Row.of(path.name, line, cells) for line, cells in enumerate(rows, 1) if any(cells)]
 
 
 def _spelt_with_comma(value: Any) -> str:

@@ -1,21 +1,17 @@
-"""Turn a delimited text file, however it is separated and quoted, into rows joined by tabs."""
+"""Open a text file, and tell its separator."""
 
 import bz2
-import csv
 import gzip
 import io
 import lzma
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
-
-import numpy as np
+from typing import Any, TextIO
 
 from ..errors import InputError
 
@@ -24,34 +20,9 @@ _LONGEST_LINE = 2**27
 _LINE_OVERHEAD = 256  # what Python's objects cost in memory, which a file of tiny lines must count
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
 _LINES_TO_JUDGE = 60
-_BREAKS = re.compile(r"[\t\r\n]+")
-_QUOTED = re.compile(
-    r'"(?<![^\n\t;,|= ]")(?:[^"]|"")*+"'
-)  # a quote that opens a cell, to the one that ends it
+# From a quote that opens a cell to the one that ends it.
+_QUOTED = re.compile(r'"(?<![^\n\t;,|= ]")(?:[^"]|"")*+"')
 _NOT_SPACED = re.compile(r"[\t;]|,(?!\d)|(?<!\d),")
-
-
-class Row(NamedTuple):
-    line: int
-    text: str  # the cells, joined by tabs
-
-    @property
-    def width(self) -> int:
-        if len(self.text) < 1000:
-            return self.text.count("\t") + 1
-        return (
-            int(np.count_nonzero(np.frombuffer(self.text.encode(), np.uint8) == ord("\t"))) + 1
-        )  # 5 times faster
-
-    @property
-    def cells(self) -> list[str]:
-        return [cell.strip() for cell in self.text.split("\t")]
-
-
-def joined(cells: list[str]) -> str:
-    text = "\t".join(cells)
-    intact = text.count("\t") < len(cells) and "\n" not in text and "\r" not in text
-    return text if intact else "\t".join(_BREAKS.sub(" ", cell) for cell in cells)
 
 
 @contextmanager
@@ -89,48 +60,6 @@ def read_lines(path: Path, encoding: str) -> list[str]:
                 )
             lines.append(line.removesuffix("\n"))
     return lines
-
-
-def split_rows(lines: Iterable[str], separator: str, source: str) -> Iterator[Row]:
-    """The rows that hold anything. A quoted cell may span lines."""
-    numbered = enumerate(lines, 1)
-    for number, line in numbered:
-        if separator == " ":
-            line = line.replace("\t", " ").strip()
-        try:
-            text = _split(line, separator, (later for _, later in numbered)) if line else ""
-        except csv.Error as error:
-            raise InputError(
-                f"{source}, line {number}: a quotation mark opens a cell that does not end properly "
-                f"({error}). Close the quotation or remove the mark."
-            ) from error
-        if text and not text.isspace():
-            yield Row(number, text)
-
-
-def _split(line: str, separator: str, later: Iterator[str]) -> str:
-    """The csv module reads up to the last quote. The rest, often thousands of numbers, needs no parser."""
-    if '"' not in line:
-        return _split_plain(line, separator)
-    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
-    if line.count('"') % 2 and not line.startswith("#"):
-        return joined(
-            next(csv.reader((f"{part}\n" for part in chain([line], later)), strict=True, **dialect))
-        )
-    cut = line.find(separator, line.rfind('"'))
-    head = joined(next(csv.reader([line if cut < 0 else line[:cut]], **dialect)))
-    return head if cut < 0 else f"{head}\t{_split_plain(line[cut + 1 :], separator)}"
-
-
-def _split_plain(line: str, separator: str) -> str:
-    if separator == " ":
-        return "\t".join(line.split())
-    return line if separator == "\t" else line.encode().translate(_to_tabs(separator)).decode()
-
-
-@cache
-def _to_tabs(separator: str) -> bytes:
-    return bytes.maketrans(f"\t{separator}".encode(), b" \t")
 
 
 def find_separator(lines: list[str]) -> str:
