@@ -7,18 +7,10 @@ import pandas as pd
 
 from ..core.arrays import Ints
 from ..errors import InputError, listing, nearest
+from ..problem.matching import check_unique
 from ..problem.matrix import Matrix
 from ..problem.views import Part
-from .ids import (
-    Ids,
-    aligned,
-    best_match,
-    candidates,
-    check_unique,
-    label_columns,
-    no_shared_id,
-    sheet_candidates,
-)
+from .ids import NAME_THE_IDS, Ids, Match, aligned, best_match, candidates, label_columns, sheet_candidates
 from .names import distinct, names_ids
 from .orientation import samples_in_rows, sheet_in_rows
 from .source import Request, Source
@@ -101,16 +93,11 @@ def _samples(
     name: str, count: int, ours: list[Ids], sheet: Table | None, theirs: list[Ids], notes: list[str]
 ) -> Samples:
     if sheet is not None and ours and theirs:
-        match = best_match(ours, theirs)
-        if match is None:
-            raise no_shared_id(ours[0], theirs[0], name, sheet.source)
-        rows, sheet_rows = aligned(match, name, sheet.source, notes)
-        return Samples(
-            pd.Index(match.ours.values, dtype=object, name="sample")[rows],
-            rows,
-            sheet_rows,
-            match.ours.column,
-        )
+        match = best_match(ours, theirs) or Match(ours[0], theirs[0], shared=0, loosely=False)
+        sheet_rows = aligned(match, name, sheet.source, notes)
+        rows = np.flatnonzero(sheet_rows >= 0)
+        index = pd.Index(match.ours.values, dtype=object, name="sample")
+        return Samples(index[rows], rows, sheet_rows[rows], match.ours.column)
     ids, owner = ours[:1], name
     if sheet is not None:
         lacking = sheet.source if ours else name
@@ -126,7 +113,7 @@ def _samples(
     index = pd.Index(
         [value or f"row {row + 1}" for row, value in enumerate(values)], dtype=object, name="sample"
     )
-    check_unique(index, owner)
+    check_unique(index, owner, NAME_THE_IDS)
     if ours and not names_ids(ours[0].name):
         notes.append(f"{name}: the column {ours[0].name!r} was taken as the sample ids.")
     return Samples(index, np.arange(count), np.arange(count), ours[0].column if ours else -1)

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Ints
-from ..errors import InputError, listing
+from ..problem.matching import match_ids
 from .names import names_ids, names_rows, names_samples
 from .source import Request
 from .table import Table
 
+NAME_THE_IDS = "name the column of ids with --id-column"
 _MOST_CANDIDATES = 24
 _PADDING, _PUNCTUATION = re.compile(r"^x?0*(?=\d)"), re.compile(r"[\W_]")
 
@@ -138,38 +139,16 @@ def _loosened(values: Iterable[str]) -> list[str]:
     return [_PADDING.sub("", _PUNCTUATION.sub(".", normalize("NFKC", value).casefold())) for value in values]
 
 
-def aligned(match: Match, data: str, sheet: str, notes: list[str]) -> tuple[Ints, Ints]:
-    """The matched rows of the data, in order, and the sheet's row for each."""
-    ours, theirs = (
-        pd.Index(_loosened(ids.values) if match.loosely else ids.values) for ids in (match.ours, match.theirs)
-    )
-    in_sheet, in_data = ours.isin(theirs) & (ours != ""), theirs.isin(ours) & (theirs != "")
-    check_unique(pd.Index(match.ours.values)[in_sheet], data)
-    check_unique(pd.Index(match.theirs.values)[in_data], sheet)
+def aligned(match: Match, data: str, sheet: str, notes: list[str]) -> Ints:
+    """The sheet's row for each row of the data, or -1."""
+    ours, theirs, manner = match.ours.values, match.theirs.values, ""
+    if match.loosely:
+        our_spelling = dict(zip(_loosened(ours), ours, strict=True))
+        theirs = [our_spelling.get(key, value) for key, value in zip(_loosened(theirs), theirs, strict=True)]
+        manner = ", ignoring case, punctuation, a leading X and leading zeros"
     column = repr(match.theirs.name) if match.theirs.name else "of row names"
-    manner = ", ignoring case, punctuation, a leading X and leading zeros" * match.loosely
     notes.append(f"Matched {match.shared:,} samples by the column {column} of {sheet}{manner}.")
-    for ids, found, source, other in (
-        (match.ours, in_sheet, data, sheet),
-        (match.theirs, in_data, sheet, data),
-    ):
-        if left := [value or "(no id)" for value, hit in zip(ids.values, found, strict=True) if not hit]:
-            notes.append(f"Left out {len(left):,} of {source} unmatched in {other}: {listing(left)}.")
-    positions = np.flatnonzero(in_data)
-    return np.flatnonzero(in_sheet), positions[theirs[in_data].get_indexer(ours[in_sheet])]
-
-
-def check_unique(ids: pd.Index, source: str) -> None:
-    if not ids.is_unique:
-        raise InputError(
-            f"{source} repeats the sample ids {listing(ids[ids.duplicated()].unique())}. Give each "
-            "sample its own id, or name the ids with --id-column. Declare repeated samples of a subject "
-            "with --clusters."
-        )
-
-
-def no_shared_id(ours: Ids, theirs: Ids, data: str, sheet: str) -> InputError:
-    return InputError(
-        f"{data} and {sheet} share no sample id: the first has {listing(ours.values, 3)}, and the second "
-        f"{listing(theirs.values, 3)}. Spell the ids alike, or name their column with --id-column."
-    )
+    # Empty ids are named differently on the two sides, so that they never match.
+    data_ids = pd.Index([value or "(no id)" for value in ours])
+    sheet_ids = pd.Index([value or "(empty id)" for value in theirs])
+    return match_ids(data_ids, sheet_ids, (data, sheet), NAME_THE_IDS, notes)

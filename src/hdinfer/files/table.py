@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 
 from ..core.arrays import Bools, Floats
 from ..errors import InputError
+from ..problem.spelling import spelt
 from .cells import to_number
 
 
@@ -75,32 +75,19 @@ def columns_of(values: np.ndarray, columns: list[int]) -> np.ndarray:
     return values[:, columns[0] : columns[-1] + 1] if in_one_run else values.take(columns, axis=1)
 
 
-def spelt(value: Any) -> str:
-    """A typed cell as a text file would hold it, so that the id 7.0 of a spreadsheet matches "7"."""
-    if isinstance(value, str):
-        return value.strip()
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else repr(float(value)).removesuffix(".0")
-    if value is None or value is pd.NA or value is pd.NaT:
-        return ""
-    if isinstance(value, datetime) and value.time() == time():
-        value = value.date()
-    return value.isoformat() if isinstance(value, date) else str(value)
-
-
 def frame_table(frame: pd.DataFrame, source: str) -> Table:
     """The table of a format whose columns have types."""
-    header = [spelt(name) for name in frame.columns]
+    header = [spelt(name).strip() for name in frame.columns]
     kinds = frame.dtypes.tolist()
     numeric = np.array([kind.kind in "fiub" for kind in kinds], bool)
     numbers, words = np.full(frame.shape, np.nan), np.zeros(frame.shape, bool)
     numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(np.float64, na_value=np.nan)
 
     def column(j: int) -> list[str]:
-        return [spelt(value) for value in frame.iloc[:, j].tolist()]
+        return [spelt(value).strip() for value in frame.iloc[:, j].tolist()]
 
     def row(i: int) -> list[str]:
-        return [spelt(value) for value in frame.iloc[i].tolist()]
+        return [spelt(value).strip() for value in frame.iloc[i].tolist()]
 
     def place(i: int, j: int) -> str:
         return f"{source}, row {i + 1}, column {j + 1} ({header[j]})"

@@ -7,11 +7,12 @@ from typing import Any
 import pandas as pd
 
 from ..errors import InputError, import_extra, listing, nearest
+from ..problem.spelling import spelt
 from .layout import find_table
 from .parsing import find_decimal, text_table
 from .rows import Row, rows_of
 from .source import Request
-from .table import Table, frame_table, spelt
+from .table import Table, frame_table
 from .text import SEPARATORS, find_separator
 
 
@@ -54,7 +55,9 @@ def _likeliest(sheets: dict[str, Any], request: Request) -> str:
     """The first sheet of any size, passing over covers and legends. A sample sheet names the variables."""
     if request.sample_sheet and request.variables:
         for name, sheet in sheets.items():
-            if any(set(request.variables) & set(map(spelt, row)) for row in sheet.to_python(nrows=20)):
+            if any(
+                spelt(cell).strip() in request.variables for row in sheet.to_python(nrows=20) for cell in row
+            ):
                 return name
     sizes = {name: sheet.height * sheet.width for name, sheet in sheets.items()}
     return next(name for name, size in sizes.items() if 4 * size >= max(sizes.values()))

@@ -8,6 +8,7 @@ import pandas as pd
 from ..core.arrays import Floats
 from ..core.families import FAMILIES, Family
 from ..errors import InputError, check_choice, listing, nearest
+from .spelling import spelt
 
 # Where two levels are words, these tell which is the event. Otherwise it is the later in sort order.
 _EVENT_WORDS = {
@@ -45,15 +46,16 @@ def as_numbers(values: np.ndarray, what: str, samples: pd.Index) -> Floats:
 
 def code_classes(values: np.ndarray, what: str, event_level: Any) -> tuple[Floats, str]:
     """A two-valued variable as 0 and 1, and a note that names the event level."""
-    levels = sorted(pd.unique(values).tolist(), key=_event_rank)
+    found = pd.unique(values)  # floats keep their type, as a float32 0.1 has another spelling once widened
+    levels = sorted(found if found.dtype.kind == "f" else found.tolist(), key=_event_rank)
     if len(levels) != 2:
         raise InputError(f"{what} must have two classes, but has {listing(levels)}. Recode it to two.")
     if event_level is not None:
-        chosen = [level for level in levels if level == event_level or _spelt(level) == _spelt(event_level)]
+        chosen = [level for level in levels if level == event_level or spelt(level) == spelt(event_level)]
         if not chosen:
             raise InputError(f"{what} has no level {event_level!r}. {nearest(event_level, levels)}")
         levels.sort(key=lambda level: level in chosen)
-    note = f"The event is {what} = {_spelt(levels[1])}, against {_spelt(levels[0])}."
+    note = f"The event is {what} = {spelt(levels[1])}, against {spelt(levels[0])}."
     return np.asarray(values == levels[1], float), note
 
 
@@ -62,8 +64,8 @@ def code_events(values: np.ndarray, event_level: Any) -> tuple[Floats, str]:
     levels = pd.unique(values).tolist()
     if len(levels) > 1:
         return code_classes(values, "event", event_level)
-    only = _spelt(levels[0]).casefold()
-    if only in ({"1", *_EVENT_WORDS} if event_level is None else {_spelt(event_level).casefold()}):
+    only = spelt(levels[0]).casefold()
+    if only in ({"1", *_EVENT_WORDS} if event_level is None else {spelt(event_level).casefold()}):
         return np.ones(len(values)), "No sample is censored."
     raise InputError(f"No sample has an event: every flag is {levels[0]}. Code events as 1, censoring as 0.")
 
@@ -79,10 +81,6 @@ def check_counts(y: Floats, samples: pd.Index) -> None:
             f"The poisson family needs counts, but sample {samples[bad[0]]} has the negative or fractional "
             f"value {y[bad[0]]:g}. Give whole counts, with an offset for rates, or use the gaussian family."
         )
-
-
-def _spelt(level: Any) -> str:
-    return f"{level:g}" if isinstance(level, float) else str(level)
 
 
 def _event_rank(level: Any) -> tuple[float, str]:

@@ -7,7 +7,10 @@ import pandas as pd
 
 from ..core.arrays import Bools, Ints
 from ..errors import InputError, listing
+from .matching import check_unique, match_ids
 from .matrix import Matrix, as_pandas, has_labels
+
+_BY_POSITION = "pass plain arrays to match by position"
 
 
 class Samples:
@@ -60,24 +63,13 @@ class Samples:
 
     def _match(self, data: Any, what: str) -> tuple[Any, Bools]:
         samples = self.matrix.samples
-        for owner, ids in (("X", samples), (what, data.index)):
-            if not ids.is_unique:
-                raise InputError(
-                    f"{owner} repeats the sample ids {listing(ids[ids.duplicated()].unique())}. Give each "
-                    "sample its own id; repeated samples of one subject are declared with clusters."
-                )
+        check_unique(samples, "X", _BY_POSITION)
+        check_unique(data.index, what, _BY_POSITION)
         listed = samples.isin(data.index)
-        if not listed.any():
-            if self.matrix.features.isin(data.index).any():
-                raise _transposed(f"The sample ids of {what} are the column names of X")
-            raise InputError(
-                f"X and {what} share no sample id: X has {listing(samples, 3)}, and {what} has "
-                f"{listing(data.index, 3)}. Spell the ids alike, or pass plain arrays to match by position."
-            )
-        if len(absent := samples[self.complete & ~listed]):
-            self.notes.append(f"Left out {_count(absent)} of X unmatched in {what}: {listing(absent)}.")
-        if len(unused := data.index[~data.index.isin(samples)]):
-            self.notes.append(f"Left out {_count(unused)} of {what} unmatched in X: {listing(unused)}.")
+        if not listed.any() and self.matrix.features.isin(data.index).any():
+            raise _transposed(f"The sample ids of {what} are the column names of X")
+        # A sample that is left out already is not reported again.
+        match_ids(samples[self.complete | listed], data.index, ("X", what), _BY_POSITION, self.notes)
         self.complete &= listed
         return data.reindex(samples), listed
 
@@ -117,7 +109,7 @@ def _split(data: Any, what: str) -> dict[str, Any]:
 
 
 def _count(ids: pd.Index) -> str:
-    return f"{len(ids):,} sample{'s' * (len(ids) > 1)}"
+    return "1 sample" if len(ids) == 1 else f"{len(ids):,} samples"
 
 
 def _transposed(evidence: str) -> InputError:

@@ -1,0 +1,35 @@
+"""Match two lists of sample ids, whether they come from data frames or from files."""
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Ints
+from ..errors import InputError, listing
+
+
+def match_ids(
+    ours: pd.Index, theirs: pd.Index, owners: tuple[str, str], remedy: str, notes: list[str]
+) -> Ints:
+    """Each of our ids' position among theirs, or -1. `remedy` is what else the user can do about an error."""
+    first, second = owners
+    positions = np.flatnonzero(theirs.isin(ours))
+    if len(positions) == 0:
+        raise InputError(
+            f"{first} and {second} share no sample id: the first has {listing(ours, 3)}, and the second "
+            f"{listing(theirs, 3)}. Spell the ids alike, or {remedy}."
+        )
+    for ids, others, owner, other in ((ours, theirs, first, second), (theirs, ours, second, first)):
+        shared = ids.isin(others)
+        check_unique(ids[shared], owner, remedy)
+        if len(left := ids[~shared]):
+            notes.append(f"Left out {len(left):,} of {owner} unmatched in {other}: {listing(left)}.")
+    found = theirs[positions].get_indexer(ours)
+    return np.where(found < 0, -1, positions[found])
+
+
+def check_unique(ids: pd.Index, owner: str, remedy: str) -> None:
+    if not ids.is_unique:
+        raise InputError(
+            f"{owner} repeats the sample ids {listing(ids[ids.duplicated()].unique())}. Give each sample "
+            f"its own id, or {remedy}. Declare repeated samples of one subject as clusters."
+        )
