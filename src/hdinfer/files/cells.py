@@ -11,7 +11,7 @@ Decimal = Literal[".", ","]
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})
 # Among words these can be levels ("-" against "+"), so they are missing only among numbers.
-MISSING_NUMBER = MISSING | {"-", "--", "\u2013", "\u2014", ".", "?", "none", "n.a.", "missing"}
+_MISSING_NUMBER = MISSING | {"-", "--", "\u2013", "\u2014", ".", "?", "none", "n.a.", "missing"}
 TRUTHS = {"true": 1.0, "false": 0.0}
 PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '\u2019\xa0\u202f])\d{3}(?:\1\d{3})*(?:\.\d*)?", re.ASCII)
@@ -21,7 +21,7 @@ SWAP_MARKS = str.maketrans(".,", ",.")
 def to_number(cell: str, decimal: Decimal | None) -> float | None:
     """NaN for a missing value and None for a word. While `decimal` is unknown, no number holds a comma."""
     cell = cell.strip().lower().replace("\u2212", "-")
-    if cell in MISSING_NUMBER:
+    if cell in _MISSING_NUMBER:
         return math.nan
     if decimal == ",":
         cell = cell.translate(SWAP_MARKS)

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
 from ..core.arrays import Bools, Floats
-from .cells import MISSING_NUMBER, PLAIN, SWAP_MARKS, Decimal, to_number
+from .cells import PLAIN, SWAP_MARKS, Decimal, to_number
 from .rows import Row
 
 _WORD = -math.nan  # NumPy's converters must return floats, so the sign tells a word from a missing value
@@ -19,33 +19,34 @@ def read_numbers(rows: list[Row], width: int, decimal: Decimal | None) -> tuple[
     NumPy takes only plain numerals. A row that it refuses is read cell by cell, and shows which columns hold
     other things and how gaps are spelt, so that NumPy can take the later rows of that kind.
     """
-    convert = lru_cache(2**14)(partial(_number_or_word, decimal="." if decimal else None))
+    swap = SWAP_MARKS if decimal == "," else {}  # NumPy knows only decimal points
+
+    @lru_cache(2**14)
+    def convert(swapped: str) -> float:
+        number = to_number(swapped.translate(swap), decimal)
+        return _WORD if number is None else number
+
     converters: dict[int, Callable[[str], float]] = {}
     gaps: set[str] = set()
     numbers = np.full((len(rows), width), np.nan)
     for row, out in zip(rows, numbers, strict=True):
-        if decimal == ",":
-            row = Row(
-                row.source, row.line, row.text.translate(SWAP_MARKS), row.separator.translate(SWAP_MARKS)
-            )
+        if swap:
+            row = row._replace(text=row.text.translate(swap), separator=row.separator.translate(swap))
         try:
             _load(row, gaps, converters, out)
         except ValueError:
-            cells = row.fitted(width)
-            for j, cell in enumerate(cells):
+            missing = set()
+            for j, cell in enumerate(row.fitted(width)):
                 if PLAIN.fullmatch(cell):
                     out[j] = float(cell)
-                elif cell.lower() not in MISSING_NUMBER:
-                    out[j], converters[j] = convert(cell), convert
-            gaps |= _gaps_in(row, cells)
+                elif (number := convert(cell)) is _WORD or not math.isnan(number):
+                    out[j], converters[j] = number, convert
+                else:
+                    missing |= {cell, f" {cell}", f'"{cell}"'}
+            gaps |= missing.intersection(row.text.split(row.separator))
     words = np.isnan(numbers) & np.signbit(numbers)
     numbers[words] = np.nan
     return numbers, words
-
-
-def _number_or_word(cell: str, decimal: Decimal | None) -> float:
-    number = to_number(cell, decimal)
-    return _WORD if number is None else number
 
 
 def _load(row: Row, gaps: set[str], converters: dict[int, Callable[[str], float]], out: Floats) -> None:
@@ -60,10 +61,3 @@ def _load(row: Row, gaps: set[str], converters: dict[int, Callable[[str], float]
     if not len(values) <= len(out) <= len(values) + len(row.text) - len(filled):
         raise ValueError("The row is not as wide as the header.")
     out[: len(values)] = values
-
-
-def _gaps_in(row: Row, cells: list[str]) -> set[str]:
-    """The row's missing values as its text spells them."""
-    missing = {cell for cell in cells if cell.lower() in MISSING_NUMBER}
-    spellings = {spelling for cell in missing for spelling in (cell, f" {cell}", f'"{cell}"')}
-    return spellings.intersection(row.text.split(row.separator))
