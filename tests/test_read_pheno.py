@@ -137,3 +137,22 @@ def test_asking_for_what_is_no_variable(read):
         data["MYC"]
     with pytest.raises(hd.InputError, match="Did you mean 'age'"):
         data["aeg"]
+
+
+@pytest.mark.parametrize(
+    ("relabelled", "message"),
+    [
+        (lambda age: age.set_axis([f"S{i:02}" for i in range(12, 0, -1)]), "y and covariates disagree.*S00"),
+        (lambda age: age.rename(str.lower), "y and covariates disagree"),
+        (lambda age: age.rename({"S03": "S04"}), "covariates repeats the sample ids S04"),
+    ],
+)
+def test_labels_that_disagree_are_refused_when_x_has_none(relabelled, message):
+    with pytest.raises(hd.InputError, match=message):
+        hd.mnr(X.to_numpy(), PHENO["y"], covariates=relabelled(PHENO["age"]))
+
+
+def test_labels_that_repeat_alike_serve_when_x_has_none():
+    paired = PHENO.set_axis([*"aabbccddeeff"])
+    fits = (hd.mnr(X.to_numpy(), sheet["y"], covariates=sheet["age"]) for sheet in (paired, PHENO))
+    pd.testing.assert_frame_equal(*(fit.table for fit in fits))

@@ -20,7 +20,7 @@ class Samples:
         self.matrix = matrix
         self.complete: Bools = np.ones(len(matrix.samples), bool)
         self.notes = list(matrix.notes)
-        self._borrowed: pd.Index | None = None
+        self._borrowed: tuple[str, pd.Index] | None = None  # an input, and the ids that it lends to X
 
     @property
     def rows(self) -> Ints:
@@ -46,15 +46,25 @@ class Samples:
         if numbered or (self.matrix.labelled and (has_labels(data) or self._numbers_match(data))):
             data, listed = self._match(data, what)
         elif has_labels(data) and len(data) == len(listed):
-            # X has no ids, so the first labelled input stands in its row order, and later ones follow that.
-            self._borrowed = data.index if self._borrowed is None else self._borrowed
-            if data.index.is_unique and self._borrowed.isin(data.index).all():
-                data = data.reindex(self._borrowed)
+            data = self._in_borrowed_order(data, what)
         if isinstance(data, pd.Series):
             return self._checked({what if data.name is None else str(data.name): data.array}, what, listed)
         if not data.columns.is_unique:
             raise InputError(f"{what} repeats a column name. Give each column its own name.")
         return self._checked({str(name): data[name].array for name in data}, what, listed)
+
+    def _in_borrowed_order(self, data: Any, what: str) -> Any:
+        """X has no ids, so the first labelled input stands in its row order, and later ones follow that."""
+        lender, ids = self._borrowed = self._borrowed or (what, data.index)
+        if data.index.equals(ids):
+            return data
+        check_unique(data.index, what, _BY_POSITION)
+        if len(absent := ids[~ids.isin(data.index)]):
+            raise InputError(
+                f"X has no sample ids, and those of {lender} and {what} disagree: {what} lacks "
+                f"{listing(absent)}. Give X its ids, or {_BY_POSITION}."
+            )
+        return data.reindex(ids)
 
     def _numbers_match(self, data: pd.Series | pd.DataFrame) -> bool:
         """Whether X is labelled by the row numbers of `data`, as after shuffling or filtering X alone."""
