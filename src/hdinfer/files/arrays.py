@@ -25,9 +25,8 @@ def read_npy(path: Path, request: Request) -> Source:
         values = values.T
     elif request.samples_in is None:
         request.notes.append(f"{path.name} has no names: its rows were taken as the samples.")
-    return Source(
-        path.name, values, pd.Index([str(j) for j in range(values.shape[1])], dtype=object), lazy=True
-    )
+    features = pd.Index([str(j) for j in range(values.shape[1])], dtype=object)
+    return Source(path.name, values, features, lazy=True)
 
 
 def read_anndata(path: Path, request: Request) -> Source:

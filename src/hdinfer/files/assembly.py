@@ -15,10 +15,10 @@ from .names import distinct, names_ids
 from .orientation import samples_in_rows, sheet_in_rows
 from .source import Request, Source
 from .table import Table, columns_of
-from .variables import check_variables, respelt, variables_of
+from .variables import check_variables, variables_of, with_wanted_case
 
 
-class Samples(NamedTuple):
+class SampleRows(NamedTuple):
     ids: pd.Index
     rows: Ints  # in the data
     sheet_rows: Ints
@@ -32,13 +32,15 @@ def assemble(
     _check_id_column(request, own, sheet)
     wanted, sheet_ids = list(request.variables), []
     if sheet is not None:
-        sheet = respelt(sheet_in_rows(sheet, request), wanted, request.notes)
+        sheet = with_wanted_case(sheet_in_rows(sheet, request), wanted, request.notes)
         sheet_ids = sheet_candidates(sheet, request)
         wanted = [name for name in wanted if name not in sheet.header]
     if isinstance(data, Table):
-        own = data = respelt(samples_in_rows(data, request, sheet_ids, wanted), wanted, request.notes)
+        own = data = with_wanted_case(
+            samples_in_rows(data, request, sheet_ids, wanted), wanted, request.notes
+        )
     elif own is not None:
-        own = respelt(own, wanted, request.notes)
+        own = with_wanted_case(own, wanted, request.notes)
     check_variables(request, own, sheet)
     labels = [] if own is None else label_columns(own, request, sheet_ids)
     own_ids = [] if own is None else candidates(own, labels, request)
@@ -46,7 +48,7 @@ def assemble(
         own_ids = [Ids(own.header[0], own.column(0), 0), *(ids for ids in own_ids if ids.column)]
 
     name, count = (data.source, len(data)) if isinstance(data, Table) else (data.name, data.values.shape[0])
-    samples = _samples(name, count, own_ids, sheet, sheet_ids, request.notes)
+    samples = _sample_rows(name, count, own_ids, sheet, sheet_ids, request.notes)
     variables: dict[str, Any] = {}
     if sheet is not None:
         variables = variables_of(sheet, samples.sheet_rows, set(sheet.header), request)
@@ -89,15 +91,15 @@ def _check_id_column(request: Request, *tables: Table | None) -> None:
         raise InputError(f"There is no column {request.id_column!r}. {nearest(request.id_column, known)}")
 
 
-def _samples(
+def _sample_rows(
     name: str, count: int, ours: list[Ids], sheet: Table | None, theirs: list[Ids], notes: list[str]
-) -> Samples:
+) -> SampleRows:
     if sheet is not None and ours and theirs:
         match = best_match(ours, theirs) or Match(ours[0], theirs[0], shared=0, loosely=False)
         sheet_rows = aligned(match, name, sheet.source, notes)
         rows = np.flatnonzero(sheet_rows >= 0)
         index = pd.Index(match.ours.values, dtype=object, name="sample")
-        return Samples(index[rows], rows, sheet_rows[rows], match.ours.column)
+        return SampleRows(index[rows], rows, sheet_rows[rows], match.ours.column)
     ids, owner = ours[:1], name
     if sheet is not None:
         lacking = sheet.source if ours else name
@@ -110,37 +112,33 @@ def _samples(
         ids, owner = (ids, name) if ours else (theirs[:1], sheet.source)
     # Counting from 1, as the user does. An empty id stands for its row.
     values = ids[0].values if ids else [str(row + 1) for row in range(count)]
-    index = pd.Index(
-        [value or f"row {row + 1}" for row, value in enumerate(values)], dtype=object, name="sample"
-    )
+    values = [value or f"row {row + 1}" for row, value in enumerate(values)]
+    index = pd.Index(values, dtype=object, name="sample")
     check_unique(index, owner, NAME_THE_IDS)
     if ours and not names_ids(ours[0].name):
         notes.append(f"{name}: the column {ours[0].name!r} was taken as the sample ids.")
-    return Samples(index, np.arange(count), np.arange(count), ours[0].column if ours else -1)
+    return SampleRows(index, np.arange(count), np.arange(count), ours[0].column if ours else -1)
 
 
 def _table_features(
-    table: Table, labels: list[int], taken: set[str], samples: Samples, request: Request
+    table: Table, labels: list[int], taken: set[str], samples: SampleRows, request: Request
 ) -> pd.DataFrame:
     header, notes = table.header, request.notes
     usable = np.array([name not in taken for name in header])
-    if aside := [header[j] or f"column {j + 1}" for j in labels if usable[j] and j != samples.id_column]:
-        notes.append(f"{table.source}: set aside as annotation: {listing(aside)}.")
+    table.note_annotations([j for j in labels if usable[j] and j != samples.id_column], notes)
     usable[labels] = False
     for j in (j for j, name in enumerate(header) if not name):
         usable[j] &= not np.isnan(table.numbers[:, j]).all()
     columns = np.flatnonzero(usable).tolist()
     if len(columns) == 0:
         raise InputError(f"{table.source} has no numeric features. Check --separator and --decimal.")
-    rows = slice(None) if len(samples.rows) == len(table) else samples.rows
-    if (words := table.words[rows] & usable).any():
-        i, j = np.unravel_index(words.argmax(), words.shape)
-        raise table.not_a_number(int(samples.rows[i]), int(j))
+    table.check_numbers(samples.rows, usable)
+    rows = slice(None) if len(samples.rows) == len(table) else samples.rows  # a slice makes no copy
     values = columns_of(table.numbers, columns)[rows]
     return _frame(values, samples.ids, distinct([header[j] for j in columns], table.source, notes), notes)
 
 
-def _source_features(source: Source, samples: Samples, notes: list[str]) -> pd.DataFrame | Matrix:
+def _source_features(source: Source, samples: SampleRows, notes: list[str]) -> pd.DataFrame | Matrix:
     values, whole = source.values, len(samples.rows) == source.values.shape[0]
     if not source.lazy:
         return _frame(values if whole else values[samples.rows], samples.ids, source.features, notes)

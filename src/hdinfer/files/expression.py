@@ -14,6 +14,8 @@ from .source import Request, Source
 from .table import Table, frame_table
 
 _MOST_CHARACTERISTICS = 2**23  # samples times keys
+_ACCESSION = "!Sample_geo_accession"
+_ABOUT_SAMPLES = ("!Sample_title", "!Sample_source_name", "!Sample_characteristics")
 _TABLE_BEGIN, _TABLE_END = "!series_matrix_table_begin", "!series_matrix_table_end"
 
 
@@ -39,8 +41,6 @@ def read_gct(path: Path, lines: list[str], request: Request) -> Source:
             f"{name} promises {p:,} features and {n:,} samples on line 2, but holds {found[0]:,} and "
             f"{found[1]:,}. If the file is complete, correct that line."
         )
-    if feature_fields:
-        request.notes.append(f"{name}: set aside as annotation: {listing(header[1:first])}.")
     about = [row.fitted(len(header)) for row in rows[3 : 3 + sample_fields]]
     fields = [(cells[0], cells[first:]) for cells in about]
     return _source(name, header, first, rows[3 + sample_fields :], fields, request)
@@ -49,7 +49,7 @@ def read_gct(path: Path, lines: list[str], request: Request) -> Source:
 def read_geo(path: Path, lines: list[str], request: Request) -> Source:
     name = path.name
     # The prose about the series is of no use here, and its quotation marks are often unbalanced.
-    wanted = ("!Sample_title", "!Sample_source_name", "!Sample_characteristics", _TABLE_BEGIN, _TABLE_END)
+    wanted = (*_ABOUT_SAMPLES, _TABLE_BEGIN, _TABLE_END)
     lines = [
         line if line.lstrip('"').startswith(wanted) or line.lstrip('"')[:1] != "!" else "" for line in lines
     ]
@@ -70,12 +70,12 @@ def read_geo(path: Path, lines: list[str], request: Request) -> Source:
 
 def read_geo_samples(path: Path, lines: list[str], request: Request) -> Table:
     """The sample characteristics alone, for a matrix that was published in another file."""
-    wanted = ("!Sample_title", "!Sample_source_name", "!Sample_characteristics", "!Sample_geo_accession")
+    wanted = (*_ABOUT_SAMPLES, _ACCESSION)
     rows = list(rows_of([line if line.startswith(wanted) else "" for line in lines], "\t", path.name))
-    if not (accessions := [row for row in rows if row.starts_with(wanted[-1])]):
-        raise InputError(f"{path.name} has no line {wanted[-1]}. Download the series matrix again.")
+    if not (accessions := [row for row in rows if row.starts_with(_ACCESSION)]):
+        raise InputError(f"{path.name} has no line {_ACCESSION}. Download the series matrix again.")
     ids = accessions[0].trimmed[1:]
-    about = [row for row in rows if not row.starts_with(wanted[-1])]
+    about = [row for row in rows if not row.starts_with(_ACCESSION)]
     return _sample_table(path.name, ids, _characteristics(about, len(ids)))
 
 
@@ -110,9 +110,8 @@ def _source(
     if not rows or len(header) <= first:
         raise InputError(f"{name} holds no measurements. It needs samples in columns, and features in rows.")
     table = text_table(header, rows, request.notes, request.decimal)
-    if (words := table.words[:, first:]).any():
-        i, j = np.unravel_index(words.argmax(), words.shape)
-        raise table.not_a_number(int(i), first + int(j))
+    table.note_annotations(range(1, first), request.notes)
+    table.check_numbers(np.arange(len(table)), np.arange(len(header)) >= first)
     features = distinct(table.column(0), name, request.notes)
     return Source(name, table.numbers[:, first:].T, features, _sample_table(name, header[first:], fields))
 

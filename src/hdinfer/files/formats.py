@@ -1,7 +1,6 @@
 """Choose a file's reader, and word its failures."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import InputError
@@ -36,36 +35,28 @@ def parts_of(path: Path) -> list[Path]:
 
 
 def load(path: Path, request: Request) -> Table | Source:
-    with _as_input_error(path):
+    try:
         if not path.exists() or path.is_dir():
             raise InputError(f"There is no file {path}. Check the name and the folder.")
         if not is_text(path):
             return _BINARY[path.suffix.lower()](path, request)
         lines = read_lines(path, request.encoding or "utf-8-sig")
-    extension = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
-    special = extension == ".cls" or expression.is_gct(lines) or expression.is_geo(lines)
-    if special and request.separator is not None:
-        raise InputError(f"The format of {path.name} fixes its separator. Leave out --separator.")
-    if extension == ".cls":
-        return expression.read_cls(path, lines, request)
-    if expression.is_gct(lines):
-        return expression.read_gct(path, lines, request)
-    if expression.is_geo(lines):
-        return (expression.read_geo_samples if request.sample_sheet else expression.read_geo)(
-            path, lines, request
-        )
-    return tabular.read_delimited(path, lines, request)
-
-
-@contextmanager
-def _as_input_error(path: Path) -> Iterator[None]:
-    """The formats' own readers share no type of exception for a damaged file."""
-    try:
-        yield
     except (InputError, MemoryError):
         raise
-    except Exception as error:
+    except Exception as error:  # the formats' own readers share no type of exception for a damaged file
         raise InputError(
             f"Cannot read {path}: {getattr(error, 'strerror', None) or error}. "
             "Check that it is complete and readable, and that its extension names its format."
         ) from error
+    extension = (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+    if extension == ".cls":
+        reader: Callable[[Path, list[str], Request], Table | Source] = expression.read_cls
+    elif expression.is_gct(lines):
+        reader = expression.read_gct
+    elif expression.is_geo(lines):
+        reader = expression.read_geo_samples if request.sample_sheet else expression.read_geo
+    else:
+        return tabular.read_delimited(path, lines, request)
+    if request.separator is not None:
+        raise InputError(f"The format of {path.name} fixes its separator. Leave out --separator.")
+    return reader(path, lines, request)

@@ -115,10 +115,9 @@ def best_match(ours: list[Ids], theirs: list[Ids]) -> Match | None:
     """The pair that shares the most ids."""
     if not (ours and theirs):
         return None
+    pairs = [(a, b) for a in ours for b in theirs]
     if any(not ids.row_numbers for ids in ours) and any(not ids.row_numbers for ids in theirs):
-        pairs = [(a, b) for a in ours for b in theirs if not (a.row_numbers and b.row_numbers)]
-    else:
-        pairs = [(a, b) for a in ours for b in theirs]
+        pairs = [(a, b) for a, b in pairs if not (a.row_numbers and b.row_numbers)]
     exact = {id(ids): set(ids.values) - {""} for ids in (*ours, *theirs)}
     loose = {key: set(_loosened(values)) for key, values in exact.items()}
     matches = []

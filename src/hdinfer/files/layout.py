@@ -36,9 +36,10 @@ def find_table(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str
     if len(top.cells) == len(header) and _starts_with_row_names(header, body):
         header.insert(0, "")
         notes.append(f"{source}: the header is one field short, as R writes it, so rows start with names.")
-    margin = min(map(_margin, [top, *_some(body)])) if not header[0] else 0
+    margin = 0
+    while not header[margin] and not any(row.cell(margin) for row in [top, *body]):
+        margin += 1
     if margin:
-        margin = min(margin, *map(_margin, body))
         body = [Row.of(source, row.line, row.fitted(len(header))[margin:]) for row in body]
     header[margin] = header[margin].removeprefix("#").strip() or header[margin]
     return header[margin:], body

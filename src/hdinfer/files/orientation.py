@@ -25,8 +25,7 @@ def samples_in_rows(table: Table, request: Request, sheet_ids: list[Ids], wanted
     if not first and not labels:
         raise InputError(f"{table.source} has no feature names. Add them as its first column.")
     names = (holding or first)[0].column if first else labels[0]
-    if others := [table.header[j] or f"column {j + 1}" for j in labels if j != names]:
-        request.notes.append(f"{table.source}: set aside as annotation: {listing(others)}.")
+    table.note_annotations([j for j in labels if j != names], request.notes)
     kept = sorted(set(range(len(table.header))) - set(labels))
     if not kept:
         raise InputError(f"{table.source} has no column of numbers. Check --separator and --decimal.")
@@ -47,9 +46,9 @@ def _evidence(
                 "Say which are the samples: --samples-in rows or --samples-in columns."
             )
         return names_features(corner), f"as its first column is called {corner!r}"
-    if down or across:
-        return across > down, "which hold the sample sheet's ids" * (across > down)
-    if set(wanted) & set(table.header):
+    if across > down:
+        return True, "which hold the sample sheet's ids"
+    if down or set(wanted) & set(table.header):
         return False, ""
     if any(set(wanted) & set(ids.values) for ids in row_labels):
         return True, f"as {listing(wanted)} is among its rows"

@@ -84,11 +84,8 @@ def read(
     data = load(paths[0], request)
     if isinstance(data, Source) and data.samples is not None and samples_in is not None:
         raise InputError(f"The format of {data.name} says where its samples are. Leave out --samples-in.")
-    table = (
-        None
-        if pheno is None
-        else _sample_sheet(paths[1], replace(request, sheet=pheno_sheet, separator=None, sample_sheet=True))
-    )
+    sheet_request = replace(request, sheet=pheno_sheet, separator=None, sample_sheet=True)
+    table = None if pheno is None else _sample_sheet(paths[1], sheet_request)
     X, samples = assemble(data, table, request)
     return Dataset(X, samples, request.notes, [part for given in paths for part in parts_of(given)])
 

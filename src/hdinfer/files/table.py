@@ -1,16 +1,16 @@
 """A rectangle of cells under a header, whichever format it came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Bools, Floats
-from ..errors import InputError
+from ..core.arrays import Bools, Floats, Ints
+from ..errors import InputError, listing
 from ..problem.spelling import spelt
-from .cells import to_number
+from .cells import is_word, to_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,7 @@ class Table:
 
     def annotations(self) -> Bools:
         """The columns of words. One that also holds measurements is a numeric column with faults."""
-        words, some = np.zeros(len(self.header), int), self.words.any(axis=0)
-        words[some] = self.words[:, some].sum(axis=0)
+        words = self.words.sum(axis=0)
         mixed = np.flatnonzero((words > 0) & (words < len(self)))
         values, found = self.numbers[:, mixed], words == len(self)
         numbers, fractions = (~np.isnan(values)).sum(axis=0), (values > np.floor(values)).sum(axis=0)
@@ -56,9 +55,19 @@ class Table:
 
         return Table(self.source, ["sample", *self.column(names)], numbers.T, words.T, column, row, place)
 
+    def check_numbers(self, rows: Ints, columns: Bools) -> None:
+        """Refuse the first word in these rows and columns."""
+        if (words := self.words[rows] & columns).any():
+            i, j = np.unravel_index(words.argmax(), words.shape)
+            raise self.not_a_number(int(rows[i]), int(j))
+
+    def note_annotations(self, columns: Iterable[int], notes: list[str]) -> None:
+        if names := [self.header[j] or f"column {j + 1}" for j in columns]:
+            notes.append(f"{self.source}: set aside as annotation: {listing(names)}.")
+
     def not_a_number(self, i: int, j: int, remedy: str = "") -> InputError:
         cell = self.row(i)[j]
-        if to_number(cell, ".") is not None or to_number(cell, ",") is not None:
+        if not is_word(cell):
             return InputError(
                 f"{self.place(i, j)}: {cell!r} has another decimal mark than the file's other numbers. "
                 "Use one mark throughout, or name it with --decimal."

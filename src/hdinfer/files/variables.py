@@ -15,7 +15,7 @@ from .source import Request
 from .table import Table
 
 
-def respelt(table: Table, wanted: list[str], notes: list[str]) -> Table:
+def with_wanted_case(table: Table, wanted: list[str], notes: list[str]) -> Table:
     """The table with "AGE" renamed "age" if that is wanted, and no other column comes as close."""
     header = list(table.header)
     for name in wanted:
@@ -55,10 +55,9 @@ def variables_of(table: Table, rows: Ints, names: set[str], request: Request) ->
             elif table.words[rows, j].any():
                 if asked:
                     _check_is_text(table, j, rows)
-                levels = _levels(table, j, rows)
-                found[name] = (
-                    _merged(levels, name, request.notes) if asked or not request.variables else levels
-                )
+                found[name] = _levels(table, j, rows)
+                if asked or not request.variables:
+                    found[name] = _with_one_spelling(found[name], name, request.notes)
             else:
                 found[name] = _numbers(table, j, rows)
     return found
@@ -68,11 +67,8 @@ def _numbers(table: Table, j: int, rows: Ints) -> np.ndarray:
     """TRUE and FALSE stay words, so that the summary and --event-level can name them."""
     numbers = table.numbers[rows, j]
     known = ~np.isnan(numbers)
-    if (
-        known.any()
-        and np.isin(numbers[known], (0, 1)).all()
-        and table.column(j)[rows[known][0]].lower() in TRUTHS
-    ):
+    flags = known.any() and np.isin(numbers[known], (0, 1)).all()
+    if flags and table.column(j)[rows[known][0]].lower() in TRUTHS:
         return np.where(known, np.where(numbers == 1, "TRUE", "FALSE"), np.array(None))
     return numbers
 
@@ -89,12 +85,14 @@ def _levels(table: Table, j: int, rows: Ints) -> np.ndarray:
     return np.array(levels, object)
 
 
-def _merged(levels: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
+def _with_one_spelling(levels: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
     """Male and male are one level, under its commonest spelling. Genotypes such as Aa and AA are not."""
     spellings: dict[str, list[str]] = {}
     counts = Counter(level for level in levels if level is not None)
     for level in sorted(counts, key=lambda level: (-counts[level], level)):
-        spellings.setdefault(_bare(level).casefold(), []).append(level)
+        spellings.setdefault(unicodedata.normalize("NFKC", level).removesuffix(".").casefold(), []).append(
+            level
+        )
     usual = {
         level: group[0]
         for word, group in spellings.items()
@@ -105,7 +103,3 @@ def _merged(levels: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
     if usual:
         notes.append(f"In {name}, {listing([f'{a} was read as {b}' for a, b in usual.items()])}.")
     return np.array([usual.get(level, level) for level in levels], object)
-
-
-def _bare(level: str) -> str:
-    return unicodedata.normalize("NFKC", level).removesuffix(".")
