@@ -255,6 +255,16 @@ def test_a_column_of_mostly_words_with_measurements_is_a_fault(read):
         read(TABLE.assign(ct=["Undetermined"] * 9 + [31.5, 33.2, 30.9]).to_csv())
 
 
+@pytest.mark.parametrize("trailing", ["", ",,", ',""'])
+@pytest.mark.parametrize("position", [0, 30, 59, 60])
+def test_text_is_whole_anywhere_in_a_wide_table(read, position, trailing):
+    remarks = ["plain", "a, b, " * 40 + "c", 'said "no", ' * 30 + "twice", "x" * 300, None]
+    table = pd.DataFrame(np.full((5, 60), 0.125), pd.Index([*"abcde"], name="sample")).add_prefix("g")
+    table.insert(position, "remark", remarks)
+    data = read(table.to_csv().replace("\n", trailing + "\n"), variables="remark")
+    assert data["remark"].fillna("").tolist() == table["remark"].fillna("").tolist()
+
+
 def test_faults_far_into_a_large_file(read):
     wide = pd.DataFrame(np.arange(200_000).reshape(100, -1) / 8).add_prefix("g").astype(object)
     wide.iloc[70, 1500] = None

@@ -1,8 +1,8 @@
 """Read the numbers in rows of text with `numpy.loadtxt`, which rounds exactly as `float` does."""
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def read_numbers(rows: list[Row], width: int, decimal: Decimal | None) -> tuple[
         number = to_number(swapped.translate(swap), decimal)
         return _WORD if number is None else number
 
-    converters: dict[int, Callable[[str], float]] = {}
+    converters: dict[Any, Any] = {}
     gaps: set[str] = set()
     numbers = np.full((len(rows), width), np.nan)
     for row, out in zip(rows, numbers, strict=True):
@@ -49,7 +49,7 @@ def read_numbers(rows: list[Row], width: int, decimal: Decimal | None) -> tuple[
     return numbers, words
 
 
-def _load(row: Row, gaps: set[str], converters: dict[int, Callable[[str], float]], out: Floats) -> None:
+def _load(row: Row, gaps: set[str], converters: dict[Any, Any], out: Floats) -> None:
     separator, filled = row.separator, row.text.rstrip(row.separator)
     text = separator + filled + separator
     for gap in gaps:

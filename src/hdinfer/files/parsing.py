@@ -26,16 +26,17 @@ def text_table(
     numbers, words = read_numbers(rows, width, decimal)
 
     @cache
-    def cells_from(start: int) -> list[list[str]]:
-        return [row.cells[start:width] for row in rows]
+    def all_cells() -> list[list[str]]:
+        return [row.cells for row in rows]
 
     @cache
     def column(j: int) -> list[str]:
         """Ids and variables stand at a matrix's edges, which are read without holding all its cells."""
         if j < _FEW_COLUMNS:
             return [_as_label(row.cell(j)) for row in rows]
-        start = width - _FEW_COLUMNS if j >= width - _FEW_COLUMNS else 0
-        return [_as_label(cells[j - start]) for cells in cells_from(start)]
+        if j >= width - _FEW_COLUMNS:
+            return [_as_label(row.cell_near_end(j, width)) for row in rows]
+        return [_as_label(cells[j]) for cells in all_cells()]
 
     def place(i: int, j: int) -> str:
         where = f"{rows[i].place}, column {j + 1}"

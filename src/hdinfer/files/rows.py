@@ -48,6 +48,13 @@ class Row(NamedTuple):
         start = self._parsed(self.text[: _USUAL_CELL_LENGTH * (j + 1)])
         return start[j] if len(start) > j + 1 else self.cells[j]
 
+    def cell_near_end(self, j: int, width: int) -> str:
+        """From the row's end alone, unless that begins within quotes or may run past `width` cells."""
+        end = self.text[_USUAL_CELL_LENGTH * (j - width) :].partition(self.separator)[2]
+        cells = self._parsed(end)
+        sure = len(cells) >= width - j and cells[-1] and end.count('"') % 2 == 0
+        return cells[j - width] if sure else self.cells[j]
+
     def starts_with(self, *prefixes: str) -> bool:
         return self.text.removeprefix('"').startswith(prefixes)
 
