@@ -7,7 +7,10 @@ import pandas as pd
 
 from ..core.arrays import Bools, Ints
 from ..errors import InputError, listing
+from .matching import check_unique, match_ids
 from .matrix import Matrix, as_pandas, has_labels
+
+_BY_POSITION = "pass plain arrays to match by position"
 
 
 class Samples:
@@ -17,7 +20,7 @@ class Samples:
         self.matrix = matrix
         self.complete: Bools = np.ones(len(matrix.samples), bool)
         self.notes = list(matrix.notes)
-        self._borrowed: pd.Index | None = None
+        self._borrowed: tuple[str, pd.Index] | None = None  # an input, and the ids that it lends to X
 
     @property
     def rows(self) -> Ints:
@@ -43,15 +46,25 @@ class Samples:
         if numbered or (self.matrix.labelled and (has_labels(data) or self._numbers_match(data))):
             data, listed = self._match(data, what)
         elif has_labels(data) and len(data) == len(listed):
-            # X has no ids, so the first labelled input stands in its row order, and later ones follow that.
-            self._borrowed = data.index if self._borrowed is None else self._borrowed
-            if data.index.is_unique and self._borrowed.isin(data.index).all():
-                data = data.reindex(self._borrowed)
+            data = self._in_borrowed_order(data, what)
         if isinstance(data, pd.Series):
             return self._checked({what if data.name is None else str(data.name): data.array}, what, listed)
         if not data.columns.is_unique:
             raise InputError(f"{what} repeats a column name. Give each column its own name.")
         return self._checked({str(name): data[name].array for name in data}, what, listed)
+
+    def _in_borrowed_order(self, data: Any, what: str) -> Any:
+        """X has no ids, so the first labelled input stands in its row order, and later ones follow that."""
+        lender, ids = self._borrowed = self._borrowed or (what, data.index)
+        if data.index.equals(ids):
+            return data
+        check_unique(data.index, what, _BY_POSITION)
+        if len(absent := ids[~ids.isin(data.index)]):
+            raise InputError(
+                f"X has no sample ids, and those of {lender} and {what} disagree: {what} lacks "
+                f"{listing(absent)}. Give X its ids, or {_BY_POSITION}."
+            )
+        return data.reindex(ids)
 
     def _numbers_match(self, data: pd.Series | pd.DataFrame) -> bool:
         """Whether X is labelled by the row numbers of `data`, as after shuffling or filtering X alone."""
@@ -60,24 +73,13 @@ class Samples:
 
     def _match(self, data: Any, what: str) -> tuple[Any, Bools]:
         samples = self.matrix.samples
-        for owner, ids in (("X", samples), (what, data.index)):
-            if not ids.is_unique:
-                raise InputError(
-                    f"{owner} repeats the sample ids {listing(ids[ids.duplicated()].unique())}. Give each "
-                    "sample its own id; repeated samples of one subject are declared with clusters."
-                )
+        check_unique(samples, "X", _BY_POSITION)
+        check_unique(data.index, what, _BY_POSITION)
         listed = samples.isin(data.index)
-        if not listed.any():
-            if self.matrix.features.isin(data.index).any():
-                raise _transposed(f"The sample ids of {what} are the column names of X")
-            raise InputError(
-                f"X and {what} share no sample id: X has {listing(samples, 3)}, and {what} has "
-                f"{listing(data.index, 3)}. Spell the ids alike, or pass plain arrays to match by position."
-            )
-        if len(absent := samples[self.complete & ~listed]):
-            self.notes.append(f"Left out {_count(absent)} of X unmatched in {what}: {listing(absent)}.")
-        if len(unused := data.index[~data.index.isin(samples)]):
-            self.notes.append(f"Left out {_count(unused)} of {what} unmatched in X: {listing(unused)}.")
+        if not listed.any() and self.matrix.features.isin(data.index).any():
+            raise _transposed(f"The sample ids of {what} are the column names of X")
+        # A sample that is left out already is not reported again.
+        match_ids(samples[self.complete | listed], data.index, ("X", what), _BY_POSITION, self.notes)
         self.complete &= listed
         return data.reindex(samples), listed
 
@@ -117,7 +119,7 @@ def _split(data: Any, what: str) -> dict[str, Any]:
 
 
 def _count(ids: pd.Index) -> str:
-    return f"{len(ids):,} sample{'s' * (len(ids) > 1)}"
+    return "1 sample" if len(ids) == 1 else f"{len(ids):,} samples"
 
 
 def _transposed(evidence: str) -> InputError:
