@@ -17,7 +17,7 @@ import numpy as np
 from scipy import special
 from timing import print_header, print_row, r_seconds, seconds
 
-from hdinfer import simulate
+from hdinfer import families, simulate
 from hdinfer.core.blocks import single_threaded_blas
 from hdinfer.core.families import Outcome
 from hdinfer.core.path import LASSO, TOLERANCE, Penalty, solve_path
@@ -107,7 +107,7 @@ def worst_breach(fit, family, name, columns, y, lambdas):
 
 def compare(family, name, peers, columns, y, folder):
     data, penalty = (
-        (columns, Outcome.of(family, y), np.ones((1, N))),
+        (columns, Outcome.of(families.FAMILIES[family], y), np.ones((1, N))),
         LASSO if name == "lasso" else Penalty.mcp(),
     )
     ratio = 0.01 if name == "lasso" else 0.05  # the defaults of glmnet and of ncvreg

@@ -9,7 +9,7 @@ import pandas as pd
 from timing import DATA, peak_bytes, print_header, print_row, r_seconds, seconds
 
 import hdinfer as hd
-from hdinfer.inference import STRUCTURE_METHODS
+from hdinfer import methods
 
 X, y, *_ = hd.simulate.study("toeplitz")
 GROUP = [list(range(10))]
@@ -46,7 +46,7 @@ if (riboflavin := DATA / "riboflavin.csv.gz").exists():
     y = X.pop("y")
     print_header("riboflavin, 71 x 4,088", "seconds", "peak, MB")
     load = f"import hdinfer, pandas; X = pandas.read_csv({str(riboflavin)!r}, index_col=0); y = X.pop('y')"
-    for name in STRUCTURE_METHODS:
+    for name in methods.names("structure"):
         time = seconds(partial(getattr(hd, name), X, y), repeats=1)
         print_row(name, time, peak_bytes(f"{load}; hdinfer.{name}(X, y)") / 1e6)
 else:

@@ -13,8 +13,7 @@ from mnr import FAMILIES, wide
 from timing import DATA, print_header, print_row, seconds
 
 import hdinfer as hd
-from hdinfer import graphs, selection
-from hdinfer.inference import METHODS
+from hdinfer import graphs, methods, selection
 
 SIZES = {"90 x 350": (90, 350), "260 x 2,600": (260, 2600)}
 REAL = {"gaussian": "ccle_irinotecan", "binomial": "golub", "cox": "dlbcl"}
@@ -43,7 +42,7 @@ def time_row(label, family, function, data):
 
 def functions(family, folder):
     data = inputs(family)
-    for name in METHODS:
+    for name in methods.names("intervals", "structure"):
         options = {} if name == "pc" else {"family": family}
         time_row(name, family, partial(getattr(hd, name), **options), data)
     for name in selection.METHODS:

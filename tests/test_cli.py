@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import hdinfer as hd
+from hdinfer import methods
 from hdinfer.cli import main
-from hdinfer.inference import METHODS, load_method
 
 
 @pytest.fixture
@@ -114,12 +114,12 @@ def test_options_reach_the_library(study, run, arguments, call):
     assert_wrote(call(*study).table)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", methods.names("intervals", "structure"))
 def test_every_method(study, run, method):
     X, sheet = study
     pd.concat([sheet.y, X.iloc[:, :12]], axis=1).to_csv("small.csv")
     run(f"fit small.csv --outcome y --method {method} --out out.csv")
-    assert_wrote(load_method(method)(X.iloc[:, :12], sheet.y).table)
+    assert_wrote(methods.load(method)(X.iloc[:, :12], sheet.y).table)
 
 
 def test_select(study, run):

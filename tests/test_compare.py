@@ -5,16 +5,10 @@ import pandas as pd
 import pytest
 
 import hdinfer as hd
-from hdinfer.inference import METHODS, load_method
-
-
-@pytest.mark.parametrize("name", METHODS)
-def test_every_registered_method_is_public(name):
-    assert load_method(name, ["covariates", "threads"]) is getattr(hd, name)
 
 
 def test_the_registry_loads_no_numerics():
-    code = "import sys, hdinfer.inference; sys.exit('numpy' in sys.modules)"
+    code = "import sys, hdinfer.methods; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -4,7 +4,7 @@ from scipy import optimize
 
 import hdinfer as hd
 from hdinfer.core.pursuit import basis_pursuit
-from hdinfer.inference.bound_region import Region, radius, vertices
+from hdinfer.inference.structure.bound_region import Region, radius, vertices
 
 
 @pytest.mark.parametrize("discrete", [False, True])

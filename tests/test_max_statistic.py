@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import hdinfer as hd
-from hdinfer.inference.max_statistic import MaxStatistic
+from hdinfer.inference.lasso.max_statistic import MaxStatistic
 from hdinfer.results.estimates import Estimates
 
 STATISTICS = np.array([2.6, -2.3, 2.0, 1.0, 0.3])

@@ -5,7 +5,7 @@ from scipy import stats
 
 import hdinfer as hd
 from hdinfer.core.path_tuning import draw_folds
-from hdinfer.inference.splitting_aggregate import Aggregation
+from hdinfer.inference.splitting.aggregate import Aggregation
 
 RULE = Aggregation.of(100, None)
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import ElasticNet, Lasso, LassoCV
 
-from hdinfer import simulate
+from hdinfer import families, simulate
 from hdinfer.core.families import FAMILIES, Outcome
 from hdinfer.core.path import LASSO, Penalty, gram_paths, lasso_paths, solve_path
 from hdinfer.core.path_descent import new_working_set
@@ -30,10 +30,10 @@ def make(family="gaussian", n=80, p=120, seed=0, covariance="toeplitz"):
     y = simulate.outcome(family, 0.8 * X[:, 0] - 0.6 * X[:, p // 2] + 0.3 * covariate, rng)
     columns = np.ascontiguousarray(X.T)
     if family == "cox":
-        outcome = Outcome.of(family, y[1], time=y[0].round(2), stratum=np.arange(n) % 2)
+        outcome = Outcome.of(families.FAMILIES[family], y[1], time=y[0].round(2), stratum=np.arange(n) % 2)
         return columns, outcome, covariate[None]
     offset = rng.normal(0, 0.3, n) if family == "poisson" else None
-    return columns, Outcome.of(family, y, offset=offset), np.array([np.ones(n), covariate])
+    return columns, Outcome.of(families.FAMILIES[family], y, offset=offset), np.array([np.ones(n), covariate])
 
 
 def residual(outcome, eta):
@@ -128,7 +128,7 @@ def test_orthonormal_columns_give_the_thresholding_rules():
         "scad": np.select([np.abs(u) <= 2, np.abs(u) <= 3.7], [soft, middle], u),
     }
     for name, beta in expected.items():
-        outcome = Outcome.of("gaussian", u @ columns)
+        outcome = Outcome.of(families.FAMILIES["gaussian"], u @ columns)
         path = solve_path(columns, outcome, penalty=PENALTIES[name], lambdas=[1], tolerance=1e-10)
         np.testing.assert_allclose(path.at(0), beta, atol=1e-9)
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import hdinfer as hd
-from hdinfer.inference import INTERVAL_METHODS
+from hdinfer import methods
 from hdinfer.report import methods_paragraph
 from hdinfer.report.methods import references
 from hdinfer.report.sections import data_hash
@@ -107,7 +107,7 @@ def test_the_same_result_gives_the_same_file_and_a_failure_keeps_the_old_one(
     assert list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("method", INTERVAL_METHODS)
+@pytest.mark.parametrize("method", methods.names("intervals"))
 def test_every_method_has_a_report_in_words_of_its_own(method, base_case, tmp_path):
     fit = getattr(hd, method)(*base_case)
     fit.report(tmp_path / "report.html")

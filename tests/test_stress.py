@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hdinfer as hd
-from hdinfer import graphs, selection
-from hdinfer.inference import INTERVAL_METHODS, STRUCTURE_METHODS, load_method
+from hdinfer import graphs, methods, selection
 
 COLUMN_KINDS = {
     "normal": lambda rng, X: rng.standard_normal(len(X)),
@@ -88,17 +87,17 @@ def test_mnr(study, errors, adjusted, clustered):
         assert joint is None or (0 <= joint.p_value <= 1) == (joint.status == "ok")
 
 
-@pytest.mark.parametrize("method", [name for name in INTERVAL_METHODS if name != "mnr"])
+@pytest.mark.parametrize("method", [name for name in methods.names("intervals") if name != "mnr"])
 @given(studies())
 def test_other_interval_methods(method, study):
     X, y, family = study
-    assert_sound(attempt(load_method(method), X, y, family=family))
+    assert_sound(attempt(methods.load(method), X, y, family=family))
 
 
-@pytest.mark.parametrize("method", STRUCTURE_METHODS)
+@pytest.mark.parametrize("method", methods.names("structure"))
 @given(studies())
 def test_structure_methods(method, study):
-    found = attempt(load_method(method), *study[:2])
+    found = attempt(methods.load(method), *study[:2])
     assert found is None or str(found.summary()) == repr(found)
 
 

@@ -3,19 +3,18 @@
 from importlib import import_module
 from typing import Any
 
-from .inference import METHODS
+from .methods import METHODS
 
 # Names load on first use, so that `hdinfer --help` imports no numerics.
 _HOMES = {
     "InputError": "errors",
-    "Result": "results.result",
+    "Result": "result",
     "Joint": "results.joint",
     "adjust": "results.multiplicity",
     "Graph": "graphs",
     "learn_graph": "graphs",
     "Selection": "selection",
-    "select": "selection",
-    **{name: f"inference.{home}" for name, home in METHODS.items()},
+    **{name: method.module for name, method in METHODS.items()},
     "mnr_many": "inference.mnr.many",
     "compare": "inference.compare",
     "calibrate": "inference.calibrate",

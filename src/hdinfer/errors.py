@@ -1,8 +1,11 @@
 """The one error that bad input raises, and helpers that word it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
+from math import inf
+from numbers import Real
 from types import ModuleType
 
 
@@ -40,11 +43,37 @@ def check_count(option: str, value: int, least: int = 1) -> None:
         raise InputError(f"{option} is {value!r}. Give a whole number of at least {least}.")
 
 
-def check_errors(errors: str, clustered: bool) -> None:
-    """The `errors` option of the methods that rest on the subset fit."""
-    check_choice("errors", errors, ("robust", "classical"))
-    if clustered and errors == "classical":
-        raise InputError('Classical errors assume independent samples. With clusters, use errors="robust".')
+def check_number(option: str, value: object, zero: bool = True) -> None:
+    """A finite number that is positive, or zero if that is allowed."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not 0 <= float(value) < inf
+        or not (value or zero)
+    ):
+        raise InputError(f"{option} is {value!r}. Give a number {'of 0 or more' if zero else 'above 0'}.")
+
+
+def check_switches(**options: object) -> None:
+    for option, value in options.items():
+        if value not in (None, True, False):
+            raise InputError(f"{option} is {value!r}. Give True or False.")
+
+
+def check_options(owner: str, given: Iterable[str], known: Collection[str]) -> None:
+    """An option that would not be honoured is refused, never dropped."""
+    if unknown := sorted(set(given).difference(known)):
+        offer = f"Its options: {', '.join(known)}." if known else "It takes none."
+        raise InputError(f"{owner} has no option {unknown[0]}. Leave it out. {offer}")
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Say which of several inputs an error concerns."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -8,8 +8,8 @@ import scipy.linalg
 from scipy import special
 
 from .core.arrays import Floats
-from .core.families import FAMILIES, Family
 from .errors import InputError, check_choice, check_count
+from .families import FAMILIES, FamilyName
 
 Seed = int | np.random.Generator | Sequence[int]
 Covariance = Literal["toeplitz", "ar2", "independent"]
@@ -19,10 +19,10 @@ class Simulated(NamedTuple):
     X: Floats
     y: Any  # an array, or the pair (time, event)
     beta: Floats
-    family: Family
+    family: FamilyName
 
 
-STUDIES: dict[str, tuple[Covariance, Family, int, int, tuple[float, ...]]] = {
+STUDIES: dict[str, tuple[Covariance, FamilyName, int, int, tuple[float, ...]]] = {
     "low-dimensional": ("toeplitz", "gaussian", 2000, 50, (0.2, 0.4, -0.3, -0.5, 1)),
     "toeplitz": ("toeplitz", "gaussian", 200, 500, (2, 4, -3, -5, 10)),
     "ar2": ("ar2", "gaussian", 200, 500, (2, 2.5, 3, 3.5, 4)),
@@ -52,7 +52,7 @@ def features(covariance: Covariance, n: int, p: int, seed: Seed = 0) -> Floats:
 
 
 def outcome(
-    family: Family, eta: Floats, seed: Seed = 0, *, clusters: Any = None, correlation: float = 0.5
+    family: FamilyName, eta: Floats, seed: Seed = 0, *, clusters: Any = None, correlation: float = 0.5
 ) -> Any:
     """An outcome with linear predictor 1 + eta, and noise of variance 1 if it is Gaussian.
 

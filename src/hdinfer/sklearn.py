@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from . import methods
 from .core.arrays import Bools
-from .core.families import Family
 from .errors import InputError, check_choice, check_probability, import_extra
-from .inference import INTERVAL_METHODS, load_method
+from .families import FamilyName
 from .problem.matrix import Matrix
 from .problem.problem import MIN_SAMPLES
 from .results.multiplicity import METHODS as ADJUSTMENTS
@@ -55,7 +55,7 @@ class InferenceSelector(SelectorMixin, BaseEstimator):
         *,
         control: str = "signals",
         alpha: float = 0.05,
-        family: Family | None = None,
+        family: FamilyName | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
         self.method = method
@@ -78,7 +78,7 @@ class InferenceSelector(SelectorMixin, BaseEstimator):
 
         A survival outcome is a structured array of event flags (bool) and times, as in scikit-survival.
         """
-        check_choice("method", self.method, INTERVAL_METHODS)
+        check_choice("method", self.method, methods.names("intervals"))
         check_choice("control", self.control, ["signals", *ADJUSTMENTS])
         check_probability("alpha", self.alpha)
         checks = {"accept_sparse": ("csc", "csr"), "ensure_min_samples": MIN_SAMPLES}
@@ -92,7 +92,7 @@ class InferenceSelector(SelectorMixin, BaseEstimator):
         options = {"family": self.family, **(self.options or {}), **options}
         names = pd.Index(getattr(self, "feature_names_in_", range(self.n_features_in_)))
         matrix = Matrix(values, names, pd.RangeIndex(values.shape[0]), False)
-        self.result_ = load_method(self.method, options)(matrix, outcome, **options)
+        self.result_ = methods.load(self.method)(matrix, outcome, **options)
         self.pvalues_ = self.result_.table["p_value"].reindex(names).to_numpy()
         if self.control == "signals":
             kept = [name for features in self.result_.signals(self.alpha)["features"] for name in features]

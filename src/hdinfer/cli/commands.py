@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 import hdinfer as hd
 
-from ..errors import InputError
-from ..inference import INTERVAL_METHODS, METHODS, load_method
+from ..errors import InputError, check_choice
+from ..methods import names
 from .options import (
     Data,
     Features,
@@ -25,6 +25,7 @@ from .options import (
 )
 from .outputs import check_outputs, finish, provenance, save_table
 
+INTERVAL_METHODS, METHODS = names("intervals"), names("intervals", "structure")
 _VARIABLES, _PREPARATION, _READING, _RUNNING = Variables(), Preparation(), Reading(), Running()
 
 
@@ -50,17 +51,19 @@ def fit(
     running: Running = _RUNNING,
 ) -> None:
     """Estimate and test every feature's effect, given all the others."""
+    from ..calls import Call
     from ..files.dataset import digests
     from ..files.writing import check_table_length
-    from .inputs import check_options, load, model_options
+    from .inputs import load, model_options
 
     method, source = method.replace("-", "_"), _graph_source(graph)
     own = given(features=split_names(features), level=level, graph=source, remainder=remainder, errors=errors)
     own |= given(selector=_selector(selector))
     options = with_own(model_options(variables) | running.keywords() | own, option)
     several = len(split_names(variables.outcome) or ()) > 1 and method == "mnr"
-    function = hd.mnr_many if several else load_method(method, options)
-    check_options(method, function, options)
+    check_choice("method", method, METHODS)
+    Call(method, options)
+    function = hd.mnr_many if several else getattr(hd, method)
     if report is not None and (several or method not in INTERVAL_METHODS):
         raise InputError("A report covers one outcome, by a method with intervals. Leave out --report.")
     check_outputs([data, variables.pheno, source], out, report=report)
@@ -79,7 +82,7 @@ def fit(
             files = [path for path in (*inputs.data.files, source) if isinstance(path, Path)]
             result.provenance = provenance(digests(files))
             result.report(report)
-        finish(result, out, report)  # still connected, as the summary's signals are computed on demand
+        finish(result, out, report)
 
 
 def _graph_source(graph: str | None) -> Any:
@@ -111,9 +114,10 @@ def compare(
     running: Running = _RUNNING,
 ) -> None:
     """Run several methods side by side, to check a finding by a second one."""
-    from .inputs import check_options, load, model_options
+    from ..inference.compare import DEFAULT_METHODS, comparison_calls
+    from .inputs import load, model_options
 
-    chosen = split_names(methods) or hd.compare.__kwdefaults__["methods"]
+    chosen = split_names(methods) or DEFAULT_METHODS
     own: dict[str, dict[str, Any]] = {name.replace("-", "_"): {} for name in chosen}
     for pair in option or ():
         name, _, setting = pair.partition(".")
@@ -125,9 +129,7 @@ def compare(
     options = (
         model_options(variables) | running.keywords() | given(features=split_names(features), level=level)
     )
-    check_options("compare", hd.compare, options)
-    for name, settings in own.items():
-        load_method(name, settings)
+    comparison_calls(own, options)
     check_outputs([data, variables.pheno], out)
 
     inputs = load(data, variables, preparation, reading, running)
@@ -152,11 +154,12 @@ def select(
     running: Running = _RUNNING,
 ) -> None:
     """Choose a small set of features that predicts the outcome."""
-    from .inputs import check_options, load, model_options
+    from ..calls import Call
+    from .inputs import load, model_options
 
     own = given(method=method and method.replace("-", "_"), tuning=tuning, screen=screen)
     options = with_own(model_options(variables) | running.keywords() | own, option)
-    check_options("select", hd.select, options)
+    Call("select", options)
     check_outputs([data, variables.pheno], out)
 
     inputs = load(data, variables, preparation, reading, running)

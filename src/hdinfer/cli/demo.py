@@ -38,12 +38,12 @@ def demo(*, out: Out = None, seed: Annotated[int, about("Another seed draws othe
 
 
 def _beside_truth(fit: Any, truth: Any) -> str:
-    from ..results.summary import formatted
+    from ..results.display import formatted
 
     table = fit.table.assign(truth=truth)
     real, found = table["truth"] != 0, table["p_holm"] <= 0.05
     rows = table[real | found]
-    shown = formatted(rows, fit).drop(columns="q_value")
+    shown = formatted(rows, fit.study.family, fit.level).drop(columns="q_value")
     shown.insert(1, "truth", rows["truth"].to_numpy())
     covered = table["truth"].between(table["ci_low"], table["ci_high"]).mean()
     return (

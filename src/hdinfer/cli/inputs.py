@@ -1,12 +1,11 @@
 """From the options that name files and columns to the arguments of a library function."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, listing
+from ..families import FAMILIES
 from ..files import Dataset, read
 from ..problem.matrix import Matrix, as_matrix
 from ..problem.prepare import prepare
@@ -55,8 +54,8 @@ def model_options(variables: Variables) -> dict[str, Any]:
         raise InputError("A survival outcome needs both --time and --event. Name the other column too.")
     if variables.time and variables.outcome:
         raise InputError("Give either --outcome, or --time with --event, but not both.")
-    if variables.family == "cox" and variables.outcome:
-        raise InputError("The cox family needs --time and --event, in place of --outcome.")
+    if variables.family and FAMILIES[variables.family].survival and variables.outcome:
+        raise InputError(f"The {variables.family} family needs --time and --event, in place of --outcome.")
     covariates = split_names(variables.covariates) or None
     if unused := set(split_names(variables.categorical) or ()) - set(_named(variables)):
         raise InputError(f"--categorical names {listing(sorted(unused))}. Add that to --covariates too.")
@@ -84,14 +83,3 @@ def _named(variables: Variables) -> list[str]:
     lists = (variables.outcome, variables.covariates, variables.ignore)
     singles = (variables.time, variables.event, variables.clusters, variables.strata, variables.offset)
     return [*(name for names in lists for name in split_names(names) or ()), *filter(None, singles)]
-
-
-def check_options(command: str, function: Callable[..., Any], options: Iterable[str]) -> None:
-    """An option that the function would not take is refused, never dropped."""
-    parameters = signature(function).parameters.values()
-    known = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
-    for option in options:
-        if option not in known:
-            raise InputError(
-                f"{command} has no option {option}. Leave it out. Its options: {', '.join(known)}."
-            )

@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 from ..errors import InputError, import_extra
+from ..families import FamilyName
 
-Family = Literal["gaussian", "binomial", "poisson", "cox"]
 Names = list[str] | None
 
 
@@ -40,7 +40,7 @@ class Variables:
     strata: Annotated[str | None, about("The column of strata in a Cox model.")] = None
     offset: Annotated[str | None, about("The column of log exposures for counts.")] = None
     ignore: Annotated[Names, about("Further columns that are not features.")] = None
-    family: Annotated[Family | None, about("Default: told from the outcome.")] = None
+    family: Annotated[FamilyName | None, about("Default: told from the outcome.")] = None
     event_level: Annotated[str | None, about("Which of two levels is the event.")] = None
 
 

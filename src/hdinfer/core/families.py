@@ -1,14 +1,14 @@
 """Outcome families, each a log-likelihood with its gradient and Hessian in the linear predictor."""
 
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..families import FAMILIES, Family
 from .arrays import Floats, Ints
 from .jit import inlined, inner, kernel
 
-Family = Literal["gaussian", "binomial", "poisson", "cox"]
-FAMILIES: tuple[Family, ...] = ("gaussian", "binomial", "poisson", "cox")
+_BY_CODE = list(FAMILIES.values())
 GAUSSIAN, BINOMIAL, POISSON, COX = range(4)
 
 
@@ -48,18 +48,20 @@ class Outcome(NamedTuple):
         time = np.zeros(n) if time is None else np.array(time, np.float64)
         stratum = np.zeros(n, np.int64) if stratum is None else np.array(stratum, np.int64)
         none = np.zeros(0, np.int64)
-        risk_sets = _risk_sets(y, time, stratum) if family == "cox" else (none, none, none, np.zeros(0))
-        return cls(FAMILIES.index(family), y, offset, 0.0, time, stratum, *risk_sets)
+        risk_sets = _risk_sets(y, time, stratum) if family.survival else (none, none, none, np.zeros(0))
+        return cls(_BY_CODE.index(family), y, offset, 0.0, time, stratum, *risk_sets)
 
     @property
     def family(self) -> Family:
-        return FAMILIES[self.code]
+        return _BY_CODE[self.code]
 
     @property
     def effective_size(self) -> int:
-        """The count that limits a model's size: events, twice the rarer class, or else samples."""
+        """The count that limits a model's size: events, twice the rarer class or the nonzero counts, or n."""
         n, positive = len(self.y), int(np.count_nonzero(self.y))
-        return (n, 2 * min(positive, n - positive), min(n, 2 * positive), positive)[self.code]
+        if self.family.binary:
+            return 2 * min(positive, n - positive)
+        return positive if self.family.survival else min(n, 2 * positive) if self.family.counts else n
 
     def take(self, samples: Ints) -> Self:
         """The outcome of some of the samples."""

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from .. import families
 from .arrays import Floats, Ints
 from .families import Outcome, new_curve
 from .path_columns import PathModel, fill_paths
@@ -119,7 +120,7 @@ def lasso_paths(columns: Floats, responses: Floats, lambdas: Any, **options: Any
     `lambdas`, `start` and `exclude` are shared, or have one row or entry per path.
     """
     p, n = columns.shape
-    outcome, request = Outcome.of("gaussian", np.zeros(n)), _request(responses, lambdas, **options)
+    outcome, request = Outcome.of(families.GAUSSIAN, np.zeros(n)), _request(responses, lambdas, **options)
     return _on_columns(columns, outcome, np.zeros((0, n)), LASSO, np.ones(p), request)
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from .. import families
 from .arrays import Floats, Ints
 from .blocks import Runner
 from .families import Outcome, evaluate, new_curve
@@ -38,7 +39,7 @@ class ScaledFit(NamedTuple):
 def draw_folds(outcome: Outcome, count: int, rng: np.random.Generator) -> Ints:
     """Each sample's fold. Classes, events and strata are spread evenly."""
     n = len(outcome.y)
-    kind = np.zeros(n) if outcome.family == "gaussian" else outcome.y > 0
+    kind = np.zeros(n) if outcome.family.linear else outcome.y > 0
     folds = np.empty(n, np.int64)
     folds[np.lexsort((rng.permutation(n), outcome.stratum, kind))] = np.arange(n) % count
     return folds
@@ -61,10 +62,10 @@ def restandardised(columns: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]
 def _deviances(outcome: Outcome, predictors: Floats) -> Floats:
     """Minus twice the log-likelihood of each row, from the saturated model's for counts."""
     y = outcome.y
-    if outcome.family == "gaussian":
+    if outcome.family.linear:
         return squares(y - outcome.offset - predictors)
     curve = new_curve(outcome)
-    best = np.sum(special.xlogy(y, y) - y) if outcome.family == "poisson" else 0.0
+    best = np.sum(special.xlogy(y, y) - y) if outcome.family.counts else 0.0
     return 2 * (best - np.array([evaluate(outcome, eta, curve) for eta in np.ascontiguousarray(predictors)]))
 
 
@@ -80,7 +81,7 @@ def _held_out_deviance(
     steps = np.repeat(np.arange(len(slopes)), path.sizes)
     slopes[steps, np.searchsorted(used, path.rows.indices)] = path.rows.data / scale[path.rows.indices]
     predictors = slopes @ (columns[used] - mean[used, None]) + path.nuisance @ nuisance
-    if outcome.family == "cox":  # Verweij and van Houwelingen (1993)
+    if outcome.family.survival:  # Verweij and van Houwelingen (1993)
         deviance = _deviances(outcome, predictors) - _deviances(trained, predictors[:, train])
     else:
         deviance = _deviances(outcome.take(test), predictors[:, test])
@@ -111,7 +112,7 @@ def cross_validate(
     totals[:, ~reached] = 0.0
     mean = totals.sum(axis=0) / len(folds)
     # A fold's partial likelihood grows with its events, not its samples.
-    weights = np.bincount(folds, outcome.y)[labels] if outcome.family == "cox" else sizes
+    weights = np.bincount(folds, outcome.y)[labels] if outcome.family.survival else sizes
     variance = np.sum((totals - np.outer(weights / weights.sum(), totals.sum(axis=0))) ** 2, axis=0)
     std_error = np.sqrt(variance * len(labels) / (len(labels) - 1)) / len(folds)
     return Validated(path, np.where(reached, mean, np.inf), std_error)
@@ -139,7 +140,7 @@ def scaled_lasso(
     """
     p, n = columns.shape
     lambda0 = quantile_lambda(n, p) if lambda0 is None else lambda0
-    solve = partial(solve_path, columns, Outcome.of("gaussian", y), nuisance, tolerance=1e-7)
+    solve = partial(solve_path, columns, Outcome.of(families.GAUSSIAN, y), nuisance, tolerance=1e-7)
     path = solve(count=1)
     squared, variance = path.lambdas[0] ** 2, 2 * path.loss[0]
     floor, slope = 1e-10 * lambda0**2 * variance, 0.0

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Ints
 from ..core.blocks import Runner
-from ..errors import InputError, check_choice
+from ..errors import check_choice, check_options
 from ..problem import Design, build_design
 from .correlation import correlation
 from .given import from_adjacency, from_graph
@@ -66,9 +66,7 @@ def learn_graph(
     """
     check_choice("method", method, METHODS)
     known = METHODS[method].__kwdefaults__ or {}
-    if unknown := [option for option in options if option not in known]:
-        remedy = f"Its options are: {', '.join(known)}."
-        raise InputError(f"The {method} graph has no option {unknown[0]}. {remedy}")
+    check_options(f"The {method} graph", options, known)
     with Runner(threads, client, progress).session() as runner:
         design = build_design(X)
         found = METHODS[method](design, np.arange(design.p), runner, **options)

@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.families import Family
-from ..errors import InputError, check_choice, check_count
-from ..results.result import Result
-from ..results.summary import Part, Summary
-from . import INTERVAL_METHODS, load_method
+from ..calls import DATA, RUNNING, Call
+from ..errors import InputError, about, check_choice, check_count, check_options
+from ..methods import names
+from ..problem import build_problem
+from ..result import Result
+from ..results.display import Block, Displayed, Summary
 
+DEFAULT_METHODS = ("mnr", "desparsified_lasso", "multi_split")
 _ALPHA = 0.05
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Displayed):
     """The results of several methods on the same features.
 
     Attributes
@@ -58,9 +60,9 @@ class Comparison:
         for name in self.results:
             pairs = zip(leaders[f"{name}_estimate"], leaders[f"{name}_p_holm"], strict=True)
             cells[name] = [f"{estimate:.3g} ({p_holm:.2g})" for estimate, p_holm in pairs]
-        notes = dict.fromkeys(note for result in self.results.values() for note in result.problem.notes)
-        size = f"{first.problem.design.n:,} samples, {len(self.table):,} features"
-        shown: list[Part] = ["Top features: estimate (p_holm)", pd.DataFrame(cells)] if top else []
+        notes = dict.fromkeys(note for result in self.results.values() for note in result.study.notes)
+        size = f"{first.study.samples:,} samples, {len(self.table):,} features"
+        shown: list[Block] = ["Top features: estimate (p_holm)", pd.DataFrame(cells)] if top else []
         return Summary.of(
             [
                 f"Comparison of methods, {first.family} family: {size}",
@@ -74,30 +76,13 @@ class Comparison:
     def _across(self, column: str) -> pd.DataFrame:
         return pd.DataFrame({name: result.table[column] for name, result in self.results.items()})
 
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
-
 
 def compare(
     X: Any,
     y: Any,
     *,
-    methods: Sequence[str] | Mapping[str, Mapping[str, Any]] = ("mnr", "desparsified_lasso", "multi_split"),
-    family: Family | None = None,
-    event_level: Any = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
-    level: float | None = None,
-    seed: int | None = None,
-    threads: int | None = None,
-    client: Any = None,
-    progress: bool | None = None,
+    methods: Sequence[str] | Mapping[str, Mapping[str, Any]] = DEFAULT_METHODS,
+    **options: Any,
 ) -> Comparison:
     """Run several methods on one data set, to check a finding by a second method.
 
@@ -108,34 +93,38 @@ def compare(
     methods : list of str, or dict
         Names of methods that yield intervals, or a mapping from each name to that method's own
         options, such as ``{"mnr": {"graph": "psi"}, "ridge_projection": {}}``.
-    family, event_level, covariates, clusters, strata, offset, features, level, seed
-        As in `mnr`. Each goes to every method, and a method that cannot honour one is an error.
-    threads, client, progress
-        As in `mnr`.
+    **options
+        The data and running options of `mnr`, `level` and `seed`. Each goes to every method, and a method
+        that cannot honour one is an error.
 
     Returns
     -------
     Comparison
     """
-    data = {"family": family, "event_level": event_level, "covariates": covariates, "clusters": clusters}
-    data |= {"strata": strata, "offset": offset, "features": features, "level": level}
-    running = {"seed": seed, "threads": threads, "client": client, "progress": progress}
-    shared = {option: value for option, value in (data | running).items() if value is not None}
+    calls = comparison_calls(methods, options)
+    data = {option: value for call in calls for option, value in call.data.items()}
+    with calls[0].runner.session():
+        problem = build_problem(X, y, **data)
+    for call in calls:
+        call.check(problem)
+    results = {}
+    for call in calls:
+        with about(call.name), call.runner.session() as runner:
+            results[call.name] = call.on(problem, runner)
+    return Comparison(results)
+
+
+def comparison_calls(
+    methods: Sequence[str] | Mapping[str, Mapping[str, Any]], options: dict[str, Any]
+) -> list[Call]:
+    check_options("compare", options, [*DATA, *RUNNING, "level", "seed"])
+    shared = {option: value for option, value in options.items() if value is not None}
     if not isinstance(methods, Mapping):
         methods = {name: {} for name in ([methods] if isinstance(methods, str) else methods)}
     if not methods:
-        raise InputError(f"methods is empty. Name some of: {', '.join(INTERVAL_METHODS)}.")
-    calls = {}
+        raise InputError(f"methods is empty. Name some of: {', '.join(names('intervals'))}.")
     for name, own in methods.items():
-        check_choice("methods", name, INTERVAL_METHODS)
-        for option in own.keys() & data.keys():
-            raise InputError(f"{option} must be the same for every method. Pass it to compare itself.")
-        options = {**shared, **own}
-        calls[name] = load_method(name, options), options
-    results = {}
-    for name, (method, options) in calls.items():
-        try:
-            results[name] = method(X, y, **options)
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from error
-    return Comparison(results)
+        check_choice("methods", name, names("intervals"))
+        if differing := sorted(own.keys() & {*DATA, "level"} - {"memory"}):
+            raise InputError(f"{differing[0]} must be the same for every method. Pass it to compare itself.")
+    return [Call(name, {**shared, **own}) for name, own in methods.items()]

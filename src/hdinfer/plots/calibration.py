@@ -9,8 +9,8 @@ from scipy import special
 
 from ..core.arrays import Floats
 from ..errors import InputError
+from ..results.analysis import Analysis
 from ..results.multiplicity import z_scores
-from ..results.result import Result
 from . import style
 from .rows import check_result, has_raw_p_values, test_count
 from .style import BLUE, INK, MINUS_LOG, PALE, minus_log
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _Z_REACH = 6
 
 
-def qq(result: Result, *, ax: Axes | None = None) -> Axes:
+def qq(result: Analysis, *, ax: Axes | None = None) -> Axes:
     """The sorted p-values against uniform ones, with the pointwise 95% band of independent tests.
 
     The inflation λ is the median chi-squared statistic over its null value; it should be near 1.
@@ -41,7 +41,7 @@ def qq(result: Result, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def z_histogram(result: Result, *, ax: Axes | None = None) -> Axes:
+def z_histogram(result: Analysis, *, ax: Axes | None = None) -> Axes:
     """The z-scores, Φ⁻¹(1 - p), against the standard normal curve. Real effects lie far to the right."""
     z = np.asarray(z_scores(_raw_p_values(result)))
     ax = style.prepared(ax)
@@ -66,7 +66,7 @@ def z_histogram(result: Result, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _raw_p_values(result: Result) -> Floats:
+def _raw_p_values(result: Analysis) -> Floats:
     check_result(result)
     if not has_raw_p_values(result):
         raise InputError("This result has no unadjusted p-values to hold against chance. Use forest.")

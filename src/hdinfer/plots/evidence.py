@@ -10,8 +10,7 @@ import pandas as pd
 
 from ..core.arrays import Floats
 from ..errors import InputError, check_count, listing
-from ..results.result import Result
-from ..results.summary import RATIO_NAMES
+from ..results.analysis import Analysis
 from . import style
 from .rows import ALPHA, check_result, effect_label, effects, has_raw_p_values, signal_sets, test_count
 from .style import BLUE, GREEN, GREY, RED, cloud, minus_log, short
@@ -20,12 +19,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def volcano(result: Result, *, labels: int = 10, per_sd: bool = True, ax: Axes | None = None) -> Axes:
+def volcano(result: Analysis, *, labels: int = 10, per_sd: bool = True, ax: Axes | None = None) -> Axes:
     """Each feature's p-value against its effect. The dashed line is Bonferroni's 5% threshold.
 
     Parameters
     ----------
-    result : Result
+    result : Analysis
     labels : int
         The most findings to name.
     per_sd : bool
@@ -33,7 +32,7 @@ def volcano(result: Result, *, labels: int = 10, per_sd: bool = True, ax: Axes |
     """
     x = effects(result, per_sd)["estimate"].to_numpy()
     ax = style.prepared(ax)
-    ratio = RATIO_NAMES.get(result.family)
+    ratio = result.study.family.ratio
     ax.set_xlabel(effect_label(result, per_sd, ratio and f"log {ratio}"))
     reach = 1.15 * np.nanmax(np.abs(x), initial=0) or 1
     ax.set_xlim(-reach, reach)
@@ -42,7 +41,12 @@ def volcano(result: Result, *, labels: int = 10, per_sd: bool = True, ax: Axes |
 
 
 def manhattan(
-    result: Result, *, chromosome: Any = None, position: Any = None, labels: int = 10, ax: Axes | None = None
+    result: Analysis,
+    *,
+    chromosome: Any = None,
+    position: Any = None,
+    labels: int = 10,
+    ax: Axes | None = None,
 ) -> Axes:
     """Each feature's p-value in input order, or along the genome.
 
@@ -51,7 +55,7 @@ def manhattan(
 
     Parameters
     ----------
-    result : Result
+    result : Analysis
     chromosome, position : Series or array, optional
         One value per feature: a Series indexed by feature, or an array in the table's order.
     labels : int
@@ -85,7 +89,7 @@ def manhattan(
     return ax
 
 
-def _draw(ax: Axes, result: Result, x: Floats, shaded: np.ndarray, labels: int, with_sets: bool) -> None:
+def _draw(ax: Axes, result: Analysis, x: Floats, shaded: np.ndarray, labels: int, with_sets: bool) -> None:
     check_count("labels", labels, 0)
     table, raw = result.table, has_raw_p_values(result)
     y, shift = minus_log(table["p_value" if raw else "p_holm"]), np.log10(test_count(result)) if raw else 0

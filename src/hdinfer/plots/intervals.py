@@ -8,22 +8,20 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, check_count
-from ..results.result import Result
-from ..results.summary import RATIO_NAMES
+from ..results.analysis import Analysis
 from .rows import ALPHA, effect_label, effects
 from .style import AS_TEXT, BLUE, GUIDE, NAME_POINTS, PALETTE, SIZE, legend_above, log_x_axis, prepared, short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..inference.compare import Comparison
 
 _WIDE_LOG_RATIO = np.log(1e4)
 _WIDEST_LOG_RATIO = np.log(1e50)
 
 
 def forest(
-    result: Result, features: Any = None, *, top: int = 15, per_sd: bool = True, ax: Axes | None = None
+    result: Analysis, features: Any = None, *, top: int = 15, per_sd: bool = True, ax: Axes | None = None
 ) -> Axes:
     """Estimates and intervals, as odds, rate or hazard ratios where the family has them.
 
@@ -31,7 +29,7 @@ def forest(
 
     Parameters
     ----------
-    result : Result
+    result : Analysis
     features : list, optional
         The features to show, in this order. By default the `top` most significant.
     per_sd : bool
@@ -46,7 +44,7 @@ def forest(
 
 
 def comparison(
-    compared: Comparison, features: Any = None, *, top: int = 8, per_sd: bool = True, ax: Axes | None = None
+    compared: Any, features: Any = None, *, top: int = 8, per_sd: bool = True, ax: Axes | None = None
 ) -> Axes:
     """The forest plot of `hd.compare`: each method's interval for the same features. See `forest`."""
     if not hasattr(compared, "results"):
@@ -62,18 +60,20 @@ def comparison(
     return ax
 
 
-def _chosen(result: Result, ranking: pd.Index, features: Any, top: int) -> np.ndarray:
+def _chosen(result: Analysis, ranking: pd.Index, features: Any, top: int) -> np.ndarray:
     check_count("top", top)
-    design = result.problem.design
+    design = result.study.features
     names = ranking[:top] if features is None else design.names[design.locate(features)]
     rows = result.table.index.get_indexer(names)
-    for name in names[rows < 0]:
-        raise InputError(f"{name} was not tested. Add it to the fit's features, or leave it out of the plot.")
+    if len(untested := names[rows < 0]):
+        raise InputError(
+            f"{untested[0]} was not tested. Add it to the fit's features, or leave it out of the plot."
+        )
     return np.asarray(rows)
 
 
-def _draw(ax: Axes, result: Result, tables: dict[str, pd.DataFrame], per_sd: bool) -> None:
-    ratio = RATIO_NAMES.get(result.family)
+def _draw(ax: Axes, result: Analysis, tables: dict[str, pd.DataFrame], per_sd: bool) -> None:
+    ratio = result.study.family.ratio
     shown = np.exp if ratio else np.asarray
     values = np.concatenate([table[["estimate", "ci_low", "ci_high"]] for table in tables.values()])
     # Near separation an interval can span dozens of decades, which would squeeze all the others.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import check_count
-from ..results.result import Result
+from ..results.analysis import Analysis
 from . import style
 from .rows import check_result
 from .style import AS_TEXT, BLUE, INK, NAME_POINTS, RED, short
@@ -20,7 +20,7 @@ _UNADJUSTED = "not adjusted for"
 _MARKERS = "osD^v"
 
 
-def neighbourhood(result: Result, feature: Any, *, top: int = 16, ax: Axes | None = None) -> Axes:
+def neighbourhood(result: Analysis, feature: Any, *, top: int = 16, ax: Axes | None = None) -> Axes:
     """A feature, those that its test was adjusted for, and its closest other correlates.
 
     The `top` most correlated are shown, with their correlations. A line is thicker for a stronger

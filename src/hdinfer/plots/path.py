@@ -36,8 +36,8 @@ def penalty_path(
     if path is None or selection.penalty is None:
         raise InputError('This plot needs a penalty path, such as that of hd.select(method="lasso").')
     if per_sd:
-        design = selection.problem.design
-        path = path * design.feature_scale[design.names.get_indexer(path.columns)]
+        features = selection.study.features
+        path = path * features.feature_scale[features.locate(path.columns)]
     penalties, values = path.index.to_numpy(), path.to_numpy()
     chosen = np.abs(values[np.argmin(np.abs(penalties - selection.penalty))])
     named = np.argsort(-chosen, kind="stable")[: min(labels, np.count_nonzero(chosen))]

@@ -6,41 +6,41 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..results.result import Result
+from ..results.analysis import Analysis
 
 ALPHA = 0.05
 
 
 def check_result(result: Any) -> None:
-    if not isinstance(result, Result):
+    if not isinstance(result, Analysis):
         raise InputError(f"This plot needs the result of hd.mnr or the like, not a {type(result).__name__}.")
 
 
-def effects(result: Result, per_sd: bool) -> pd.DataFrame:
+def effects(result: Analysis, per_sd: bool) -> pd.DataFrame:
     """The table, with estimates and intervals per standard deviation of each feature if asked."""
     check_result(result)
     table = result.table.copy()
     if per_sd:
-        scale = result.problem.design.feature_scale[result.problem.requested]
+        scale = result.study.features.feature_scale[result.requested]
         for column in ("estimate", "ci_low", "ci_high"):
             table[column] *= scale
     return table
 
 
-def effect_label(result: Result, per_sd: bool, ratio: str | None = None) -> str:
+def effect_label(result: Analysis, per_sd: bool, ratio: str | None = None) -> str:
     return f"{(ratio or 'effect').capitalize()} per {'SD' if per_sd else 'unit'} of the feature"
 
 
-def test_count(result: Result) -> int:
+def test_count(result: Analysis) -> int:
     return result.tests or max(int(result.table["p_holm"].count()), 1)
 
 
-def has_raw_p_values(result: Result) -> bool:
+def has_raw_p_values(result: Analysis) -> bool:
     """False for a method whose p-values come already adjusted."""
     return bool(result.table["p_value"].count())
 
 
-def signal_sets(result: Result) -> list[tuple[int, np.ndarray, float]]:
+def signal_sets(result: Analysis) -> list[tuple[int, np.ndarray, float]]:
     """Each signal of several features: its best member's row, every member's row, and its p-value."""
     table, sets = result.table, []
     for features, p_adjusted in result.signals(ALPHA).itertuples(index=False):

@@ -64,7 +64,7 @@ def _check_clusters_can_mend(named: str, codes: Ints, outcome: Outcome) -> None:
     sizes = np.bincount(codes)
     if len(sizes) < _MIN_CLUSTERS:
         raise repeats_error(named, f"That leaves only {len(sizes)} independent samples.")
-    if outcome.family != "gaussian":
+    if not outcome.family.linear:
         return
     # The linear model learns the noise from differences within clusters too, and copies have none.
     surplus = len(codes) - len(sizes)

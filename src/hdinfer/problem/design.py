@@ -1,9 +1,7 @@
 """The standardised features: everything that depends on X alone."""
 
-from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +10,8 @@ from ..core.arrays import Floats, Ints
 from ..core.blocks import cached_spans
 from ..core.jit import kernel
 from ..core.linalg import dot, set_scaled
-from ..errors import InputError, listing, nearest
+from ..errors import InputError, listing
+from .features import FeatureMap
 from .matrix import Matrix
 from .repeats import find_repeats
 from .sample_order import order_samples
@@ -24,21 +23,14 @@ _COPY_DISTANCE = 1e-12  # mean squared difference between standardised columns
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Design(FeatureMap):
     """The usable features, centred, with mean square 1.
 
-    A *feature* is a column of the input and a *column* is a row of `columns`. Constant features have
-    no column, and copies of one another share one. Columns and samples stand in an order that depends
-    on their values alone, so no method can depend on the order of the input.
+    Columns and samples stand in an order that depends on their values alone, so no method can depend on the
+    order of the input.
     """
 
-    columns: Floats  # (p, n)
-    names: pd.Index  # of every feature, in input order
-    feature_of: Ints  # each column's first feature
-    column_of: Ints  # each feature's column, or -1
-    feature_scale: Floats  # each feature's standard deviation in the input's units
-    sign: Floats  # -1 for a feature that is minus its column, else 1
-    set_aside: dict[int, str]  # why a feature has no column of its own
+    columns: Floats  # (p, n): one row for each column
     rows: Ints  # each sample's row in the input
 
     @property
@@ -49,43 +41,10 @@ class Design:
     def p(self) -> int:
         return len(self.columns)
 
-    @property
-    def scale(self) -> Floats:
-        return self.feature_scale[self.feature_of]
-
     @cached_property
     def repeats(self) -> Ints | None:
         """A code per sample that the entries of one sample share, if any was entered more than once."""
         return find_repeats(self.columns)
-
-    def name(self, column: int) -> Hashable:
-        name: Hashable = self.names[self.feature_of[column]]
-        return name.item() if isinstance(name, np.generic) else name
-
-    def features_in(self, columns: Ints) -> Ints:
-        """The input positions of the features that these columns stand for, copies included."""
-        return np.flatnonzero(np.isin(self.column_of, columns))
-
-    def locate(self, features: Any) -> Ints:
-        """The input positions of features given by name, or by a boolean mask, which may carry names."""
-        if isinstance(features, pd.Series) and pd.api.types.is_bool_dtype(features):
-            unlabelled = features.index.equals(pd.RangeIndex(len(self.names)))
-            if not unlabelled or features.index.isin(self.names.to_flat_index()).all():
-                return np.sort(self.locate(features[features].index))
-        single = isinstance(features, str) or not isinstance(features, Iterable)
-        wanted = pd.Index([features] if single else list(features), tupleize_cols=False)
-        if wanted.dtype == bool and len(wanted) == len(self.names):
-            return np.flatnonzero(wanted)
-        positions = self.names.get_indexer(wanted).astype(np.int64)
-        if (positions < 0).any():
-            unknown = wanted[positions < 0].tolist()[0]
-            raise InputError(f"X has no feature named {unknown!r}. {nearest(unknown, self.names)}")
-        return positions
-
-    def columns_for(self, positions: Ints) -> Ints:
-        """The distinct columns of the features at these input positions, sorted."""
-        columns = np.unique(self.column_of[positions])
-        return columns[columns >= 0]
 
 
 def standardise(matrix: Matrix, rows: Ints, memory: int | str | None = None) -> Design:
@@ -120,7 +79,7 @@ def standardise(matrix: Matrix, rows: Ints, memory: int | str | None = None) -> 
     set_aside = {int(j): _REASONS[state[j]] for j in np.flatnonzero(state != _VARIES)}
     set_aside |= _name_copies(original, matrix.features)
     kept = columns[: len(feature_of)]
-    return Design(kept, matrix.features, feature_of, column_of, scale, sign, set_aside, rows[sample_order])
+    return Design(matrix.features, feature_of, column_of, scale, sign, set_aside, kept, rows[sample_order])
 
 
 def _name_copies(original: Ints, names: pd.Index) -> dict[int, str]:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats
-from ..core.families import FAMILIES, Family
 from ..errors import InputError, check_choice, listing, nearest
+from ..families import BINOMIAL, COX, FAMILIES, GAUSSIAN, Family
 from .spelling import spelt
 
 # Where two levels are words, these tell which is the event. Otherwise it is the later in sort order.
@@ -23,13 +23,13 @@ _REFERENCE_WORDS = {
 
 def choose_family(family: str | None, y: np.ndarray, paired: bool) -> Family:
     if family is None:
-        return "cox" if paired else "binomial" if len(pd.unique(y)) == 2 else "gaussian"
+        return COX if paired else BINOMIAL if len(pd.unique(y)) == 2 else GAUSSIAN
     check_choice("family", family, FAMILIES)
-    if paired and family != "cox":
+    if paired and not FAMILIES[family].survival:
         raise InputError(f"A (time, event) outcome needs the cox family, not {family}. Leave family out.")
-    if family == "cox" and not paired:
-        raise InputError("The cox family needs times and event flags. Pass y=(time, event).")
-    return FAMILIES[FAMILIES.index(family)]
+    if FAMILIES[family].survival and not paired:
+        raise InputError(f"The {family} family needs times and event flags. Pass y=(time, event).")
+    return FAMILIES[family]
 
 
 def as_numbers(values: np.ndarray, what: str, samples: pd.Index) -> Floats:

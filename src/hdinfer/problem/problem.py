@@ -1,5 +1,6 @@
 """The checked, aligned and standardised inputs of one analysis."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats, Ints
-from ..core.families import Family, Outcome
+from ..core.families import Outcome
 from ..errors import InputError, listing
+from ..families import FAMILIES, Family, FamilyName
 from .clusters import code_clusters, repeats_error
 from .covariates import Covariates, code_covariates, root_mean_square
 from .design import Design, standardise
@@ -28,6 +30,7 @@ class Problem:
     design: Design
     outcome: Outcome
     outcome_scale: float
+    outcome_name: Hashable
     covariates: Covariates
     clusters: Ints | None  # 0, 1, 2, ... per sample
     requested: Ints  # the input positions of the features to report
@@ -52,12 +55,12 @@ class Problem:
     @cached_property
     def nuisance(self) -> Floats:
         """What every model holds unpenalised: the intercept (except for Cox), then the covariates."""
-        return np.vstack([np.ones((int(self.family != "cox"), self.design.n)), self.covariates.columns])
+        return np.vstack([np.ones((int(not self.family.survival), self.design.n)), self.covariates.columns])
 
     @property
     def independent_size(self) -> int:
         """The count that limits a model's size. Only the linear model can use variation within clusters."""
-        if self.clusters is None or self.family == "gaussian":
+        if self.clusters is None or self.family.linear:
             return self.outcome.effective_size
         return min(self.outcome.effective_size, int(self.clusters.max()) + 1)
 
@@ -67,18 +70,19 @@ class Problem:
         return self.outcome_scale / self.design.scale
 
 
-def build_design(X: Any) -> Design:
+def build_design(X: Any, memory: int | str | None = None) -> Design:
     """The design of an analysis that has no outcome."""
     matrix = as_matrix(X)
     _check_sample_count(len(matrix.samples), [])
-    return standardise(matrix, np.arange(len(matrix.samples)))
+    return standardise(matrix, np.arange(len(matrix.samples)), memory)
 
 
 def build_problem(
     X: Any,
     y: Any,
+    designs: dict[bytes, Design] | None = None,
     *,
-    family: str | None = None,
+    family: FamilyName | None = None,
     event_level: Any = None,
     covariates: Any = None,
     clusters: Any = None,
@@ -86,9 +90,8 @@ def build_problem(
     offset: Any = None,
     features: Any = None,
     memory: int | str | None = None,
-    designs: dict[bytes, Design] | None = None,
 ) -> Problem:
-    """Check the inputs that all methods share. Outcomes of one X share designs through `designs`."""
+    """The keywords are every method's data options. Outcomes of one X share their `designs`."""
     samples = Samples(as_matrix(X))
     time, response = _outcome_parts(y, samples)
     covariate_table = {} if covariates is None else samples.table(covariates, "covariates")
@@ -98,12 +101,9 @@ def build_problem(
     )
     _check_sample_count(len(samples.rows), samples.notes)
     chosen = choose_family(family, response[samples.rows], time is not None)
-    for option, value, families in (
-        ("strata", strata, ("cox",)),
-        ("offset", offset, ("poisson",)),
-        ("event_level", event_level, ("binomial", "cox")),
-    ):
-        if value is not None and chosen not in families:
+    for option, value in (("strata", strata), ("offset", offset), ("event_level", event_level)):
+        if value is not None and option not in chosen.options:
+            families = [other.name for other in FAMILIES.values() if option in other.options]
             raise InputError(
                 f"{option} applies to the {' or '.join(families)} family, and this outcome is {chosen}. "
                 f"Set the family, or leave {option} out."
@@ -134,7 +134,8 @@ def build_problem(
         raise InputError("features is empty. Name at least one feature, or leave it out to test them all.")
     groups, repeats = code_clusters(clusters, design, samples.matrix, outcome, notes)
     notes += samples.notes + coded.notes
-    return Problem(design, outcome, outcome_scale, coded, groups, requested, notes, repeats)
+    name = getattr(y, "name", None) or "y"
+    return Problem(design, outcome, outcome_scale, name, coded, groups, requested, notes, repeats)
 
 
 def _outcome_parts(y: Any, samples: Samples) -> tuple[np.ndarray | None, np.ndarray]:
@@ -153,18 +154,18 @@ def _outcome_parts(y: Any, samples: Samples) -> tuple[np.ndarray | None, np.ndar
 def _code_response(
     response: np.ndarray, family: Family, event_level: Any, ids: pd.Index, notes: list[str]
 ) -> tuple[Floats, float]:
-    if family != "cox" and (response == response[0]).all():
+    if not family.survival and (response == response[0]).all():
         raise InputError(f"y is constant: every sample has {response[0]}. Choose an outcome that varies.")
-    if family in ("binomial", "cox"):
+    if family.has_events:
         flags, note = (
             code_events(response, event_level)
-            if family == "cox"
+            if family.survival
             else code_classes(response, "y", event_level)
         )
         notes.append(note)
         return flags, 1.0
     numbers = as_numbers(response, "y", ids)
-    if family == "poisson":
+    if family.counts:
         check_counts(numbers, ids)
         return numbers, 1.0
     centred = numbers - numbers.mean()
@@ -187,18 +188,17 @@ def _check_sample_count(n: int, notes: list[str]) -> None:
 def _check_room(outcome: Outcome, covariates: Covariates) -> None:
     needed = len(covariates.names) + _SPARE_SAMPLES
     if outcome.effective_size < needed:
-        counted = {"cox": "events", "binomial": "samples in the rarer class", "poisson": "nonzero counts"}
         have = outcome.effective_size
-        if outcome.family in ("binomial", "poisson") and have < len(outcome.y):
+        if (outcome.family.binary or outcome.family.counts) and have < len(outcome.y):
             have, needed = have // 2, -(-needed // 2)
         raise InputError(
-            f"There are too few {counted.get(outcome.family, 'samples')}: {have}, where a model with "
+            f"There are too few {outcome.family.sized_by}: {have}, where a model with "
             f"{len(covariates.names)} covariate terms needs {needed}. Add samples or use fewer covariates."
         )
 
 
 def _check_outcome_is_absent(outcome: Outcome, design: Design, covariates: Covariates) -> None:
-    for values in (outcome.y, outcome.time) if outcome.family == "cox" else (outcome.y,):
+    for values in (outcome.y, outcome.time) if outcome.family.survival else (outcome.y,):
         if np.ptp(values) == 0:
             continue
         centred = values - values.mean()

@@ -6,7 +6,7 @@ from string import Template
 
 from ..errors import import_extra
 from ..files.atomic import FilePath, atomic_write
-from ..results.result import Result
+from ..results.analysis import Analysis
 from . import sections
 from .figures import figures
 from .methods import methods_paragraph, references
@@ -15,7 +15,7 @@ from .table import table_data
 __all__ = ["methods_paragraph", "write_report"]
 
 
-def write_report(result: Result, path: FilePath) -> None:
+def write_report(result: Analysis, path: FilePath) -> None:
     """Write the report. An existing file is replaced only once the new one is whole."""
     import_extra("matplotlib", "plot")
     with atomic_write(path) as draft:

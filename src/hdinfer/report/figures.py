@@ -12,7 +12,7 @@ from typing import Any
 from .. import plots
 from ..plots.rows import has_raw_p_values
 from ..plots.style import SIZE
-from ..results.result import Result
+from ..results.analysis import Analysis
 
 _WIDE = (2 * SIZE[0], 3.1)
 # Text stays text, so that it can be edited; a fixed salt makes the same result give the same file.
@@ -24,7 +24,7 @@ _SETTINGS: Any = {
 _settings_lock = threading.Lock()  # matplotlib's settings are global
 
 
-def figures(result: Result) -> str:
+def figures(result: Analysis) -> str:
     chosen: list[tuple[Callable[..., Any], tuple[float, float], str]] = [
         (
             plots.manhattan,

@@ -13,31 +13,29 @@ import pandas as pd
 from ..errors import listing
 from ..plots.rows import ALPHA
 from ..problem import Problem
-from ..results.result import Result
-from ..results.summary import formatted
+from ..results.analysis import Analysis
+from ..results.display import formatted
 from .methods import own_version
 
 _MOST_SIGNALS = 200
 _MOST_EXPLAINED = 20
 _MOST_NAMES = 200
-_MODELS = {"gaussian": "linear", "binomial": "logistic", "poisson": "Poisson", "cox": "Cox"}
 
 
-def title(result: Result) -> str:
-    return f"{result.method}: {_MODELS[result.family]} regression"
+def title(result: Analysis) -> str:
+    return f"{result.method}: {result.study.family.regression} regression"
 
 
-def facts(result: Result) -> str:
-    table, problem = result.table, result.problem
-    counts = {"Samples": problem.design.n}
-    if result.family in ("binomial", "cox"):
-        counts["Events"] = int(problem.outcome.y.sum())
+def facts(result: Analysis) -> str:
+    table, counts = result.table, {"Samples": result.study.samples}
+    if result.study.events is not None:
+        counts["Events"] = result.study.events
     counts |= {"Features": len(table), "Tested": table["p_holm"].count(), "Signals": len(result.signals())}
     counts["At 5% FDR"] = (table["q_value"] <= ALPHA).sum()
     return _definitions({name: f"{count:,}" for name, count in counts.items()})
 
 
-def signals(result: Result) -> str:
+def signals(result: Analysis) -> str:
     found = result.signals()
     if found.empty:
         return _paragraph(
@@ -46,7 +44,9 @@ def signals(result: Result) -> str:
         )
     shown = found.head(_MOST_SIGNALS)
     singles = [features[0] for features in shown["features"] if len(features) == 1]
-    effects = formatted(result.table.loc[singles].drop(columns=["p_holm", "q_value"]), result).iloc[:, 1:]
+    effects = formatted(
+        result.table.loc[singles].drop(columns=["p_holm", "q_value"]), result.study.family, result.level
+    ).iloc[:, 1:]
     effects = effects if singles else pd.DataFrame(columns=["size"])
     cells = effects.itertuples(index=False)
     rows = []
@@ -71,7 +71,7 @@ def signals(result: Result) -> str:
     return _paragraph(lead) + _table(["features", "adjusted p", *effects.columns], rows)
 
 
-def explanations(result: Result) -> str:
+def explanations(result: Analysis) -> str:
     """The signals, then the features that pass the false discovery rate."""
     hits = list(result.signals()["features"])
     inside = {name for features in hits for name in features}
@@ -95,19 +95,19 @@ def explanations(result: Result) -> str:
     return "\n".join(parts)
 
 
-def _one_feature(result: Result, feature: Any) -> str:
+def _one_feature(result: Analysis, feature: Any) -> str:
     explanation = result.explain(feature)
     lines = {}
-    if covariates := result.problem.covariates.names:
+    if covariates := result.study.covariates:
         lines["Covariates"] = listing(covariates, _MOST_NAMES)
     for role, group in explanation.adjusted_for.groupby("role", sort=False):
         lines[f"Adjusted for ({role})"] = _correlations(group["correlation"])
     if len(explanation.correlates):
         lines["Closest correlates"] = _correlations(explanation.correlates)
-    return _frame(formatted(explanation.effects, result)) + _definitions(lines)
+    return _frame(formatted(explanation.effects, result.study.family, result.level)) + _definitions(lines)
 
 
-def _one_set(result: Result, features: tuple[Any, ...]) -> str:
+def _one_set(result: Analysis, features: tuple[Any, ...]) -> str:
     design = result.problem.design
     columns = design.columns[design.columns_for(design.locate(list(features)))[:_MOST_NAMES]]
     strengths = np.abs(columns @ columns.T / design.n)[np.triu_indices(len(columns), 1)]
@@ -121,7 +121,9 @@ def _one_set(result: Result, features: tuple[Any, ...]) -> str:
         members = result.ranked().loc[lambda table: table.index.isin(features) & (table["status"] == "ok")]
         if len(members):
             words += " The leading members, each given all the others:"
-            leaders = formatted(members.head(10).drop(columns=["p_holm", "q_value"]), result)
+            leaders = formatted(
+                members.head(10).drop(columns=["p_holm", "q_value"]), result.study.family, result.level
+            )
             return (
                 _paragraph(words)
                 + _frame(leaders)
@@ -130,20 +132,18 @@ def _one_set(result: Result, features: tuple[Any, ...]) -> str:
     return _paragraph(words) + _definitions({"Members": listing(features, _MOST_NAMES)})
 
 
-def left_out(result: Result) -> str:
-    table, design = result.table, result.problem.design
-    status = table["status"][table["status"] != "ok"].str.replace(
-        r"(?s)^copy of .*", "copy of another", regex=True
-    )
-    lines = list(result.notes)
-    if len(table) < len(design.names):
-        lines.append(f"Only {len(table):,} of the {len(design.names):,} features were asked for.")
-    for reason, group in status.groupby(status, sort=False):
-        lines.append(f"No p-value for {len(group):,} of the features ({reason}): {listing(group.index, 12)}.")
-    return bullets(lines if len(status) else [*lines, "Every feature in the table has a p-value."])
+def left_out(result: Analysis) -> str:
+    lines, asked, total = list(result.notes), len(result.table), len(result.study.features.names)
+    if asked < total:
+        lines.append(f"Only {asked:,} of the {total:,} features were asked for.")
+    untested = [
+        f"No p-value for {len(names):,} of the features ({reason}): {listing(names, 12)}."
+        for reason, names in result.untested().items()
+    ]
+    return bullets(lines + (untested or ["Every feature in the table has a p-value."]))
 
 
-def provenance(result: Result) -> str:
+def provenance(result: Analysis) -> str:
     options = {"family": result.family, "level": result.level, **result.options}
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "pandas"))
     entries = {

@@ -2,12 +2,12 @@
 
 import json
 
-from ..results.result import Result
+from ..results.analysis import Analysis
 
 MOST_ROWS = 100_000  # about 8 MB
 
 
-def table_data(result: Result) -> str:
+def table_data(result: Analysis) -> str:
     table = result.ranked().head(MOST_ROWS)
     numbers = table.drop(columns="status")
     data = {

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from ..results.result import Result
+from ..results.analysis import Analysis
 
-SPLITTING = "Multi sample splitting"
 _MNR = "Markov neighborhood regression (Liang, Xue and Jia 2020)"
 _GRAPHS = {
     "greedy": "found by forward selection on partial correlations",
@@ -45,21 +44,28 @@ _NODEWISE = {
     "javanmard-montanari": "scores of least variance under a bias bound (Javanmard and Montanari 2014)",
     0: "least-squares regressions of each feature on the others",
 }
+_STEPS = {
+    "random intercept": "Each cluster had a random intercept.",
+    "whitened": "Many small effects outside that set were a random effect, for which the data were whitened.",
+    "inflated": "Many small effects outside that set were a random effect, which raised the standard errors.",
+    "components": "The leading principal components of the features entered every fit.",
+    "widened": "Intervals were widened for the uncertainty in the selected set and in omitted effects.",
+}
 _LARGER = "the larger of the model-based and the sandwich estimate"
 
 
-def describe(result: Result) -> Iterator[str]:
-    return _WORDINGS.get(result.method, _plain)(result)
+def describe(result: Analysis) -> Iterator[str]:
+    return _WORDINGS.get(result.done.method, _plain)(result)
 
 
-def _plain(result: Result) -> Iterator[str]:
+def _plain(result: Analysis) -> Iterator[str]:
     settings = ", ".join(f"{name} = {value}" for name, value in result.options.items())
     yield f"The method was {result.method}, with {settings or 'its default settings'}."
 
 
-def _mnr(result: Result) -> Iterator[str]:
+def _mnr(result: Analysis) -> Iterator[str]:
     graph, selector = result.options["graph"], result.options["selector"]
-    if selector == "stepwise" and result.family == "gaussian":
+    if selector == "stepwise" and result.study.family.linear:
         selector = "stepwise, linear"
     yield (
         f"We used {_MNR}, which tests each feature in a small regression on that feature, its neighbours "
@@ -69,20 +75,11 @@ def _mnr(result: Result) -> Iterator[str]:
         f"Neighbours were {_GRAPHS.get(graph, f'found by the {graph} method')}, and the set was selected by "
         f"{_SELECTORS.get(selector, 'the ' + selector.replace('_', ' ') + ' method')}."
     )
-    if result.options["remainder"]:
-        yield "Many small effects outside that set were treated as a random effect, " + (
-            "for which the data were whitened."
-            if result.family == "gaussian"
-            else "whose main directions entered every fit, while the rest widened the intervals."
-        )
-    if result.options["selector"] == "stepwise" and result.options["errors"] == "robust":
-        yield "Intervals were widened for the uncertainty in the selected set."
-    if result.family == "gaussian" and result.problem.clusters is not None:
-        yield "Each cluster had a random intercept."
+    yield from (words for step, words in _STEPS.items() if step in result.done.steps)
     yield from _subset_errors(result)
 
 
-def _screening(result: Result) -> Iterator[str]:
+def _screening(result: Analysis) -> Iterator[str]:
     yield (
         f"We used the screening form of {_MNR}, which adjusts each feature for its "
         f"{result.options['size']} closest correlates and for the {result.options['selection_size']} "
@@ -93,33 +90,34 @@ def _screening(result: Result) -> Iterator[str]:
     yield from _subset_errors(result)
 
 
-def _subset_errors(result: Result) -> Iterator[str]:
-    clusters, robust = result.problem.clusters, result.options["errors"] == "robust"
-    if robust and result.family != "gaussian":
+def _subset_errors(result: Analysis) -> Iterator[str]:
+    errors = result.done.errors
+    assert errors is not None
+    if errors.prior:
         yield "Each standardised coefficient had a wide normal prior, which keeps estimates finite."
-    if robust and result.family == "binomial":
+    if errors.firth:
         yield "Logistic fits used Firth's penalty (Firth 1993), with likelihood-ratio tests and intervals."
-    if robust:
+    if errors.robust:
         yield "Each small p-value was raised to that of a saddlepoint permutation test, if that was larger."
-    if robust and result.family == "cox":
+    if errors.shrunk:
         yield "The Cox estimates were shrunk for their small-sample bias."
-    if clusters is not None:
+    if errors.clustered:
         yield (
-            f"The samples formed {clusters.max() + 1:,} clusters, and each standard error was the larger of "
-            "the model-based and the cluster-robust estimate, with a small-sample correction."
+            f"The samples formed {result.study.clusters:,} clusters, and each standard error was the larger "
+            "of the model-based and the cluster-robust estimate, with a small-sample correction."
         )
-    elif not robust:
-        yield f"Errors were model-based, with {'t' if result.family == 'gaussian' else 'Wald'} tests."
-    elif result.family != "binomial":
-        spread = ", allowing for overdispersion" * (result.family == "poisson")
+    elif errors.sandwich:
+        spread = ", allowing for overdispersion" if errors.family.counts else ""
         yield f"Each standard error was {_LARGER}{spread}."
+    elif not errors.robust:
+        yield f"Errors were model-based, with {'t' if errors.student else 'Wald'} tests."
 
 
 def _lasso(tuning: str | float) -> str:
     return _LASSOS.get(str(tuning), f"a lasso with the penalty {tuning} on standardised data")
 
 
-def _corrections(result: Result) -> Iterator[str]:
+def _corrections(result: Analysis) -> Iterator[str]:
     options = result.options
     if options["df_adjustment"]:
         yield "The correction was adjusted for the lasso's degrees of freedom (Bellec and Zhang 2022)."
@@ -129,7 +127,7 @@ def _corrections(result: Result) -> Iterator[str]:
     yield f"Each standard error was {kinds[options['errors']]}."
 
 
-def _desparsified(result: Result) -> Iterator[str]:
+def _desparsified(result: Analysis) -> Iterator[str]:
     options = result.options
     nodewise = _NODEWISE.get(options["nodewise"], f"nodewise lassos with the penalty {options['nodewise']}")
     yield (
@@ -146,7 +144,7 @@ def _desparsified(result: Result) -> Iterator[str]:
         yield "The intervals hold for all the tested features together."
 
 
-def _ridge(result: Result) -> Iterator[str]:
+def _ridge(result: Analysis) -> Iterator[str]:
     options = result.options
     scaled = ", scaled with the noise level" * (options["bias"] == "scaled")
     yield (
@@ -156,7 +154,7 @@ def _ridge(result: Result) -> Iterator[str]:
     yield from _corrections(result)
 
 
-def _splitting(result: Result) -> Iterator[str]:
+def _splitting(result: Analysis) -> Iterator[str]:
     options = result.options
     rule = f"at their {options['quantile']:g} quantile" if "quantile" in options else "over their quantiles"
     yield (
@@ -170,7 +168,7 @@ def _splitting(result: Result) -> Iterator[str]:
     yield from _subset_errors(result)
 
 
-def _bootstrap(result: Result) -> Iterator[str]:
+def _bootstrap(result: Analysis) -> Iterator[str]:
     options = result.options
     draws, penalty = f"{options['draws']:,} draws of the {options['bootstrap']} bootstrap", options["penalty"]
     if options["estimator"] == "lasso":
@@ -184,13 +182,12 @@ def _bootstrap(result: Result) -> Iterator[str]:
     yield "The estimates are penalised, and so biased towards zero."
 
 
-_WORDINGS: dict[str, Callable[[Result], Iterator[str]]] = {
-    "MNR": _mnr,
-    "Screening MNR": _screening,
-    "Causal MNR": _screening,
-    "Desparsified lasso": _desparsified,
-    "Ridge projection": _ridge,
-    SPLITTING: _splitting,
-    "Bootstrapped lasso": _bootstrap,
-    "Bootstrapped ridge": _bootstrap,
+_WORDINGS: dict[str, Callable[[Analysis], Iterator[str]]] = {
+    "mnr": _mnr,
+    "screening_mnr": _screening,
+    "causal": _screening,
+    "desparsified_lasso": _desparsified,
+    "ridge_projection": _ridge,
+    "multi_split": _splitting,
+    "bootstrap_lasso": _bootstrap,
 }

@@ -8,15 +8,11 @@ from scipy import special
 
 from ..core.arrays import Floats, Ints
 from ..core.subset import SingleFits
+from .scores import far_tail, log_of
 
-NUMBERS = [
-    "estimate",
-    "std_error",
-    "statistic",
-    "p_value",
-    "ci_low",
-    "ci_high",
-]  # in the order of every table
+_UNDERFLOW = 1e-300
+# In the order of every table
+NUMBERS = ["estimate", "std_error", "statistic", "p_value", "ci_low", "ci_high"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +26,7 @@ class Estimates:
     ci_low: Floats
     ci_high: Floats
     status: np.ndarray  # of str objects
+    df: Floats  # of the statistic's t law; infinite for a normal one
 
     @classmethod
     def wald(
@@ -46,7 +43,16 @@ class Estimates:
         reach = critical_value(level, df) * std_error
         status = np.full(len(estimate), "ok", object) if status is None else status
         p_value = two_sided(statistic, df)
-        return cls(estimate, std_error, statistic, p_value, estimate - reach, estimate + reach, status)
+        return cls(
+            estimate,
+            std_error,
+            statistic,
+            p_value,
+            estimate - reach,
+            estimate + reach,
+            status,
+            df + np.zeros(len(estimate)),
+        )
 
     @classmethod
     def of(cls, fits: SingleFits, level: float) -> Self:
@@ -55,7 +61,16 @@ class Estimates:
             plain = cls.wald(fits.estimate, fits.std_error, level, fits.df, fits.status)
         else:
             root, low, high = fits.profile
-            plain = cls(fits.estimate, fits.std_error, root, two_sided(root), low, high, fits.status)
+            plain = cls(
+                fits.estimate,
+                fits.std_error,
+                root,
+                two_sided(root),
+                low,
+                high,
+                fits.status,
+                np.full(len(root), np.inf),
+            )
         return plain._no_surer_than(fits.permutation_p, level)
 
     def _no_surer_than(self, p_value: Floats, level: float) -> Self:
@@ -81,6 +96,12 @@ class Estimates:
         low = np.where(self.ci_low < 0, low, np.fmax(low, self.ci_low / 2))
         high = np.where(self.ci_high > 0, high, np.fmin(high, self.ci_high / 2))
         return replace(self, ci_low=np.fmin(self.ci_low, low), ci_high=np.fmax(self.ci_high, high))
+
+    def log_p(self) -> Floats:
+        """Taken from the statistics where the p-values underflow."""
+        log_p, lost = log_of(self.p_value), (self.p_value < _UNDERFLOW) & np.isfinite(self.statistic)
+        log_p[lost] = np.fmin(far_tail(abs(self.statistic[lost]), self.df[lost]), np.log(_UNDERFLOW))
+        return log_p
 
     def take(self, rows: Ints) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))

@@ -1,10 +1,8 @@
 """Why a feature got the result that it did."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,17 +10,16 @@ import pandas as pd
 from ..core.arrays import Lists
 from ..core.subset import SubsetModel
 from ..errors import InputError
+from ..problem import Problem
+from .display import Block, Displayed, Summary, formatted
 from .estimates import NUMBERS, Estimates
-from .summary import Part, Summary, formatted
-
-if TYPE_CHECKING:
-    from .result import Result
+from .model import Model
 
 _CORRELATES = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Explanation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Displayed):
     """One feature's result, taken apart.
 
     Attributes
@@ -39,17 +36,14 @@ class Explanation:
     effects: pd.DataFrame
     adjusted_for: pd.DataFrame
     correlates: pd.Series
-    summary: Summary
+    _summary: Summary
 
-    def __repr__(self) -> str:
-        return self.summary
-
-    def _repr_html_(self) -> str:
-        return self.summary._repr_html_()
+    def summary(self) -> Summary:
+        return self._summary
 
 
-def explain(result: Result, feature: Any) -> Explanation:
-    problem, design = result.problem, result.problem.design
+def explain(problem: Problem, model: Model, table: pd.DataFrame, level: float, feature: Any) -> Explanation:
+    design = problem.design
     position = int(design.locate([feature])[0])
     column = int(design.column_of[position])
     if column < 0:
@@ -60,14 +54,14 @@ def explain(result: Result, feature: Any) -> Explanation:
         raise InputError(f"{feature} was not tested. Add it to features, or leave that option out.")
 
     by_column = design.columns @ design.columns[column] / design.n
-    correlation = np.append(by_column, 0.0)[design.column_of] * design.sign * design.sign[position]
+    correlation = design.to_features(by_column, 0.0) * design.sign * design.sign[position]
     others = np.flatnonzero((design.column_of >= 0) & (np.arange(len(correlation)) != position))
     closest = others[np.argsort(-np.abs(correlation[others]), kind="stable")[:_CORRELATES]]
     correlates = pd.Series(
         correlation[closest], design.names[closest].set_names("feature"), name="correlation"
     )
 
-    roles = result.model.adjusters(column)
+    roles = model.adjusters(column)
     adjusters = design.feature_of[np.array(list(roles), np.int64)]
     adjusted_for = pd.DataFrame(
         {"role": list(roles.values()), "correlation": correlation[adjusters]},
@@ -75,21 +69,19 @@ def explain(result: Result, feature: Any) -> Explanation:
     )
 
     alone = SubsetModel(problem.outcome, design.columns, problem.nuisance, clusters=problem.clusters)
-    marginal = Estimates.of(
-        alone.fit_each(np.array([column]), Lists.of([[]]), level=result.level), result.level
-    )
+    marginal = Estimates.of(alone.fit_each(np.array([column]), Lists.of([[]]), level=level), level)
     units = problem.outcome_scale / design.feature_scale[position] * design.sign[position]
     low, high = sorted([marginal.ci_low[0] * units, marginal.ci_high[0] * units])
     statistic = marginal.statistic[0] * np.sign(units)
     first = [marginal.estimate[0] * units, marginal.std_error[0] * abs(units), statistic, marginal.p_value[0]]
-    row = result.table.iloc[np.searchsorted(problem.requested, position)]
+    row = table.iloc[np.searchsorted(problem.requested, position)]
     effects = pd.DataFrame(
         [[*first, low, high], row[NUMBERS].tolist()],
         pd.Index(["marginal", "conditional"], name="effect"),
         NUMBERS,
     )
 
-    parts: list[Part] = [f"Feature {feature}: {row['status']}", formatted(effects, result)]
+    parts: list[Block] = [f"Feature {feature}: {row['status']}", formatted(effects, problem.family, level)]
     if covariates := problem.covariates.names:
         parts.append(f"Both effects are adjusted for {', '.join(covariates)}.")
     if roles:

@@ -10,12 +10,13 @@ import pandas as pd
 from ..core.arrays import Ints
 from ..errors import InputError, nearest
 from ..problem import Problem
+from .display import Displayed, Summary
 from .estimates import NUMBERS
 from .model import Model
 from .table import in_units
 
 
-class Joint:
+class Joint(Displayed):
     """One fit for a set of features.
 
     Attributes
@@ -35,8 +36,7 @@ class Joint:
         self.p_value, self.statistic, self.df = test.p_value, test.statistic, (test.rank, test.df)
         self.level, self.status, self.test = level, test.status, test.name
         self._model, self._names = model, design.names[positions].set_names("feature")
-        is_copy = np.array([position in design.set_aside for position in positions])
-        self._units = np.where(is_copy, np.nan, problem.units[self._columns][self._member])
+        self._units = np.where(design.is_copy[positions], np.nan, problem.units[self._columns][self._member])
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -76,11 +76,11 @@ class Joint:
         fit = self._model.combinations(self._columns, standardised[None] / size, self.level)
         return pd.DataFrame(in_units(fit, size)).iloc[0].rename("contrast")
 
-    def __repr__(self) -> str:
+    def summary(self) -> Summary:
         if self.status != "ok":
-            return f"No joint test: {self.status}."
+            return Summary.of([f"No joint test: {self.status}."])
         name = f"F({self.df[0]}, {self.df[1]:.4g})" if self.test == "F" else self.test
-        return (
-            f"Joint test: {name} = {self.statistic:.4g}, p = {self.p_value:.3g}\n"
-            f"Intervals that hold together at {100 * self.level:g}%:\n{self.table.to_string()}"
+        test = f"Joint test: {name} = {self.statistic:.4g}, p = {self.p_value:.3g}"
+        return Summary.of(
+            [test, f"Intervals that hold together at {100 * self.level:g}%:", self.table.reset_index()]
         )

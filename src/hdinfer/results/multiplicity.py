@@ -9,7 +9,7 @@ import pandas as pd
 from ..core.arrays import Floats
 from ..errors import InputError, check_choice, check_probability
 from .mixture import mixture_q_values, null_share
-from .scores import log_of, log_p_values, scores_of
+from .scores import log_of, scores_of
 
 
 def holm(p_values: Floats, tests: int | None = None) -> Floats:
@@ -88,10 +88,9 @@ def z_scores(source: Any) -> Any:
 
     A result's scores stay finite and in order where its p-values underflow to 0.
     """
-    if not _is_result(source):
-        return _shaped_like(source, scores_of(log_of(_as_p_values(source))), "z_score")
-    table = source.table
-    return _shaped_like(table["p_value"], scores_of(log_p_values(table, source.level)), "z_score")
+    if _is_result(source):
+        return source.z_scores()
+    return _shaped_like(source, scores_of(log_of(_as_p_values(source))), "z_score")
 
 
 def discoveries(result: Any, method: str = "holm", alpha: float = 0.05) -> pd.DataFrame:

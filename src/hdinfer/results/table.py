@@ -21,15 +21,10 @@ def feature_table(
 ) -> pd.DataFrame:
     """One row per requested feature, in input order. See `Result` for the arguments."""
     design, requested = problem.design, problem.requested
-    row_of = np.full(design.p + 1, -1)  # the spare place serves features without a column
-    row_of[columns] = np.arange(len(columns))
-    rows = row_of[design.column_of[requested]]
-    status = np.append(_checked_status(estimates), "not tested")[rows]
-    for position, reason in design.set_aside.items():
-        place = np.searchsorted(requested, position)
-        if place < len(requested) and requested[place] == position:
-            status[place] = reason
-    rows[status != "ok"] = -1
+    row_of, status = np.full(design.p, -1), np.full(design.p, "not tested", object)
+    row_of[columns], status[columns] = np.arange(len(columns)), _checked_status(estimates)
+    status = design.status(status)[requested]
+    rows = np.where(status == "ok", design.to_features(row_of, -1)[requested], -1)
 
     numbers = in_units(estimates, problem.units[columns])
     table = {name: np.append(values, np.nan)[rows] for name, values in numbers.items()}

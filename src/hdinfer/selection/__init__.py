@@ -5,14 +5,13 @@ A selector is `function(problem, runner, seed, *, its options) -> Choice`, with 
 
 from collections.abc import Callable
 from functools import partial
-from inspect import signature
 from typing import Any
 
+from ..calls import keywords, public
 from ..core.arrays import Ints
 from ..core.blocks import Runner
-from ..core.families import Family
-from ..errors import InputError, check_choice, check_count
-from ..problem import Problem, build_problem
+from ..errors import check_choice, check_options
+from ..problem import Problem
 from .bayesian import bayesian_subset
 from .choice import Choice
 from .penalised import lasso, mcp, ridge, scad
@@ -49,18 +48,12 @@ METHODS: dict[str, Callable[..., Choice]] = {
 }
 
 
+@public
 def select(
-    X: Any,
-    y: Any,
+    problem: Problem,
+    runner: Runner,
     *,
     method: str = "scad",
-    family: Family | None = None,
-    event_level: Any = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
     tuning: str | None = None,
     lambdas: Any = None,
     folds: int | None = None,
@@ -71,9 +64,6 @@ def select(
     cutoff: float | None = None,
     draws: int | None = None,
     seed: int = 0,
-    threads: int | None = None,
-    client: Any = None,
-    progress: bool | None = None,
 ) -> Selection:
     """Select a small set of features that explains the outcome.
 
@@ -84,8 +74,6 @@ def select(
     method : str
         "scad", "mcp", "lasso", "elastic_net", "ridge", "scaled_lasso", "sis", "isis", "stepwise",
         "reciprocal_lasso", "bayesian_subset", "split_and_merge" or "stability".
-    clusters, features
-        Refused: selection takes the samples as independent and weighs every feature.
     tuning : str, optional
         How lambda is chosen: "ebic" (the default, but for ridge), "bic", "cv" or "cv-1se". The scaled
         lasso takes "ebic", "universal" or "quantile". With "sis", "none" keeps all that it screens in.
@@ -119,31 +107,17 @@ def select(
         For bad input, and for an option that the method does not take.
     """
     check_choice("method", method, METHODS)
-    check_count("seed", seed, 0)
-    if clusters is not None:
-        raise InputError("Selection takes the samples as independent. For clusters, use hd.mnr.")
-    if features is not None:
-        raise InputError("Selection weighs every feature. To choose among some, pass only those in X.")
     options = {"tuning": tuning, "lambdas": lambdas, "folds": folds, "mixing": mixing, "gamma": gamma}
     options |= {"screen": screen, "size": size, "cutoff": cutoff, "draws": draws}
     given = {name: value for name, value in options.items() if value is not None}
-    taken = [name for name in options if name in signature(METHODS[method]).parameters]
-    if refused := [name for name in given if name not in taken]:
-        remedy = f"Its options are {', '.join(taken)}." if taken else "It has no options."
-        raise InputError(f"The method {method!r} does not take {refused[0]}. {remedy}")
-    with Runner(threads, client, progress).session() as runner:
-        problem = build_problem(
-            X, y, family=family, event_level=event_level, covariates=covariates, strata=strata, offset=offset
-        )
-        problem.refuse_repeats("hd.select")
-        return Selection(problem, METHODS[method](problem, runner, seed, **given), method)
+    check_options(f"The method {method!r}", given, keywords(METHODS[method]))
+    return Selection(problem, METHODS[method](problem, runner, seed, **given), method, seed)
 
 
 def resolve_selector(selector: Any, problem: Problem, runner: Runner, seed: int) -> tuple[Ints, str]:
     """The selected columns, and the name of the method behind them: "given" for a list of features."""
     if isinstance(selector, str):
         check_choice("selector", selector, METHODS)
-        check_count("seed", seed, 0)
         return METHODS[selector](problem, runner, seed).columns, selector
     names, method = (
         (selector.features, selector.method) if isinstance(selector, Selection) else (selector, "given")

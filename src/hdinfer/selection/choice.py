@@ -41,5 +41,5 @@ def last_minimum(criterion: Floats) -> int:
 
 
 def require_gaussian(problem: Problem, method: str) -> None:
-    if problem.family != "gaussian":
+    if not problem.family.linear:
         raise InputError(f'{method} is for a Gaussian outcome, and this one is {problem.family}. Use "scad".')

@@ -99,7 +99,7 @@ class Profiled(Generalised):
 
 
 def saturated_loglik(outcome: Outcome) -> float:
-    if outcome.family == "poisson":
+    if outcome.family.counts:
         return evaluate(outcome, np.log(outcome.y + 1e-300) - outcome.offset, new_curve(outcome))
     return 0.0
 

@@ -163,12 +163,12 @@ def _scaled_deviance(problem: Problem, scorer: Scorer, path: PenalisedPath) -> F
     """
     n, family, saturated = problem.design.n, problem.family, saturated_loglik(problem.outcome)
     deviance = 2 * (saturated + n * path.loss)
-    if family not in ("gaussian", "poisson"):
+    if family.has_events:
         return deviance
     best = best_of(scorer, path.supports())[0].columns
     plain = Generalised(scorer.columns, problem.nuisance, problem.outcome).fit(best)
     dispersion = 0.0 if plain.failed else (2 * saturated + plain.deviance) / (n - len(plain.beta))
-    return deviance / max(1e-14 if family == "gaussian" else 1.0, dispersion)
+    return deviance / max(1e-14 if family.linear else 1.0, dispersion)
 
 
 def _widened(path: PenalisedPath, pool: Ints | None, problem: Problem) -> PenalisedPath:

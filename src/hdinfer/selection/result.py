@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..errors import check_count, listing
+from ..errors import check_count
 from ..problem import Problem
-from ..results.summary import Part, Summary
+from ..results.display import Block, Displayed, Summary, adjusted_for
+from ..results.facts import Study
 from .choice import Choice
 
 
-class Selection:
+class Selection(Displayed):
     """What `hdinfer.select` returns. Pass it to `hdinfer.mnr` as the selector.
 
     Attributes
@@ -29,17 +30,13 @@ class Selection:
         What was assumed or left out.
     """
 
-    def __init__(self, problem: Problem, choice: Choice, method: str) -> None:
-        self.problem, design = problem, problem.design
-        self.method, self.family, self.samples = method, problem.family, design.n
-        self.notes = [*filter(None, [choice.rule]), *problem.notes]
-        if problem.covariates.names:
-            self.notes.append(f"Adjusted for {listing(problem.covariates.names, 10)}.")
-        self._choice, self._column_of = choice, design.column_of
-        usable = design.column_of >= 0
-        copies = np.bincount(design.column_of[usable])[design.column_of]
+    def __init__(self, problem: Problem, choice: Choice, method: str, seed: int) -> None:
+        self.study, self._choice, design = Study.of(problem), choice, problem.design
+        self.method, self.family, self.seed = method, problem.family.name, seed
+        self.notes = [*filter(None, [choice.rule]), *problem.notes, *adjusted_for(problem.covariates.names)]
+        self._column_of, copies = design.column_of, np.bincount(design.column_of + 1)[1:]
         self._units = (
-            design.sign * problem.outcome_scale / np.where(usable, copies * design.feature_scale, np.inf)
+            design.sign * problem.outcome_scale / (design.to_features(copies) * design.feature_scale)
         )
         self._lambda_unit = problem.outcome_scale**choice.lambda_power
         self.penalty = (
@@ -47,13 +44,10 @@ class Selection:
         )
 
         selected = np.isin(design.column_of, choice.columns)
-        table = {"selected": selected, "estimate": choice.beta[design.column_of] * self._units + 0.0}
+        table = {"selected": selected, "estimate": design.to_features(choice.beta) * self._units + 0.0}
         if choice.probability is not None:
-            table["probability"] = choice.probability[design.column_of]
-        table = {name: v if name == "selected" else np.where(usable, v, np.nan) for name, v in table.items()}
-        table["status"] = np.full(len(selected), "ok", object)
-        table["status"][list(design.set_aside)] = list(design.set_aside.values())
-        self.table = pd.DataFrame(table, design.names.set_names("feature"))
+            table["probability"] = design.to_features(choice.probability)
+        self.table = pd.DataFrame(table | {"status": design.status()}, design.names.set_names("feature"))
         self.features: list[Hashable] = design.names[selected].tolist()
 
     @property
@@ -85,9 +79,9 @@ class Selection:
         chosen = np.flatnonzero(self.table["selected"])
         strength = np.abs(self._choice.beta[self._column_of[chosen]])
         rows = self.table.iloc[chosen[np.argsort(-strength, kind="stable")[:top]]]
-        parts: list[Part] = [
+        parts: list[Block] = [
             f"Selection by {self.method}, {self.family} family: {len(chosen):,} of {len(self.table):,} "
-            f"features, from {self.samples:,} samples",
+            f"features, from {self.study.samples:,} samples",
             "",
         ]
         if len(rows):
@@ -99,9 +93,3 @@ class Selection:
         if self.penalty is not None:
             parts.append(f"Lambda is {self.penalty:.3g}.")
         return Summary.of([*parts, *self.notes, "Selection is not a test: for p-values, use MNR."])
-
-    def __repr__(self) -> str:
-        return str.__str__(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()

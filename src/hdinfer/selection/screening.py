@@ -21,7 +21,7 @@ def screening_size(problem: Problem, size: int | None) -> int:
     """By default n / log n, halved for counts and quartered for binary and survival outcomes."""
     n, p = problem.design.n, problem.design.p
     if size is None:
-        divisor = {"gaussian": 1, "poisson": 2}.get(problem.family, 4)
+        divisor = 4 if problem.family.has_events else 2 if problem.family.counts else 1
         return p if p < n else max(int(n / (divisor * np.log(n))), 2)
     check_count("size", size)
     return min(size, p)

@@ -18,7 +18,7 @@ _OVERDISPERSIONS = np.geomspace(1e-5, 50, 70)
 
 
 def stepwise(problem: Problem) -> Ints:
-    if problem.family == "gaussian":
+    if problem.family.linear:
         return search(LeastSquares(problem.design.columns, problem.nuisance, problem.outcome.y)).columns
     return generalised_search(problem, problem.nuisance)[1].columns
 
@@ -26,7 +26,7 @@ def stepwise(problem: Problem) -> Ints:
 def ebic_scorer(problem: Problem) -> Profiled:
     """The scorer that tunes and thins selections. Overdispersed counts are negative binomial."""
     outcome = problem.outcome
-    if problem.family == "poisson":
+    if problem.family.counts:
         outcome = generalised_search(problem, problem.nuisance)[0].outcome
     return Profiled(problem.design.columns, problem.nuisance, outcome)
 
@@ -38,7 +38,7 @@ def generalised_search(
     support = given or ()
     columns, outcome, dispersion, settled = problem.design.columns, problem.outcome, 1.0, None
     for _ in range(_ROUNDS):
-        if outcome.family == "poisson":
+        if outcome.family.counts:
             fit = Generalised(columns, nuisance, outcome).fit(support)
             outcome = outcome._replace(overdispersion=_overdispersion(outcome, fit))
         if problem.clusters is not None:

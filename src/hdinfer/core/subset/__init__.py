@@ -12,6 +12,7 @@ from ..linalg import orthonormalise
 from ..newton import fit_small
 from ..permutation import restore_outliers
 from .basis import NOT_CONVERGED, OK, Batch, Omitted, Raw
+from .errors import Errors
 from .least_squares import fit_least_squares
 from .likelihoods import fit_likelihoods
 
@@ -26,7 +27,6 @@ _STATUS = np.array(
 )
 _ROUNDING = 1e-12
 _PERMUTED_FROM = 3.6  # a chi-squared just short of 5%
-_EXACT_FIT = 1e-24  # a residual variance that is only rounding, for an outcome with variance 1
 
 
 class SingleFits(NamedTuple):
@@ -51,11 +51,9 @@ class SubsetModel:
     """Regressions of one outcome on a base and a few of `columns`.
 
     Every model holds the `nuisance` rows, with the intercept (except for Cox), and the `shared` features.
-    Classical errors are plain t or Wald from the maximum likelihood fit. Robust ones use the larger of the
-    classical and the sandwich variance, Firth's penalty for a binary outcome, and the larger of that
-    p-value and the one by permutation. Except in the linear model, they also give each feature's
-    coefficient a normal prior with `slope_sd`. `start` is a linear predictor near the fits; by default it
-    is the base's own. `noise` is what to permute; by default each model's own residuals.
+    `Errors` says what `robust` means in each family. Robust p-values also pass a permutation test of `noise`,
+    by default each model's own residuals, and `slope_sd` is the width of their prior. `start` is a linear
+    predictor near the fits; by default it is the base's own.
 
     If the data were whitened for a random effect of every column, `own_variance` is that effect's
     variance over sigma^2. A target's own random effect is part of its coefficient, not of its error.
@@ -77,10 +75,11 @@ class SubsetModel:
         permute: bool = True,
         noise: Floats | None = None,
     ) -> None:
-        self.outcome, self.columns, self.robust = outcome, columns, robust
+        self.outcome, self.columns = outcome, columns
+        self.errors = Errors(outcome.family, robust, clusters is not None)
         self.omitted = omitted or Omitted(0.0, np.zeros((0, len(outcome.y))), 0.0, 0.0)
         self.own_variance = own_variance
-        self.precision = slope_sd**-2 if robust and outcome.family != "gaussian" else 0.0
+        self.precision = slope_sd**-2 if self.errors.prior else 0.0
         self.permuted_from = _PERMUTED_FROM if robust and permute else np.inf
         terms = nuisance if shared is None else np.vstack([nuisance, shared])
         self.base, used = orthonormalise(terms)
@@ -88,13 +87,11 @@ class SubsetModel:
         if self.precision and shared is not None:
             slopes = np.linalg.inv(terms[used] @ self.base.T)[:, np.array(used) >= len(nuisance)]
             self.base_precision += self.precision * slopes @ slopes.T
-        self.firth = robust and outcome.family == "binomial"
         self.noise = np.zeros(0) if noise is None else noise
-        self.clustered = clusters is not None
         clusters = np.zeros(0, np.int64) if clusters is None else clusters
         self.members = Lists.sized(np.bincount(clusters), np.argsort(clusters, kind="stable"))
         self.start = np.zeros(len(outcome.y)) if start is None else start
-        if start is None and outcome.family != "gaussian":
+        if start is None and not outcome.family.linear:
             # Firth's fit is finite, so it is a safe start for the plain one too.
             fit = fit_small(outcome, self.base, firth=True, tolerance=1e-6)
             self.start = fit.beta @ self.base if np.isfinite(fit.loglik) else self.start
@@ -102,7 +99,7 @@ class SubsetModel:
     @property
     def residual(self) -> Floats:
         """The score residuals: of the base's fit for the linear model, else at the starting predictor."""
-        if self.outcome.family == "gaussian":
+        if self.outcome.family.linear:
             return np.asarray(self.outcome.y - self.base @ self.outcome.y @ self.base)
         curve = new_curve(self.outcome)
         evaluate(self.outcome, self.start, curve)
@@ -122,22 +119,22 @@ class SubsetModel:
 
     def fit_each(self, targets: Ints, adjusters: Lists, *, level: float = 0.95) -> SingleFits:
         """One model per target, with that row of `adjusters`."""
-        critical = float(-special.ndtri((1 - level) / 2)) if self.firth else 0.0
+        critical = float(-special.ndtri((1 - level) / 2)) if self.errors.firth else 0.0
         raw = self._fit(targets[:, None], adjusters, critical)
         length = np.where(raw.status == OK, raw.triangle[:, 0, 0], np.nan)
         estimate = raw.effect[:, 0] * self._shrinkage(raw) / length
         unshared = np.maximum(1 - self.own_variance * length**2, _ROUNDING)
-        variance = np.maximum(self._classical_variance(raw), raw.robust[:, 0, 0]) * unshared
+        variance = np.maximum(self.errors.classical_variance(raw), raw.robust[:, 0, 0]) * unshared
         std_error, profile = np.sqrt(variance) / length, None
         statistic = estimate / std_error
-        if self.firth:
+        if self.errors.firth:
             statistic = np.sign(estimate) * np.sqrt(raw.ratio)
             low, high = raw.limits.T / length
             profile = statistic, low, high
 
         permutation_p = np.zeros(len(targets))
         if len(rows := np.flatnonzero(statistic**2 > self.permuted_from)):
-            if self.outcome.family == "gaussian":
+            if self.outcome.family.linear:
                 free = len(self.outcome.y) - raw.size[rows]
                 permutation_p[rows] = special.fdtrc(1, free, raw.permuted[rows] / unshared[rows])
             else:
@@ -147,7 +144,7 @@ class SubsetModel:
     def _score_tail(self, targets: Ints, adjusters: Lists, raw: Raw, rows: Ints) -> Floats:
         scores = self._fit_scores(targets[rows, None], adjusters.take(rows), 0.0)
         tail = special.fdtrc(1, len(self.outcome.y) - scores.size, scores.permuted / scores.inflation)
-        if self.outcome.family != "cox":
+        if not self.outcome.family.survival:
             return np.asarray(tail)
         # A martingale residual hardly tells the first death from the tenth. The partial likelihood does, and
         # is itself the chance of a ranking. This is its ratio's tail at its heaviest, on a single lifetime.
@@ -173,12 +170,12 @@ class SubsetModel:
         Robust tests regress the score residuals of the fit without the set on its members. They need no
         fit of the whole set, and take the variance and the tail along the one direction that fits best.
         """
-        if self.robust and self.outcome.family != "gaussian":
+        if self.errors.prior:
             raw = self._fit_scores(targets, adjusters, min(self.permuted_from, 1.0))
-            classical, df = raw.dispersion * raw.inflation, self._df(raw, linear=True)
+            classical, df = raw.dispersion * raw.inflation, self._df(raw, of_scores=True)
         else:
             raw = self._fit(targets, adjusters)
-            classical, df = self._classical_variance(raw), self._df(raw)
+            classical, df = self.errors.classical_variance(raw), self._df(raw)
         return [self._test(raw, *model) for model in zip(range(len(df)), classical, df, strict=True)]
 
     def _test(self, raw: Raw, model: int, classical: float, df: float) -> SetTest:
@@ -194,7 +191,7 @@ class SubsetModel:
         p_value = (
             special.fdtrc(rank, df, statistic) if df < np.inf else special.chdtrc(rank, statistic * rank)
         )
-        if self.robust:
+        if self.errors.robust:
             p_value = np.fmax(p_value, special.fdtrc(rank, len(self.outcome.y) - raw.size[model], permuted))
         return SetTest(float(statistic), rank, float(df), float(p_value))
 
@@ -205,7 +202,7 @@ class SubsetModel:
             return np.full((len(targets), len(targets)), np.nan)
         # The larger of the two variances, direction by direction.
         variances, directions = np.linalg.eigh(raw.robust[0])
-        spread = directions * np.sqrt(np.maximum(variances, self._classical_variance(raw)))
+        spread = directions * np.sqrt(np.maximum(variances, self.errors.classical_variance(raw)))
         left, axes = np.linalg.eigh(self._unshared(raw.triangle[0]))
         spread = np.linalg.solve(raw.triangle[0], axes * np.sqrt(left) @ axes.T @ spread)
         spread /= np.linalg.norm(spread, axis=1, keepdims=True)
@@ -226,8 +223,8 @@ class SubsetModel:
         return Batch(*models, *errors), Raw.empty(*targets.shape)
 
     def _fit(self, targets: Ints, adjusters: Lists, critical: float = 0.0) -> Raw:
-        batch, raw = self._batch(targets, adjusters, self.robust and (self.clustered or not self.firth))
-        if self.outcome.family == "gaussian":
+        batch, raw = self._batch(targets, adjusters, self.errors.sandwich)
+        if self.outcome.family.linear:
             permuted_from = self.permuted_from if targets.shape[1] == 1 else min(self.permuted_from, 1.0)
             self._regress(batch, self.outcome.y[None], permuted_from, raw)
         else:
@@ -251,28 +248,24 @@ class SubsetModel:
         fit_least_squares(batch, outcomes, self.noise, self.outcome.stratum, self.omitted, permuted_from, raw)
 
     def _maximise(self, batch: Batch, critical: float, residuals: Floats, raw: Raw) -> None:
-        fit_likelihoods(batch, self.outcome, self.omitted, self.start, self.firth, critical, residuals, raw)
-
-    def _classical_variance(self, raw: Raw) -> Floats:
-        if self.outcome.family == "gaussian":
-            return np.maximum(raw.dispersion, _EXACT_FIT)
-        counts = self.outcome.family == "poisson"
-        return raw.inflation * (np.maximum(raw.dispersion, 1.0) if counts else 1.0)
+        fit_likelihoods(
+            batch, self.outcome, self.omitted, self.start, self.errors.firth, critical, residuals, raw
+        )
 
     def _shrinkage(self, raw: Raw) -> Floats:
-        """Cox's estimates are effects over a noise scale that, like a plain sigma, is fitted too small."""
-        if not (self.robust and self.outcome.family == "cox"):
-            return np.ones(len(raw.size))
         events = self.outcome.effective_size
-        return np.sqrt(np.maximum(events - raw.size, 1) / events)
+        return (
+            np.sqrt(np.maximum(events - raw.size, 1) / events)
+            if self.errors.shrunk
+            else np.ones(len(raw.size))
+        )
 
-    def _df(self, raw: Raw, linear: bool = False) -> Floats:
-        family = "gaussian" if linear else self.outcome.family
-        if not self.clustered and (family == "binomial" or (family != "gaussian" and not self.robust)):
+    def _df(self, raw: Raw, of_scores: bool = False) -> Floats:
+        if not (self.errors.student or of_scores):
             return np.full(len(raw.size), np.inf)
-        count = self.outcome.effective_size if family == "cox" else len(self.outcome.y)
-        df = np.maximum(count - raw.size, 1.0)
-        if self.clustered:
+        by_events = self.outcome.family.survival and not of_scores
+        df = np.maximum((self.outcome.effective_size if by_events else len(self.outcome.y)) - raw.size, 1.0)
+        if self.errors.clustered:
             df = np.clip(raw.robust_df, 1, np.minimum(df, len(self.members.sizes) - 1))
         return df
 

@@ -64,14 +64,16 @@ def stand_ins(problem: Problem, rng: Rng) -> list[Noise]:
 
     def censored(share: float) -> Survival:
         event = (rng.permutation(n) >= share * n).astype(float)
-        return Survival(Outcome.of("cox", event, time=rng.exponential(size=n), stratum=outcome.stratum))
+        return Survival(
+            Outcome.of(problem.family, event, time=rng.exponential(size=n), stratum=outcome.stratum)
+        )
 
     samplers: dict[str, Sampler]
-    if problem.family == "gaussian":
+    if problem.family.linear:
         samplers = {"normal": Continuous(normal / normal.std()), "skewed": Continuous(skewed / skewed.std())}
-    elif problem.family == "binomial":
+    elif problem.family.binary:
         samplers = {"balanced": Binary(0.5), "few cases": Binary(np.clip(few, 0.1, 0.5))}
-    elif problem.family == "poisson":
+    elif problem.family.counts:
         samplers = {"poisson": Counts(3, np.ones(1), np.ones(1)), "overdispersed": Counts(1, skewed, equal)}
     else:
         samplers = {"few censored": censored(0.1), "most censored": censored(1 - np.clip(few, 0.25, 0.9))}
@@ -88,15 +90,15 @@ def imitate(problem: Problem, values: Floats, rng: Rng) -> Noise:
     unit = problem.outcome_scale
 
     def sampler(eta: Floats) -> Sampler:
-        if problem.family == "gaussian":
+        if problem.family.linear:
             return Continuous(np.sort(values - unit * eta))
-        if problem.family == "poisson":
+        if problem.family.counts:
             return _counts(values, eta + outcome.offset)
-        return Binary(float(values.mean())) if problem.family == "binomial" else Survival(outcome)
+        return Binary(float(values.mean())) if problem.family.binary else Survival(outcome)
 
-    real = _strong_effects(problem) if problem.family in ("gaussian", "poisson") else []
+    real = _strong_effects(problem) if not problem.family.has_events else []
     covariate_part, residual = _fit(outcome, nuisance)
-    if problem.family == "gaussian" and residual.std() < _NO_NOISE:
+    if problem.family.linear and residual.std() < _NO_NOISE:
         raise InputError(
             "The covariates determine y, so it has no noise to imitate. Leave out those that do."
         )
@@ -111,10 +113,10 @@ def imitate(problem: Problem, values: Floats, rng: Rng) -> Noise:
 
 def _fit(outcome: Outcome, terms: Floats) -> tuple[Floats, Floats]:
     """The linear predictor without its intercept, and the residuals."""
-    intercepts = int(outcome.family != "cox")
-    start, ridge = np.zeros(len(terms)), np.full(len(terms), _RIDGE * (outcome.family != "gaussian"))
+    intercepts = int(not outcome.family.survival)
+    start, ridge = np.zeros(len(terms)), np.full(len(terms), _RIDGE * (not outcome.family.linear))
     ridge[:intercepts] = 0
-    if outcome.family == "poisson":
+    if outcome.family.counts:
         start[0] = np.log(outcome.y.sum() / np.exp(outcome.offset).sum())
     beta, curve = fit_small(outcome, terms, start, ridge).beta, new_curve(outcome)
     evaluate(outcome, beta @ terms, curve)
@@ -128,7 +130,7 @@ def _strong_effects(problem: Problem) -> list[int]:
     while len(chosen) < min(_MOST_REAL_EFFECTS, (n - len(problem.nuisance)) // 10):
         terms = np.vstack([problem.nuisance, columns[chosen]])
         eta, residual = _fit(problem.outcome, terms)
-        if problem.family == "poisson":
+        if problem.family.counts:
             residual = residual / np.exp((eta + problem.outcome.offset) / 2)
             residual -= residual.mean()
         if residual.std() < _NO_NOISE:  # an exact fit would leave no noise to draw

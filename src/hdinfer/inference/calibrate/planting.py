@@ -11,9 +11,6 @@ from .imitation import Noise
 from .outcomes import Rng
 
 _FAINT, _CLEAR = 1.5, 20.0  # in standard errors of a lone independent feature
-_STRONG = {"gaussian": (3.0, 5.0), "binomial": (3.0, 5.0), "poisson": (0.8, 1.5), "cox": (1.0, 2.0)}
-# A rare feature reaches 10 SD or more. No effect adds more than this to a sample's log odds, rate or hazard.
-_REACH = {"gaussian": np.inf, "binomial": 20.0, "poisson": 5.0, "cox": 6.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +37,16 @@ class Planter:
     def plant(self, kind: str, noise: Noise, rng: Rng) -> Planted:
         count = {"none": 0, "strong": 1}.get(kind, self.signals)
         columns = rng.choice(self.eligible, count, replace=False)
-        low, high = _STRONG[self.family]
+        low, high = self.family.strong
         if kind == "moderate":
             high = min(high, _CLEAR / np.sqrt(self.design.n * noise.beside_effects.information))
             low = high * _FAINT / _CLEAR
         extremes = abs(self.design.columns[columns]).max(axis=1)
-        sizes = np.minimum(low * (high / low) ** rng.random(count), _REACH[self.family] / extremes)
+        sizes = np.minimum(low * (high / low) ** rng.random(count), self.family.furthest / extremes)
         return Planted(kind, noise, columns, rng.choice([-1.0, 1.0], count) * (self.effect or sizes))
 
     def __str__(self) -> str:
-        high = _STRONG[self.family][1]
+        high = self.family.strong[1]
         if not self.signals:
             return "No effect was planted."
         if self.effect:

@@ -10,7 +10,8 @@ from scipy import special
 from ...core.arrays import Floats
 from ...core.families import Outcome
 from ...core.newton import fit_small
-from ...results.summary import Part, Summary
+from ...families import BINOMIAL
+from ...results.display import Block, Displayed, Summary
 from .imitation import LIKE_Y
 from .planting import Planted
 from .scoring import Score
@@ -26,8 +27,8 @@ _EFFECTS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Calibration:
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration(Displayed):
     """What a method did on planted effects.
 
     Attributes
@@ -63,7 +64,7 @@ class Calibration:
     def summary(self) -> Summary:
         """The verdict, the rates in all draws and in each kind, and what was drawn."""
         table = self.table.drop(index="detectable_effect", columns=["std_error", "verdict"])
-        parts: list[Part] = [self.title, "", *self._verdict_in_words(), "", _rounded(table)]
+        parts: list[Block] = [self.title, "", *self._verdict_in_words(), "", _rounded(table)]
         single = self.kinds.query("effects != @ALL and noise != @ALL")
         if len(single):
             by_kind = single["value"].unstack("measure").reindex(columns=table.index)
@@ -100,12 +101,6 @@ class Calibration:
             "Every rate is on target. With 95% confidence each error rate is below "
             "{}% over all draws, and below {}% in each kind of draw.".format(*(ceil(100 * b) for b in bounds))
         ]
-
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
 
 def _rounded(table: pd.DataFrame) -> pd.DataFrame:
@@ -159,6 +154,6 @@ def _detectable(sizes: Floats, found: Floats) -> float:
     if len(np.unique(sizes)) < 2:
         return float(sizes[0]) if len(sizes) and found.mean() >= _POWER else np.nan
     terms = np.array([np.ones(len(sizes)), np.log(sizes)])
-    intercept, slope = fit_small(Outcome.of("binomial", found), terms, firth=True).beta
+    intercept, slope = fit_small(Outcome.of(BINOMIAL, found), terms, firth=True).beta
     size = np.exp(min((special.logit(_POWER) - intercept) / slope, 700)) if slope > 0 else np.inf
     return float(max(size, sizes.min())) if size <= sizes.max() else np.nan

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.families import FAMILIES, Family
 from ...errors import InputError, check_choice
-from ...problem import Problem, build_problem
+from ...families import FAMILIES, GAUSSIAN, Family
+from ...problem import Design, Problem, build_problem
 from ...problem.matrix import Matrix, as_matrix, has_labels
 from ...problem.samples import Samples
 from .imitation import Noise, imitate, stand_ins
@@ -21,19 +21,21 @@ class Study:
     """Holds the `problem` of the real or a placeholder outcome, the `noises` to draw, and `notes` on both."""
 
     def __init__(
-        self, X: Any, y: Any, family: Family | None, event_level: Any, variables: dict[str, Any], rng: Rng
+        self, X: Any, y: Any, family: str | None, event_level: Any, variables: dict[str, Any], rng: Rng
     ) -> None:
         self.matrix, self.rng = as_matrix(X), rng
-        self._shared: dict[str, Any] = variables | {"designs": {}}
+        self._variables, self._designs = variables, dict[bytes, Design]()
         self._labels = _lent_labels(self.matrix, y)
         if y is None:
             if event_level is not None:
                 raise InputError(
                     "event_level names a value of y, and there is no y. Give y, or leave it out."
                 )
-            family = "gaussian" if family is None else family
+            family = GAUSSIAN.name if family is None else family
             check_choice("family", family, FAMILIES)
-            self.problem = self._build(_placeholder(family, len(self.matrix.samples), rng), family=family)
+            self.problem = self._build(
+                _placeholder(FAMILIES[family], len(self.matrix.samples), rng), family=family
+            )
             self.noises = stand_ins(self.problem, rng)
             self.notes = [f"The noise '{noise.name}': {noise}." for noise in self.noises]
             self.notes += [
@@ -43,14 +45,14 @@ class Study:
             return
         self.problem = self._build(y, family=family, event_level=event_level)
         values = self.problem.outcome.y
-        if self.problem.family == "gaussian":
+        if self.problem.family.linear:
             values = Samples(self.matrix).vector(y, "y")[self.problem.design.rows].astype(float)
         self.noises = [imitate(self.problem, values, rng)]
         kept = " The covariates keep their effects." * bool(self.problem.covariates.names)
         self.notes = [f"The draws imitate y: {self.noises[0]}.{kept}", *self.problem.notes]
 
     def _build(self, y: Any, **outcome_options: Any) -> Problem:
-        return build_problem(self.matrix, y, **outcome_options, **self._shared)
+        return build_problem(self.matrix, y, self._designs, **outcome_options, **self._variables)
 
     def draw(self, planter: Planter, kind: str, noise: Noise) -> tuple[Planted, Any, Problem]:
         """An outcome that no one could analyse, such as one without cases, is drawn again."""
@@ -58,12 +60,12 @@ class Study:
         for _ in range(_ATTEMPTS):
             planted = planter.plant(kind, noise, self.rng)
             drawn = noise.draw(noise.unit * planted.effects @ design.columns[planted.columns], self.rng)
-            values = np.full((1 + (family == "cox"), len(self.matrix.samples)), np.nan)
+            values = np.full((1 + (family.survival), len(self.matrix.samples)), np.nan)
             values[:, design.rows] = drawn
             parts = [part if self._labels is None else pd.Series(part, self._labels) for part in values]
-            y = tuple(parts) if family == "cox" else parts[0]
+            y = tuple(parts) if family.survival else parts[0]
             try:
-                return planted, y, self._build(y, family=family)
+                return planted, y, self._build(y, family=family.name)
             except InputError as error:
                 refusal = error
         raise InputError(f"No drawn outcome could be analysed, so plant smaller effects. {refusal}")
@@ -72,9 +74,10 @@ class Study:
 def _placeholder(family: Family, n: int, rng: Rng) -> Any:
     """Any outcome of the family, for the checks of the other inputs."""
     classes = rng.permutation(n) % 2
-    if family == "cox":
+    if family.survival:
         return rng.random(n), np.r_[0, np.ones(n - 1)]
-    return {"binomial": classes, "poisson": 1 + rng.permutation(n)}.get(family, rng.random(n))
+    counts, numbers = 1 + rng.permutation(n), rng.random(n)
+    return classes if family.binary else counts if family.counts else numbers
 
 
 def _lent_labels(matrix: Matrix, y: Any) -> pd.Index | None:

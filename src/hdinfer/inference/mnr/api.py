@@ -1,36 +1,30 @@
 """Markov neighborhood regression (Liang, Xue and Jia, arXiv 2010.08864), with safeguards for real data."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
+from ...calls import public
 from ...core.blocks import Runner
-from ...core.families import Family
-from ...problem import build_problem
-from ...results.result import Result
+from ...problem import Problem
+from ...result import Result
 from .recipe import Recipe
 
 
+def _fit_each(problems: list[Problem], runner: Runner, **options: Any) -> Iterator[Result]:
+    return Recipe.checked(**options).fit_many(problems, runner)
+
+
+@public(each=_fit_each)
 def mnr(
-    X: Any,
-    y: Any,
+    problem: Problem,
+    runner: Runner,
     *,
-    family: Family | None = None,
-    event_level: Any = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
     graph: Any = "greedy",
     selector: Any = "stepwise",
     remainder: bool | None = None,
     errors: Literal["robust", "classical"] = "robust",
     level: float = 0.95,
     seed: int = 0,
-    threads: int | None = None,
-    client: Any = None,
-    memory: int | str | None = None,
-    device: Literal["cpu", "cuda"] = "cpu",
-    progress: bool | None = None,
 ) -> Result:
     """Estimate and test each feature's effect, given all the others.
 
@@ -85,18 +79,4 @@ def mnr(
     -------
     Result
     """
-    recipe = Recipe.checked(graph, selector, remainder, errors, level, seed, clusters is not None)
-    with Runner(threads, client, progress, device).session() as runner:
-        problem = build_problem(
-            X,
-            y,
-            family=family,
-            event_level=event_level,
-            covariates=covariates,
-            clusters=clusters,
-            strata=strata,
-            offset=offset,
-            features=features,
-            memory=memory,
-        )
-        return recipe.fit(problem, runner)
+    return Recipe.checked(graph, selector, remainder, errors, level, seed).fit(problem, runner)

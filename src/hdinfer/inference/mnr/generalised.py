@@ -15,6 +15,7 @@ from ...core.random_effect import RandomEffect, Restricted, Spread
 from ...core.subset import SubsetModel
 from ...core.subset.basis import Omitted
 from ...problem import Problem
+from ...results.facts import Step
 from ...selection.generalised import Generalised
 from ...selection.scorer import Fit
 from ...selection.stepwise import generalised_search
@@ -32,6 +33,9 @@ class GeneralisedModel(WorkingModel):
     omitted: Omitted | None  # the dense remainder beyond the components
     start: Floats  # the fitted linear predictor
     slope_sd: float
+
+    def _steps(self) -> dict[Step, bool]:
+        return super()._steps() | {"inflated": self.omitted is not None}
 
     def subset_model(self, nuisance: Floats, shared: Floats, of_features: bool, **errors: Any) -> SubsetModel:
         known = {"start": self.start, "omitted": self.omitted, "slope_sd": self.slope_sd}

@@ -14,6 +14,7 @@ from ...core.random_effect import RandomEffect, Restricted, Whitener
 from ...core.subset import SubsetModel
 from ...errors import InputError
 from ...problem import Problem
+from ...results.facts import Step
 from ...selection.least_squares import LeastSquares
 from ...selection.scorer import Fit
 from ...selection.search import search
@@ -28,6 +29,10 @@ from .working import WorkingModel
 class LinearModel(WorkingModel):
     whiteners: tuple[Whitener, ...]  # each removes one random effect, in turn
     own_variance: float  # of each column's share in the whitened remainder, over sigma^2
+
+    def _steps(self) -> dict[Step, bool]:
+        whitened = self.own_variance > 0
+        return super()._steps() | {"whitened": whitened, "random intercept": len(self.whiteners) > whitened}
 
     @property
     def whitens(self) -> bool:

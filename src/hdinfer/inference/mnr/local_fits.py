@@ -11,7 +11,7 @@ from scipy import special
 
 from ...core.arrays import Floats, Ints, Lists
 from ...core.blocks import Runner, spans
-from ...core.subset import SetTest, SubsetModel
+from ...core.subset import Errors, SetTest, SubsetModel
 from ...errors import InputError
 from ...graphs.links import places
 from ...graphs.neighbourhoods import Neighbourhoods
@@ -39,6 +39,10 @@ class LocalFits(Model):
     most_neighbours: int | None = None
     tuning: Tuning = field(default_factory=Tuning)
 
+    @property
+    def errors(self) -> Errors:
+        return Errors(self.problem.family, self.robust, self.problem.clusters is not None)
+
     @cached_property
     def neighbours(self) -> Lists:
         lists, most = self.graph.neighbours, self.most_neighbours
@@ -53,7 +57,7 @@ class LocalFits(Model):
 
         def fit(rows: Ints, shared: Ints, adjusters: Lists | None = None) -> Estimates:
             lists = self.neighbours.take(rows) if adjusters is None else adjusters
-            cells = 2**19 if self.problem.family == "gaussian" else 2**16
+            cells = 2**19 if self.problem.family.linear else 2**16
             parts = spans(len(rows), max(cells // columns.shape[1], 4)) or [slice(0, 0)]
             jobs = [(targets[rows[part]], lists.take(np.arange(part.start, part.stop))) for part in parts]
             fixed = columns, whitening, self._subset_model(shared), self.level
@@ -158,9 +162,7 @@ class LocalFits(Model):
     def test_set(self, columns: Ints) -> SetTest:
         clusters = self.problem.clusters
         # Only the linear model can use variation within clusters.
-        most = (
-            np.inf if clusters is None or self.problem.family == "gaussian" else 2 * (clusters.max() + 1) // 3
-        )
+        most = np.inf if clusters is None or self.problem.family.linear else 2 * (clusters.max() + 1) // 3
         if len(columns) > most:
             raise InputError(
                 f"With these clusters, a joint test takes at most {most:,} features. Test fewer."

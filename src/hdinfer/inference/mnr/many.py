@@ -2,23 +2,21 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...core.blocks import Runner
-from ...core.families import Family
-from ...errors import InputError, check_probability, listing, nearest
+from ...calls import Call
+from ...errors import InputError, about, check_probability, listing, nearest
 from ...problem import Design, Problem, build_problem
 from ...problem.matrix import as_matrix, as_pandas
+from ...result import Result
+from ...results.display import Displayed, Summary
 from ...results.multiplicity import benjamini_hochberg, holm
-from ...results.result import Result
-from ...results.summary import Summary
-from .recipe import Recipe
 
 
-class Results(Mapping[Hashable, Result]):
+class Outcomes(Displayed, Mapping[Hashable, Result]):
     """A mapping from each outcome to its result."""
 
     def __init__(self, results: dict[Hashable, Result]) -> None:
@@ -58,7 +56,7 @@ class Results(Mapping[Hashable, Result]):
             (
                 str(name),
                 fit.family,
-                fit.problem.design.n,
+                fit.study.samples,
                 listing([*map(_label, fit.signals()["features"])], 3),
             )
             for name, fit in self.items()
@@ -73,46 +71,18 @@ class Results(Mapping[Hashable, Result]):
                 *(
                     f"{name}: {note}"
                     for name, fit in self.items()
-                    for note in fit.problem.notes
+                    for note in fit.study.notes
                     if note not in shared
                 ),
             ]
         )
-
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
 
 
 def _label(features: tuple[Hashable, ...]) -> str:
     return str(features[0]) if len(features) == 1 else f"({listing(features, 2)})"
 
 
-def mnr_many(
-    X: Any,
-    Y: Any,
-    *,
-    family: Family | None = None,
-    event_level: Any = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
-    graph: Any = "greedy",
-    selector: Any = "stepwise",
-    remainder: bool | None = None,
-    errors: Literal["robust", "classical"] = "robust",
-    level: float = 0.95,
-    seed: int = 0,
-    threads: int | None = None,
-    client: Any = None,
-    memory: int | str | None = None,
-    device: Literal["cpu", "cuda"] = "cpu",
-    progress: bool | None = None,
-) -> Results:
+def mnr_many(X: Any, Y: Any, **options: Any) -> Outcomes:
     """Run `mnr` for every outcome in Y. Each result equals that of its own call to `mnr`.
 
     Y is a data frame or array with one column per outcome, or a mapping from names to outcomes, where
@@ -121,34 +91,18 @@ def mnr_many(
     Outcomes that miss the same samples share all the work on X. To share the graph between the
     others too, pass ``graph=hd.learn_graph(X)``.
     """
-    recipe = Recipe.checked(graph, selector, remainder, errors, level, seed, clusters is not None)
-    matrix = as_matrix(X)
+    call, matrix, outcomes = Call("mnr", options), as_matrix(X), _outcomes(Y)
     designs: dict[bytes, Design] = {}
     groups: dict[Design, dict[Hashable, Problem]] = {}
     results: dict[Hashable, Result] = {}
-    outcomes = _outcomes(Y)
-    with Runner(threads, client, progress, device).session() as runner:
+    with call.runner.session() as runner:
         for name, y in outcomes.items():
-            try:
-                problem = build_problem(
-                    matrix,
-                    y,
-                    family=family,
-                    event_level=event_level,
-                    covariates=covariates,
-                    clusters=clusters,
-                    strata=strata,
-                    offset=offset,
-                    features=features,
-                    memory=memory,
-                    designs=designs,
-                )
-            except InputError as error:
-                raise InputError(f"Outcome {name}: {error}") from error
+            with about(f"Outcome {name}"):
+                problem = build_problem(matrix, y, designs, **call.data)
             groups.setdefault(problem.design, {})[name] = problem
         for problems in groups.values():
-            results |= dict(zip(problems, recipe.fit_many([*problems.values()], runner), strict=True))
-    return Results({name: results[name] for name in outcomes})
+            results.update(zip(problems, call.on_each([*problems.values()], runner), strict=True))
+    return Outcomes({name: results[name] for name in outcomes})
 
 
 def _outcomes(Y: Any) -> dict[Hashable, Any]:

@@ -6,12 +6,12 @@ from typing import Any
 
 from ...core.arrays import Ints
 from ...core.blocks import Runner
-from ...core.progress import tracked
-from ...errors import InputError, check_count, check_errors, check_probability, listing
+from ...errors import InputError, check_choice, check_switches, listing
 from ...graphs import resolve_graph
 from ...graphs.neighbourhoods import Neighbourhoods
 from ...problem import Problem
-from ...results.result import Result
+from ...result import Result
+from ...results.facts import Done
 from ...selection import resolve_selector
 from .generalised import GeneralisedModel, generalised_model
 from .linear import linear_model
@@ -36,20 +36,10 @@ class Recipe:
 
     @classmethod
     def checked(
-        cls,
-        graph: Any,
-        selector: Any,
-        remainder: bool | None,
-        errors: str,
-        level: float,
-        seed: int,
-        clustered: bool,
+        cls, graph: Any, selector: Any, remainder: bool | None, errors: str, level: float, seed: int
     ) -> "Recipe":
-        check_probability("level", level)
-        check_count("seed", seed, 0)
-        check_errors(errors, clustered)
-        if remainder not in (None, True, False):
-            raise InputError(f"remainder is {remainder!r}. Give True or False.")
+        check_choice("errors", errors, ("robust", "classical"))
+        check_switches(remainder=remainder)
         robust, own = errors == "robust", isinstance(selector, str) and selector == "stepwise"
         remainder = robust if remainder is None else bool(remainder)
         return cls(graph, None if own else selector, remainder, robust, level, seed)
@@ -72,13 +62,12 @@ class Recipe:
         graph = self._neighbourhoods(problems[0], runner)
         remainder = Remainder(problems[0].design.columns, runner, self.tuning)
         if self.remainder:
-            remainder.prepare(any(problem.family == "gaussian" for problem in problems))
+            remainder.prepare(any(problem.family.linear for problem in problems))
         # Selection is serial within an outcome, so the threads take one outcome each.
         models = runner.local().map(
             self._working_model, problems, remainder, Runner(1, progress=False), label=""
         )
-        fits = (self._result(*pair, graph, runner.quiet()) for pair in zip(problems, models, strict=True))
-        return tracked(fits, "Outcomes", len(problems), runner.progress)
+        return (self._result(*pair, graph, runner.quiet()) for pair in zip(problems, models, strict=True))
 
     def selected(self, problem: Problem, runner: Runner) -> Ints:
         remainder = Remainder(problem.design.columns, runner, self.tuning)
@@ -94,8 +83,6 @@ class Recipe:
     def _working_model(
         self, problem: Problem, remainder: Remainder, runner: Runner
     ) -> tuple[WorkingModel, str]:
-        if not self.robust:
-            problem.refuse_repeats('errors="classical"')
         selected, name = None, "stepwise"
         if self.selector is not None:
             selected, name = resolve_selector(self.selector, problem, runner, self.seed)
@@ -107,7 +94,7 @@ class Recipe:
         dense = remainder if self.remainder else None
         model = (
             linear_model(problem, selected, dense, self.tuning)
-            if problem.family == "gaussian"
+            if problem.family.linear
             else generalised_model(problem, selected, dense, self.robust, self.tuning)
         )
         return model if self.robust else replace(model, doubts=Doubts()), name
@@ -132,7 +119,7 @@ class Recipe:
         errors = "robust" if self.robust else "classical"
         options = {"graph": method, "selector": selector, "remainder": self.remainder, "errors": errors}
         if selector not in ("stepwise", "given"):
-            options["seed"] = self.seed
+            options["seed"] = getattr(self.selector, "seed", self.seed)  # a Selection knows its own
         names = problem.design.names[problem.design.features_in(model.selected)]
         chosen = (
             f"Every fit holds the selected features: {listing(names, 8)}."
@@ -149,6 +136,7 @@ class Recipe:
             problem,
             problem.targets,
             fits.estimates(runner),
+            Done("mnr", errors=fits.errors, steps=(*model.steps, "sets")),
             method="MNR",
             level=self.level,
             options=options,

@@ -14,9 +14,6 @@ from ...results.estimates import Estimates, critical_value
 from ...selection.scorer import Fit, Scorer
 from .tuning import Tuning
 
-# The variance of the noise behind each model, against which omitted effects dilute the coefficients.
-_LATENT_VARIANCE = {"binomial": np.pi**2 / 3, "cox": np.pi**2 / 6}
-
 
 @dataclass(frozen=True, eq=False)
 class Doubts:
@@ -26,6 +23,10 @@ class Doubts:
     rivals: dict[int, list[int]] = field(default_factory=dict)  # those that fit nearly as well, best first
     optimism: float = 0.0  # the share by which the search has made standard errors look too small
     attenuation: tuple[float, float] = (1.0, 1.0)  # the likely and largest shrinkage by omitted effects
+
+    @property
+    def widen_intervals(self) -> bool:
+        return bool(self.displacers or self.optimism or max(self.attenuation) > 1)
 
 
 def doubts_about(fit: Fit, likelihood: Scorer, tuning: Tuning) -> Doubts:
@@ -64,9 +65,7 @@ def doubts_about(fit: Fit, likelihood: Scorer, tuning: Tuning) -> Doubts:
 
 def attenuation(outcome: Outcome, fit: Fit, share: float, tuning: Tuning) -> float:
     """An omitted effect shrinks logistic and Cox coefficients even if it is independent of the features."""
-    if outcome.family not in _LATENT_VARIANCE:
-        return 1.0
-    latent_share = share / (fit.curve.weight.mean() * _LATENT_VARIANCE[outcome.family])
+    latent_share = share / (fit.curve.weight.mean() * outcome.family.latent_variance)
     return float((1 - min(latent_share, tuning.most_latent_share)) ** -0.5)
 
 

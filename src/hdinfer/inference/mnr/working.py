@@ -8,6 +8,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.families import Outcome
 from ...core.subset import SubsetModel
+from ...results.facts import Step
 from .safeguards import Doubts
 
 
@@ -20,6 +21,14 @@ class WorkingModel:
     components: Floats  # of X, which every fit holds
     doubts: Doubts = field(default_factory=Doubts)
     notes: tuple[str, ...] = ()
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """The safeguards that change this analysis."""
+        return tuple(step for step, used in self._steps().items() if used)
+
+    def _steps(self) -> dict[Step, bool]:
+        return {"components": len(self.components) > 0, "widened": self.doubts.widen_intervals}
 
     @property
     def whitens(self) -> bool:

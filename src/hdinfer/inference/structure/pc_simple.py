@@ -2,17 +2,17 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats, Ints
-from ..core.blocks import Runner, spans
-from ..core.families import Family
-from ..core.separation import FisherTest, check_cost, weakest
-from ..problem.partial import Partial, linear_problem, shared_notes
-from ..results.structure import Structure
+from ...calls import public
+from ...core.arrays import Floats, Ints
+from ...core.blocks import Runner, spans
+from ...core.separation import FisherTest, check_cost, weakest
+from ...problem import Problem
+from .residuals import Partial, shared_notes
+from .result import Structure
 
 _BLOCK = 128
 
@@ -37,20 +37,13 @@ class PCSimple(Structure):
         return selected.sort_values("statistic", ascending=False)[["statistic", "order"]]
 
 
+@public
 def pc_simple(
-    X: Any,
-    y: Any,
+    problem: Problem,
+    runner: Runner,
     *,
     alpha: float = 0.05,
     max_order: int | None = None,
-    family: Family | None = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
-    threads: int | None = None,
-    progress: bool | None = None,
 ) -> PCSimple:
     """Select features by testing their partial correlations with a continuous outcome.
 
@@ -65,38 +58,33 @@ def pc_simple(
         The level of each test. It tunes the selection and is not an error rate.
     max_order : int, optional
         The most features to hold fixed at a time. A round that could take over 2e9 tests is refused.
-    clusters, strata, offset, features
-        Not supported.
 
     Returns
     -------
     PCSimple
     """
-    with Runner(threads, None, progress).session():
-        unsupported = {"clusters": clusters, "strata": strata, "offset": offset, "features": features}
-        problem = linear_problem("pc_simple", X, y, family, covariates, **unsupported)
-        data, design = Partial.of(problem), problem.design
-        test = FisherTest(data.df, alpha)
-        orders = test.orders(max_order)
-        marginal = np.abs(data.columns @ data.y)
-        statistic, order_of = test.statistic(marginal, 0), np.zeros(design.p, np.int64)
-        active = np.argsort(-marginal, kind="stable")[: np.count_nonzero(marginal > test.bar(0))]
-        for order in orders:
-            if len(active) <= order:
-                break
-            check_cost([len(active)], order)
-            strength = _weakest_correlations(data, active, order, test.bar(order))
-            z = test.statistic(strength, order)
-            order_of[active[z < statistic[active]]] = order
-            statistic[active] = np.minimum(statistic[active], z)
-            active = active[strength > test.bar(order)]
+    data, design = Partial.of(problem), problem.design
+    test = FisherTest(data.df, alpha)
+    orders = test.orders(max_order)
+    marginal = np.abs(data.columns @ data.y)
+    statistic, order_of = test.statistic(marginal, 0), np.zeros(design.p, np.int64)
+    active = np.argsort(-marginal, kind="stable")[: np.count_nonzero(marginal > test.bar(0))]
+    for order in orders:
+        if len(active) <= order:
+            break
+        check_cost([len(active)], order)
+        strength = _weakest_correlations(data, active, order, test.bar(order))
+        z = test.statistic(strength, order)
+        order_of[active[z < statistic[active]]] = order
+        statistic[active] = np.minimum(statistic[active], z)
+        active = active[strength > test.bar(order)]
 
     table = pd.DataFrame(
         {
             "selected": np.isin(design.column_of, active),
-            "statistic": np.append(statistic, np.nan)[design.column_of],
-            "order": np.append(order_of, 0)[design.column_of],
-            "status": [design.set_aside.get(position, "ok") for position in range(len(design.names))],
+            "statistic": design.to_features(statistic),
+            "order": design.to_features(order_of, 0),
+            "status": design.status(),
         },
         design.names.set_names("feature"),
     )

@@ -1,19 +1,20 @@
 """Screening-based MNR (Liang, Xue and Jia): marginal correlations choose all the adjusters."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from ..core.arrays import Ints
-from ..core.blocks import Runner
-from ..core.families import Family
-from ..errors import InputError, check_count, check_errors, check_probability
-from ..graphs.correlation import correlation
-from ..problem import Problem, build_problem
-from ..results.result import Result
-from ..selection.stepwise import ebic_scorer
-from .mnr.local_fits import LocalFits
-from .mnr.working import WorkingModel
+from ...calls import public
+from ...core.arrays import Ints
+from ...core.blocks import Runner
+from ...errors import InputError, check_count
+from ...graphs.correlation import correlation
+from ...problem import Problem
+from ...result import Result
+from ...results.facts import Done
+from ...selection.stepwise import ebic_scorer
+from ..mnr.local_fits import LocalFits
+from ..mnr.working import WorkingModel
 
 Errors = Literal["classical", "robust"]
 
@@ -32,8 +33,8 @@ class ScreenedFits(LocalFits):
         level: float,
         selected_only: bool = False,
     ) -> None:
-        check_probability("level", level)
-        robust = _is_robust(errors, problem)
+        # Beside screened noise features, plain Wald tests make a false finding in up to 30% of Cox analyses.
+        robust = errors == "robust" if errors else problem.clusters is not None or not problem.family.linear
         size, selection_size = _sizes(problem, size, selection_size)
         selected = np.sort(ebic_scorer(problem).best_additions((), selection_size))
         graph = correlation(problem.design, selected if selected_only else problem.targets, runner, size=size)
@@ -55,25 +56,16 @@ class ScreenedFits(LocalFits):
         return None
 
 
+@public
 def screening_mnr(
-    X: Any,
-    y: Any,
+    problem: Problem,
+    runner: Runner,
     *,
     size: int | None = None,
     selection_size: int | None = None,
-    family: Family | None = None,
-    event_level: Any = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
     errors: Errors | None = None,
     level: float = 0.95,
     seed: int = 0,
-    threads: int | None = None,
-    client: Any = None,
-    progress: bool | None = None,
 ) -> Result:
     """Estimate and test each feature's effect by the screening-based form of MNR.
 
@@ -102,26 +94,13 @@ def screening_mnr(
     -------
     Result
     """
-    with Runner(threads, client, progress).session() as runner:
-        problem = build_problem(
-            X,
-            y,
-            family=family,
-            event_level=event_level,
-            covariates=covariates,
-            clusters=clusters,
-            strata=strata,
-            offset=offset,
-            features=features,
-        )
-        fits = ScreenedFits(
-            problem, runner, size=size, selection_size=selection_size, errors=errors, level=level
-        )
-        estimates = fits.estimates(runner)
+    fits = ScreenedFits(problem, runner, size=size, selection_size=selection_size, errors=errors, level=level)
+    estimates = fits.estimates(runner)
     return Result(
         problem,
         problem.targets,
         estimates,
+        Done("screening_mnr", errors=fits.errors),
         method="Screening MNR",
         level=level,
         options=fits.options,
@@ -129,20 +108,10 @@ def screening_mnr(
     )
 
 
-def _is_robust(errors: Errors | None, problem: Problem) -> bool:
-    if errors is None:
-        # Beside screened noise features, plain Wald tests make a false finding in up to 30% of Cox analyses.
-        return problem.clusters is not None or problem.family != "gaussian"
-    if errors == "classical":
-        problem.refuse_repeats('errors="classical"')
-    check_errors(errors, problem.clusters is not None)
-    return errors == "robust"
-
-
 def _sizes(problem: Problem, size: int | None, selection_size: int | None) -> tuple[int, int]:
     if size is None:
         count = max(problem.independent_size - len(problem.nuisance), 0)
-        root = count**0.5 / (2 if problem.family in ("binomial", "cox") else 1)
+        root = count**0.5 / (2 if problem.family.has_events else 1)
         size = max(min(round(root), count // 4), 1)
     check_count("size", size)
     selection_size = size if selection_size is None else selection_size

@@ -6,8 +6,8 @@ from itertools import combinations, product
 import numpy as np
 from scipy import optimize, special
 
-from ..core.arrays import Bools, Floats, Ints
-from ..core.pursuit import basis_pursuit
+from ...core.arrays import Bools, Floats, Ints
+from ...core.pursuit import basis_pursuit
 
 _TOLERANCE = 1e-7  # the solver's own; the problem is scaled so that its numbers are near 1
 _ENTRANTS = 30

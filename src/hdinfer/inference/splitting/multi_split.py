@@ -5,34 +5,36 @@ from typing import Any, Literal
 import numpy as np
 from scipy import special
 
-from ..core.arrays import Floats, Ints, Lists
-from ..core.blocks import Runner
-from ..core.families import Family, Outcome
-from ..core.path_tuning import cross_validate, draw_folds, restandardised
-from ..core.subset import SubsetModel
-from ..errors import InputError, check_choice, check_count, check_errors, check_probability, listing
-from ..problem import Problem, build_problem
-from ..results.estimates import Estimates, critical_value
-from ..results.multiplicity import benjamini_hochberg
-from ..results.result import Result
-from .initial_fit import check_switches
-from .splitting_aggregate import Aggregation
+from ...calls import public
+from ...core.arrays import Floats, Ints, Lists
+from ...core.blocks import Runner
+from ...core.families import Outcome
+from ...core.path_tuning import cross_validate, draw_folds, restandardised
+from ...core.subset import Errors, SubsetModel
+from ...errors import (
+    InputError,
+    check_choice,
+    check_count,
+    check_probability,
+    check_switches,
+    listing,
+)
+from ...problem import Problem
+from ...result import Result
+from ...results.estimates import Estimates, critical_value
+from ...results.facts import Done
+from ...results.multiplicity import benjamini_hochberg
+from .aggregate import Aggregation
 
 _TWIN_CORRELATION, _MOST_TWINS = 0.8, 3
 _LIMIT_LEVEL = 0.995  # about where the aggregation reads each split's interval
 
 
+@public
 def multi_split(
-    X: Any,
-    y: Any,
+    problem: Problem,
+    runner: Runner,
     *,
-    family: Family | None = None,
-    event_level: Any = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
     splits: int = 100,
     tuning: Literal["cv", "cv-1se"] = "cv",
     twins: bool = True,
@@ -40,9 +42,6 @@ def multi_split(
     errors: Literal["robust", "classical"] = "robust",
     level: float = 0.95,
     seed: int = 0,
-    threads: int | None = None,
-    client: Any = None,
-    progress: bool | None = None,
 ) -> Result:
     """Select features by the lasso on half the samples, test them on the rest, and combine many splits.
 
@@ -69,32 +68,16 @@ def multi_split(
         further adjustment. `p_value` and the interval are for one feature alone. A feature that is seldom
         selected gets the estimate 0, a p-value of 1 and the whole line.
     """
-    check_probability("level", level)
-    check_count("seed", seed, 0)
     check_count("splits", splits)
     check_choice("tuning", tuning, ("cv", "cv-1se"))
-    check_errors(errors, clusters is not None)
+    check_choice("errors", errors, ("robust", "classical"))
     check_switches(twins=twins)
     if quantile is not None and quantile != 1:
         check_probability("quantile", quantile)
-    with Runner(threads, client, progress).session() as runner:
-        problem = build_problem(
-            X,
-            y,
-            family=family,
-            event_level=event_level,
-            covariates=covariates,
-            clusters=clusters,
-            strata=strata,
-            offset=offset,
-            features=features,
-        )
-        if errors == "classical":
-            problem.refuse_repeats('errors="classical"')
-        _check_halves(problem)
-        shared = problem, tuning, twins, errors == "robust", seed
-        fits = list(runner.map(_split, range(splits), *shared, label="Splitting"))
-        estimates, p_adjusted = _combine(fits, problem.targets, Aggregation.of(splits, quantile), level)
+    _check_halves(problem)
+    shared = problem, tuning, twins, errors == "robust", seed
+    fits = list(runner.map(_split, range(splits), *shared, label="Splitting"))
+    estimates, p_adjusted = _combine(fits, problem.targets, Aggregation.of(splits, quantile), level)
 
     options: dict[str, Any] = {
         "splits": splits,
@@ -115,6 +98,11 @@ def multi_split(
         problem,
         problem.targets,
         estimates,
+        Done(
+            "multi_split",
+            "splitting",
+            Errors(problem.family, errors == "robust", problem.clusters is not None),
+        ),
         method="Multi sample splitting",
         level=level,
         options=options,
@@ -160,7 +148,7 @@ def _split(
     choosing, testing = problem.outcome.take(first), problem.outcome.take(second)
 
     room = testing.effective_size - len(problem.nuisance)
-    most = max(room // 2 if problem.family == "gaussian" else room // 3, 1)
+    most = max(room // 2 if problem.family.linear else room // 3, 1)
     folds = _parts(choosing, None if clusters is None else clusters[first], 10, rng)
     part = restandardised(columns, first)[0]
     validated = cross_validate(part, choosing, problem.nuisance[:, first], folds, count=20, max_size=most)
@@ -226,4 +214,6 @@ def _combine(
     errors, status = spread(np.nanmedian(std_error, axis=1), np.inf), np.full(len(targets), "ok", object)
     sizes = np.array([len(columns) for columns, _ in fits])
     adjusted = spread(rule.p_value(p_values * sizes, estimate), 1.0)
-    return Estimates(middle, errors, statistic, p_value, low, high, status), adjusted
+    return Estimates(
+        middle, errors, statistic, p_value, low, high, status, np.full(len(low), np.inf)
+    ), adjusted

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats, Ints
-from ..core.blocks import Runner, spans
-from ..core.families import Family
-from ..core.linalg import orthonormalise
-from ..core.separation import FisherTest, check_cost, weakest
-from ..errors import InputError, nearest
-from ..problem import build_design
-from ..problem.clusters import refuse_repeats_in
-from ..problem.matrix import as_matrix
-from ..problem.partial import column_names, linear_problem, set_aside_notes, shared_notes, unit_residuals
-from ..results.structure import Structure
+from ...calls import public
+from ...core.arrays import Floats, Ints
+from ...core.blocks import Runner, spans
+from ...core.linalg import orthonormalise
+from ...core.separation import FisherTest, check_cost, weakest
+from ...errors import InputError, nearest
+from ...problem import Design, Problem, build_design
+from ...problem.clusters import refuse_repeats_in
+from ...problem.matrix import as_matrix
+from .residuals import column_names, set_aside_notes, shared_notes, unit_residuals
+from .result import Structure
 
 MOST_FEATURES = 12_000  # their correlation matrix takes 1.2 GB
 _KEPT = 127  # in place of the order at which an edge fell; the limit on tests keeps real orders far below
@@ -49,22 +49,19 @@ class PCGraph(Structure):
         return self.table[self.table.index.isin([node]) | self.table["target"].isin([node]).to_numpy()]
 
 
-def pc(
-    X: Any,
-    y: Any = None,
-    *,
-    alpha: float = 0.01,
-    max_order: int | None = None,
-    family: Family | None = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
-    threads: int | None = None,
-    client: Any = None,
-    progress: bool | None = None,
-) -> PCGraph:
+def _of_features(X: Any, runner: Runner, data: dict[str, Any], **options: Any) -> PCGraph:
+    if needless := sorted(data.keys() - {"memory"}):
+        raise InputError(f"Without y, pc cannot honour {needless[0]}. Leave it out.")
+    matrix = as_matrix(X)
+    design = build_design(matrix, **data)
+    refuse_repeats_in(design, matrix, "pc assumes independent samples.")
+    return _graph(
+        design, {}, np.ones((1, design.n)), [*matrix.notes, *set_aside_notes(design)], runner, **options
+    )
+
+
+@public(without_outcome=_of_features)
+def pc(problem: Problem, runner: Runner, *, alpha: float = 0.01, max_order: int | None = None) -> PCGraph:
     """Estimate the causal graph of up to 12,000 continuous variables, as far as the data determine it.
 
     It assumes no cycle, no hidden common cause, and no independence that arises by cancellation.
@@ -81,29 +78,41 @@ def pc(
         The most variables to hold fixed at a time. A round that could take over 2e9 tests is refused.
     covariates : optional
         Held fixed in every test. They need `y`.
-    clusters, strata, offset, features
-        Not supported.
 
     Returns
     -------
     PCGraph
     """
-    matrix = as_matrix(X)
-    if len(matrix.features) > MOST_FEATURES:
+    if (name := problem.outcome_name) in problem.design.names:
+        raise InputError(f"y and a feature are both named {name!r}. Rename one of them.")
+    outcome = {name: problem.outcome.y}
+    return _graph(problem.design, outcome, problem.nuisance, shared_notes(problem), runner, alpha, max_order)
+
+
+def _graph(
+    design: Design,
+    outcome: dict[Hashable, Floats],
+    nuisance: Floats,
+    notes: list[str],
+    runner: Runner,
+    alpha: float,
+    max_order: int | None,
+) -> PCGraph:
+    if len(design.names) > MOST_FEATURES:
         raise InputError(
-            f"pc takes at most {MOST_FEATURES:,} features, and X has {len(matrix.features):,}. Keep the most "
+            f"pc takes at most {MOST_FEATURES:,} features, and X has {len(design.names):,}. Keep the most "
             "variable ones with hd.prepare, or use hd.pc_simple to find the outcome's neighbours alone."
         )
-    unsupported = {"clusters": clusters, "strata": strata, "offset": offset, "features": features}
-    with Runner(threads, client, progress).session() as runner:
-        variables, df, nodes, notes = _variables(matrix, y, family, covariates, unsupported)
-        correlation = variables @ variables.T
-        fell_at, statistic = _skeleton(correlation, FisherTest(df, alpha), max_order, runner)
-        adjacent: dict[int, set[int]] = defaultdict(set)
-        for a, b in statistic:
-            adjacent[a].add(b)
-            adjacent[b].add(a)
-        arrows = _orient(adjacent, _colliders(adjacent, correlation, fell_at))
+    basis = orthonormalise(nuisance)[0]
+    nodes = pd.Index([*column_names(design, np.arange(design.p)), *outcome], dtype=object)
+    variables = unit_residuals(np.vstack([design.columns, *outcome.values()]), basis)[0]
+    correlation = variables @ variables.T
+    fell_at, statistic = _skeleton(correlation, FisherTest(design.n - len(basis), alpha), max_order, runner)
+    adjacent: dict[int, set[int]] = defaultdict(set)
+    for a, b in statistic:
+        adjacent[a].add(b)
+        adjacent[b].add(a)
+    arrows = _orient(adjacent, _colliders(adjacent, correlation, fell_at))
 
     rows = []
     for (a, b), z in sorted(statistic.items(), key=lambda item: -item[1]):
@@ -115,30 +124,6 @@ def pc(
     headline = f"PC graph, {variables.shape[1]:,} samples, {len(nodes):,} nodes. Edges: {counts or 'none'}"
     notes = [f"alpha = {alpha:g} tunes the sparsity; it is not an error rate.", *notes]
     return PCGraph(table, headline, notes, nodes)
-
-
-def _variables(
-    X: Any, y: Any, family: str | None, covariates: Any, unsupported: dict[str, Any]
-) -> tuple[Floats, int, pd.Index, list[str]]:
-    """The nodes at unit length given the covariates, their degrees of freedom, their names, and notes."""
-    if y is None:
-        for option, value in {"family": family, "covariates": covariates, **unsupported}.items():
-            if value is not None:
-                raise InputError(f"Without y, pc cannot honour {option}. Leave it out.")
-        design, outcome = build_design(X), []
-        refuse_repeats_in(design, X, "pc assumes independent samples.")
-        notes = [*X.notes, *set_aside_notes(design)]
-        rows, nuisance = design.columns, np.ones((1, design.n))
-    else:
-        problem = linear_problem("pc", X, y, family, covariates, **unsupported)
-        design, notes, nuisance = problem.design, shared_notes(problem), problem.nuisance
-        name = getattr(y, "name", None)
-        rows, outcome = np.vstack([design.columns, problem.outcome.y]), [name or "y"]
-        if outcome[0] in design.names:
-            raise InputError(f"y and a feature are both named {outcome[0]!r}. Rename one of them.")
-    basis = orthonormalise(nuisance)[0]
-    nodes = pd.Index([*column_names(design, np.arange(design.p)), *outcome], dtype=object)
-    return unit_residuals(rows, basis)[0], design.n - len(basis), nodes, notes
 
 
 def _skeleton(

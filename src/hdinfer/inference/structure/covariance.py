@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..core.arrays import Floats, Ints
-from ..core.blocks import Runner
-from ..core.families import Family
-from ..core.homotopy import Homotopy, Knot
-from ..core.linalg import COLLINEAR
-from ..errors import InputError, check_count, check_probability, listing
-from ..problem import Problem
-from ..problem.partial import Partial, column_names, linear_problem, shared_notes
-from ..results.structure import Structure
-from ..selection.stepwise import stepwise
+from ...calls import public
+from ...core.arrays import Floats, Ints
+from ...core.blocks import Runner
+from ...core.homotopy import Homotopy, Knot
+from ...core.linalg import COLLINEAR
+from ...errors import InputError, check_count, check_number, check_probability, listing
+from ...problem import Problem
+from ...selection.stepwise import stepwise
+from .residuals import Partial, column_names, shared_notes
+from .result import Structure
 
 MOST_STEPS = 1000
 _LEAST_STEPS = 10
@@ -45,21 +45,14 @@ class CovarianceTest(Structure):
     sigma: float
 
 
+@public
 def covariance_test(
-    X: Any,
-    y: Any,
+    problem: Problem,
+    runner: Runner,
     *,
     sigma: float | None = None,
     steps: int | None = None,
     alpha: float = 0.05,
-    family: Family | None = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
-    threads: int | None = None,
-    progress: bool | None = None,
 ) -> CovarianceTest:
     """Test, as each feature enters the lasso path, whether the model before it already held every signal.
 
@@ -77,8 +70,6 @@ def covariance_test(
         step could pass the stopping rule, and for at least 10.
     alpha : float
         The share of needless steps that the stopping rule allows (ForwardStop; G'Sell et al. 2016).
-    clusters, strata, offset, features
-        Not supported.
 
     Returns
     -------
@@ -89,24 +80,21 @@ def covariance_test(
         check_count("steps", steps)
         if steps > MOST_STEPS:
             raise InputError(f"steps is {steps:,}, and the limit is {MOST_STEPS:,}. Ask for fewer.")
-    if sigma is not None and not (hasattr(sigma, "__float__") and 0 < sigma < np.inf):
-        raise InputError(f"sigma is {sigma!r}. Give the noise's standard deviation, a positive number.")
-    with Runner(threads, None, progress).session() as runner:
-        unsupported = {"clusters": clusters, "strata": strata, "offset": offset, "features": features}
-        problem = linear_problem("covariance_test", X, y, family, covariates, **unsupported)
-        data, design = Partial.of(problem), problem.design
-        if sigma is None:
-            noise, df, source = _noise(problem, data, runner)
-        else:
-            noise, df, source = sigma / data.y_length, np.inf, "as given"
-        most = steps or min(2 * min(design.p, data.df), MOST_STEPS)
-        knots, statistics, spent = [], [], 0.0
-        for knot, gain in _entries(data):
-            knots.append(knot)
-            statistics.append(gain / noise**2)
-            spent += float(_stopping_cost(_tail(statistics[-1], df)))
-            if len(knots) == most or (steps is None and len(knots) >= _LEAST_STEPS and spent > alpha * most):
-                break
+    if sigma is not None:
+        check_number("sigma", sigma, zero=False)
+    data, design = Partial.of(problem), problem.design
+    if sigma is None:
+        noise, df, source = _noise(problem, data)
+    else:
+        noise, df, source = sigma / data.y_length, np.inf, "as given"
+    most = steps or min(2 * min(design.p, data.df), MOST_STEPS)
+    knots, statistics, spent = [], [], 0.0
+    for knot, gain in _entries(data):
+        knots.append(knot)
+        statistics.append(gain / noise**2)
+        spent += float(_stopping_cost(_tail(statistics[-1], df)))
+        if len(knots) == most or (steps is None and len(knots) >= _LEAST_STEPS and spent > alpha * most):
+            break
 
     statistic = np.array(statistics, float)
     p_value, index = _tail(statistic, df), pd.RangeIndex(1, len(knots) + 1, name="step")
@@ -149,7 +137,7 @@ def _entries(data: Partial) -> Iterator[tuple[Knot, float]]:
         knot = following
 
 
-def _noise(problem: Problem, data: Partial, runner: Runner) -> tuple[float, float, str]:
+def _noise(problem: Problem, data: Partial) -> tuple[float, float, str]:
     """The noise level of the unit-length y, its degrees of freedom, and where it came from."""
     model: slice | Ints = slice(None)
     source = "from the full least-squares fit"

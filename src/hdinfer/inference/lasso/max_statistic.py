@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..core.arrays import Floats, Ints
-from ..core.blocks import spans
-from ..core.subset import SetTest
-from ..errors import InputError
-from ..problem import Problem
-from ..results.estimates import Estimates, two_sided
-from ..results.model import Model
-from ..results.multiplicity import holm
+from ...core.arrays import Floats, Ints
+from ...core.blocks import spans
+from ...core.subset import SetTest
+from ...errors import InputError
+from ...problem import Problem
+from ...results.estimates import Estimates, two_sided
+from ...results.model import Model
+from ...results.multiplicity import holm
 
 ADJUSTMENTS = ("holm", "westfall-young")
 MOST_IN_GROUP = 5000  # a joint fit carries its members' covariance matrix

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Bools, Ints
-from ..core.blocks import Runner
-from ..core.families import Family
-from ..core.linalg import orthonormalise
-from ..core.path_tuning import cross_validate, draw_folds, restandardised
-from ..errors import InputError, check_count, check_probability, listing
-from ..problem import Problem
-from ..problem.partial import Partial, linear_problem, shared_notes
-from ..results.structure import Structure
+from ...calls import public
+from ...core.arrays import Bools, Ints
+from ...core.blocks import Runner
+from ...core.linalg import orthonormalise
+from ...core.path_tuning import cross_validate, draw_folds, restandardised
+from ...errors import InputError, check_count, listing
+from ...problem import Problem
 from .bound_region import Region, radius, vertices
+from .residuals import Partial, shared_notes
+from .result import Structure
 
 MOST_DIRECTIONS = 20
 MOST_SPLITS = 200
@@ -78,24 +78,16 @@ class GroupBound(Structure):
         return rows.assign(features=[listing(features, 6) for features in rows["features"]])
 
 
+@public
 def group_bound(
-    X: Any,
-    y: Any,
+    problem: Problem,
+    runner: Runner,
     *,
     groups: Mapping[Hashable, Any] | Iterable[Any] | None = None,
     level: float = 0.95,
     splits: int = 11,
     directions: int = 10,
-    family: Family | None = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
     seed: int = 0,
-    threads: int | None = None,
-    client: Any = None,
-    progress: bool | None = None,
 ) -> GroupBound:
     """Bound the summed absolute effects of groups of features from below, however correlated they are.
 
@@ -115,39 +107,32 @@ def group_bound(
         The number of random halvings of the samples, at most 200.
     directions : int
         The most dimensions that the held-out half is projected on, at most 20.
-    clusters, strata, offset, features
-        Not supported.
 
     Returns
     -------
     GroupBound
     """
-    check_probability("level", level)
-    check_count("seed", seed, 0)
     for option, value, most in (("splits", splits, MOST_SPLITS), ("directions", directions, MOST_DIRECTIONS)):
         check_count(option, value)
         if value > most:
             raise InputError(f"{option} is {value:,}, and the limit is {most}. Give a smaller number.")
-    with Runner(threads, client, progress).session() as runner:
-        unsupported = {"clusters": clusters, "strata": strata, "offset": offset, "features": features}
-        problem = linear_problem("group_bound", X, y, family, covariates, **unsupported)
-        design, needed = problem.design, 2 * (_LEAST_HELD_OUT + len(problem.nuisance))
-        if design.n < needed:
-            raise InputError(f"group_bound halves the samples, so it needs {needed} here, not {design.n}.")
-        data = Partial.of(problem)
-        members = None if groups is None else _named_groups(groups, problem)
-        # By Markov's inequality, `rank` of the splits fail together with a chance of at most 1 - level.
-        rank = splits // 10 + 1
-        seeds = np.random.SeedSequence(seed).spawn(splits)
-        shared = problem, directions, (1 - level) * rank / splits
-        parts = runner.map(_split, seeds, *shared, label="Splitting")
-        regions = _Regions(problem, [region for region in parts if region], rank)
-        total = regions.bound(np.ones(design.p, bool))
-        if members is None:
-            found = _smallest_clusters(regions, data) if total > 0 else []
-            members = {k: tuple(design.names[design.features_in(c)].tolist()) for k, c in enumerate(found, 1)}
-        masks = (regions.group_of(names) for names in members.values())
-        values = list(runner.map(_bound, masks, regions, label="Bounding", total=len(members)))
+    design, needed = problem.design, 2 * (_LEAST_HELD_OUT + len(problem.nuisance))
+    if design.n < needed:
+        raise InputError(f"group_bound halves the samples, so it needs {needed} here, not {design.n}.")
+    data = Partial.of(problem)
+    members = None if groups is None else _named_groups(groups, problem)
+    # By Markov's inequality, `rank` of the splits fail together with a chance of at most 1 - level.
+    rank = splits // 10 + 1
+    seeds = np.random.SeedSequence(seed).spawn(splits)
+    shared = problem, directions, (1 - level) * rank / splits
+    parts = runner.map(_split, seeds, *shared, label="Splitting")
+    regions = _Regions(problem, [region for region in parts if region], rank)
+    total = regions.bound(np.ones(design.p, bool))
+    if members is None:
+        found = _smallest_clusters(regions, data) if total > 0 else []
+        members = {k: tuple(design.names[design.features_in(c)].tolist()) for k, c in enumerate(found, 1)}
+    masks = (regions.group_of(names) for names in members.values())
+    values = list(runner.map(_bound, masks, regions, label="Bounding", total=len(members)))
 
     bounds = pd.DataFrame(
         {

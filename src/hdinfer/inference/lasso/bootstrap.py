@@ -1,32 +1,27 @@
 """The residual bootstrap of the lasso (Chatterjee and Lahiri 2011), and of ridge regression."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
-from ..core.blocks import Runner
-from ..core.families import Family
-from ..core.nodewise import Lassos
-from ..errors import InputError, check_choice, check_count, check_probability
-from ..problem import Problem, build_problem
-from ..results.result import Result
+from ...calls import public
+from ...core.arrays import Floats, Ints
+from ...core.blocks import Runner
+from ...core.nodewise import Lassos
+from ...errors import InputError, check_choice, check_number
+from ...problem import Problem
+from ...result import Result
+from ...results.facts import Done
 from .bootstrap_draws import blocks_of, by_pivots, check_bootstrap, draw_noise, refit_lasso
-from .initial_fit import InitialFit, check_independent, check_number, fit_initial
+from .initial_fit import InitialFit, fit_initial
 
 
+@public
 def bootstrap_lasso(
-    X: Any,
-    y: Any,
+    problem: Problem,
+    runner: Runner,
     *,
-    family: Family | None = None,
-    event_level: Any = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
     estimator: Literal["lasso", "ridge"] = "lasso",
     penalty: str | float = "cv",
     threshold: float | None = None,
@@ -34,9 +29,6 @@ def bootstrap_lasso(
     draws: int = 1000,
     level: float = 0.95,
     seed: int = 0,
-    threads: int | None = None,
-    client: Any = None,
-    progress: bool | None = None,
 ) -> Result:
     """Bootstrap the lasso's own coefficients. A baseline: its theory is for few features.
 
@@ -64,8 +56,6 @@ def bootstrap_lasso(
     Result
         `estimate` is the penalised one, which is biased towards zero and may lie outside its interval.
     """
-    check_probability("level", level)
-    check_count("seed", seed, 0)
     check_choice("estimator", estimator, ("lasso", "ridge"))
     if not isinstance(penalty, str):
         check_number("penalty", penalty)
@@ -73,37 +63,24 @@ def bootstrap_lasso(
         raise InputError("threshold applies to the lasso. Leave it out for ridge regression.")
     threshold = 0.5 if threshold is None else threshold
     check_number("threshold", threshold)
-    with Runner(threads, client, progress).session() as runner:
-        problem = build_problem(
-            X,
-            y,
-            family=family,
-            event_level=event_level,
-            covariates=covariates,
-            clusters=clusters,
-            strata=strata,
-            offset=offset,
-            features=features,
-        )
-        check_independent("The bootstrap", problem)
-        check_bootstrap(problem, bootstrap, draws, level)
-        solver: Lassos | Floats
-        if estimator == "lasso":
-            if isinstance(penalty, str):
-                check_choice("penalty", penalty, ("cv", "cv-1se", "scaled"))
-            fit = fit_initial(problem, penalty, seed, runner)
-            solver = Lassos.of(fit.columns, draws)
-            large = np.abs(fit.beta) > threshold * fit.sigma * problem.design.n**-0.25
-            centre = fit.refitted(fit.beta * large, fit.beta @ fit.columns + fit.residual)
-        else:
-            fit, solver = _fit_ridge(problem, penalty, runner)
-            centre = fit
-        targets = problem.targets
-        shared = centre, solver, targets, bootstrap, seed
-        errors = np.concatenate(list(runner.map(_errors, blocks_of(draws), *shared, label="Bootstrapping")))
-        plain = fit.estimates(targets, fit.beta[targets], errors.std(axis=0, ddof=1), level, np.inf)
-        plain = replace(plain, statistic=np.where(plain.estimate == 0, 0, plain.statistic))
-        estimates = by_pivots(plain, errors, 1.0, level)
+    check_bootstrap(problem, bootstrap, draws, level)
+    solver: Lassos | Floats
+    if estimator == "lasso":
+        if isinstance(penalty, str):
+            check_choice("penalty", penalty, ("cv", "cv-1se", "scaled"))
+        fit = fit_initial(problem, penalty, seed, runner)
+        solver = Lassos.of(fit.columns, draws)
+        large = np.abs(fit.beta) > threshold * fit.sigma * problem.design.n**-0.25
+        centre = fit.refitted(fit.beta * large, fit.beta @ fit.columns + fit.residual)
+    else:
+        fit, solver = _fit_ridge(problem, penalty, runner)
+        centre = fit
+    targets = problem.targets
+    shared = centre, solver, targets, bootstrap, seed
+    errors = np.concatenate(list(runner.map(_errors, blocks_of(draws), *shared, label="Bootstrapping")))
+    plain = fit.estimates(targets, fit.beta[targets], errors.std(axis=0, ddof=1), level, np.inf)
+    plain = replace(plain, statistic=np.where(plain.estimate == 0, 0, plain.statistic))
+    estimates = by_pivots(plain, errors, 1.0, level)
 
     options = {
         "estimator": estimator,
@@ -119,7 +96,16 @@ def bootstrap_lasso(
         "This method is a baseline: the intervals of small effects often miss.",
     ]
     name = f"Bootstrapped {estimator}"
-    return Result(problem, targets, estimates, method=name, level=level, options=options, notes=notes)
+    return Result(
+        problem,
+        targets,
+        estimates,
+        Done("bootstrap_lasso"),
+        method=name,
+        level=level,
+        options=options,
+        notes=notes,
+    )
 
 
 def _errors(

@@ -5,11 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..core.blocks import Runner
-from ..core.families import Family
-from ..errors import InputError, check_choice, check_count, check_probability
-from ..problem import Problem, build_problem
-from ..results.result import Result
+from ...calls import public
+from ...core.blocks import Runner
+from ...errors import InputError, check_choice, check_number, check_switches
+from ...problem import Problem
+from ...result import Result
+from ...results.facts import Done
 from .bootstrap_draws import by_pivots, check_bootstrap
 from .desparsified_bootstrap import Bootstrap
 from .desparsified_scores import RULES, Scores, find_scores
@@ -17,29 +18,18 @@ from .initial_fit import (
     ERRORS,
     Correction,
     cautions,
-    check_independent,
-    check_number,
-    check_switches,
     default_initial,
     describe,
     fit_initial,
 )
 from .max_statistic import ADJUSTMENTS, MaxStatistic
 
-_NAME = "Desparsified lasso"
 
-
+@public
 def desparsified_lasso(
-    X: Any,
-    y: Any,
+    problem: Problem,
+    runner: Runner,
     *,
-    family: Family | None = None,
-    event_level: Any = None,
-    covariates: Any = None,
-    clusters: Any = None,
-    strata: Any = None,
-    offset: Any = None,
-    features: Any = None,
     initial: Any = None,
     sigma: float | None = None,
     nodewise: str | float | Result | None = None,
@@ -53,9 +43,6 @@ def desparsified_lasso(
     simultaneous: bool = False,
     level: float = 0.95,
     seed: int = 0,
-    threads: int | None = None,
-    client: Any = None,
-    progress: bool | None = None,
 ) -> Result:
     """Correct the lasso's bias by one step, and test each feature.
 
@@ -65,7 +52,7 @@ def desparsified_lasso(
     Parameters
     ----------
     X, y, family, event_level, covariates, offset, features, level, seed, threads, client, progress
-        As for `mnr`. Survival times, `strata` and `clusters` are refused.
+        As for `mnr`. Survival times are refused.
     initial : {"cv", "cv-1se", "relaxed", "scaled"}, float, array or Series, optional
         The first fit: the lasso with the least cross-validated error, or within one standard error of
         it; the former with 3% of the penalty on the features that MNR selects; the scaled lasso; the
@@ -100,53 +87,36 @@ def desparsified_lasso(
     Result
         Its `joint` tests a group by the largest absolute statistic.
     """
-    check_probability("level", level)
-    check_count("seed", seed, 0)
     check_choice("errors", errors, ERRORS)
     adjustment = adjustment or ("westfall-young" if bootstrap else "holm")
     check_choice("adjustment", adjustment, ADJUSTMENTS)
     check_switches(df_adjustment=df_adjustment, retune=retune, simultaneous=simultaneous)
     _check_options(initial, sigma, nodewise, mu, bootstrap, draws, retune)
     draws = 1000 if draws is None else draws
-    with Runner(threads, client, progress).session() as runner:
-        problem = build_problem(
-            X,
-            y,
-            family=family,
-            event_level=event_level,
-            covariates=covariates,
-            clusters=clusters,
-            strata=strata,
-            offset=offset,
-            features=features,
-        )
-        check_independent("The desparsified lasso", problem)
-        if bootstrap is not None:
-            check_bootstrap(problem, bootstrap, draws, level)
-        targets = problem.targets
-        initial = default_initial(problem) if initial is None else initial
-        fit = fit_initial(problem, initial, seed, runner, sigma=sigma, robust=errors != "classical")
-        if isinstance(nodewise, Result):
-            scores = _borrowed(nodewise, problem)
-        else:
-            scores = find_scores(fit.columns, targets, nodewise, mu, seed, runner)
-        if df_adjustment is None:
-            df_adjustment = fit.penalty is not None and scores.tuning != 0
-        correction = Correction(targets, scores.vectors, errors, df_adjustment)
-        (estimate,), (std_error,) = correction.apply([fit])
-        df = correction.df(fit)
-        estimates, pivots, null_draws = fit.estimates(targets, estimate, std_error, level, df), None, None
-        if bootstrap is not None:
-            resampled = Bootstrap(problem, fit, correction, bootstrap, initial if retune else None, seed)
-            pivots, null_draws = resampled.statistics(draws, runner)
-            estimates = by_pivots(estimates, pivots, std_error, level)
-        model = MaxStatistic(
-            problem, targets, estimates, scores.vectors, df, level, seed, null_draws=null_draws
-        )
-        if simultaneous:
-            reach = model.simultaneous_reach(pivots) * std_error
-            estimates = replace(estimates, ci_low=estimate - reach, ci_high=estimate + reach)
-        p_holm = model.family_wise(adjustment)
+    if bootstrap is not None:
+        check_bootstrap(problem, bootstrap, draws, level)
+    targets = problem.targets
+    initial = default_initial(problem) if initial is None else initial
+    fit = fit_initial(problem, initial, seed, runner, sigma=sigma, robust=errors != "classical")
+    if isinstance(nodewise, Result):
+        scores = _borrowed(nodewise, problem)
+    else:
+        scores = find_scores(fit.columns, targets, nodewise, mu, seed, runner)
+    if df_adjustment is None:
+        df_adjustment = fit.penalty is not None and scores.tuning != 0
+    correction = Correction(targets, scores.vectors, errors, df_adjustment)
+    (estimate,), (std_error,) = correction.apply([fit])
+    df = correction.df(fit)
+    estimates, pivots, null_draws = fit.estimates(targets, estimate, std_error, level, df), None, None
+    if bootstrap is not None:
+        resampled = Bootstrap(problem, fit, correction, bootstrap, initial if retune else None, seed)
+        pivots, null_draws = resampled.statistics(draws, runner)
+        estimates = by_pivots(estimates, pivots, std_error, level)
+    model = MaxStatistic(problem, targets, estimates, scores.vectors, df, level, seed, null_draws=null_draws)
+    if simultaneous:
+        reach = model.simultaneous_reach(pivots) * std_error
+        estimates = replace(estimates, ci_low=estimate - reach, ci_high=estimate + reach)
+    p_holm = model.family_wise(adjustment)
 
     options = {"initial": describe(initial), "sigma": sigma, "nodewise": scores.tuning, "mu": mu}
     options |= {"df_adjustment": df_adjustment, "errors": errors, "adjustment": adjustment, "seed": seed}
@@ -158,7 +128,8 @@ def desparsified_lasso(
         problem,
         targets,
         estimates,
-        method=_NAME,
+        Done("desparsified_lasso", adjustment),
+        method="Desparsified lasso",
         level=level,
         options={name: value for name, value in options.items() if value is not None},
         notes=notes,
@@ -192,9 +163,9 @@ def _check_options(
 
 def _borrowed(earlier: Result, problem: Problem) -> Scores:
     model, before = earlier.model, earlier.problem
-    if earlier.method != _NAME or not isinstance(model, MaxStatistic):
+    if earlier.done.method != "desparsified_lasso" or not isinstance(model, MaxStatistic):
         raise InputError(f"nodewise is a result of {earlier.method}. Give one of hd.desparsified_lasso.")
-    if {problem.family, before.family} != {"gaussian"}:
+    if not (problem.family.linear and before.family.linear):
         raise InputError(
             "In a GLM the nodewise fits depend on y, so they cannot be reused. Leave nodewise out."
         )

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..errors import check_count
-from .summary import Part, Summary
+from ...errors import check_count
+from ...results.display import Block, Displayed, Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Structure:
+class Structure(Displayed):
     """A result without an interval for each feature. A subclass chooses the rows that its summary shows."""
 
     table: pd.DataFrame
@@ -25,11 +25,5 @@ class Structure:
         rows = self._leading_rows().head(top).reset_index()
         for column in rows.select_dtypes(float):
             rows[column] = [f"{value:.3g}" for value in rows[column]]
-        shown: list[Part] = [rows] if len(rows) else []
+        shown: list[Block] = [rows] if len(rows) else []
         return Summary.of([self.headline, *shown, *self.notes])
-
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()

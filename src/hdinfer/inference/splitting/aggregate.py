@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from ..core.arrays import Floats, Ints
+from ...core.arrays import Floats, Ints
 
 SMALLEST_QUANTILE = 0.05
 

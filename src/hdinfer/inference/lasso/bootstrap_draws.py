@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Floats
-from ..core.blocks import spans
-from ..core.nodewise import Lassos, halvings_to, last_fits
-from ..errors import InputError, check_choice, check_count
-from ..problem import Problem
-from ..results.estimates import Estimates
+from ...core.arrays import Floats
+from ...core.blocks import spans
+from ...core.nodewise import Lassos, halvings_to, last_fits
+from ...errors import InputError, check_choice, check_count
+from ...problem import Problem
+from ...results.estimates import Estimates
 from .initial_fit import without
 
 MOST_CELLS = 10**8  # draws times tested features
@@ -19,7 +19,7 @@ _DRAWS_PER_BLOCK = 50
 def check_bootstrap(problem: Problem, bootstrap: str, draws: int, level: float) -> None:
     check_choice("bootstrap", bootstrap, ("residual", "wild"))
     check_count("draws", draws, int(np.ceil(2 / (1 - level) - 1e-9)))
-    if problem.family != "gaussian":
+    if not problem.family.linear:
         raise InputError(f"The bootstrap needs a continuous outcome, and y is {problem.family}. Use hd.mnr.")
     if draws * len(problem.targets) > MOST_CELLS:
         raise InputError(

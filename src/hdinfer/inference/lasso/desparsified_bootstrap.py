@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.arrays import Floats
-from ..core.blocks import Runner
-from ..core.nodewise import Lassos
-from ..problem import Problem
+from ...core.arrays import Floats
+from ...core.blocks import Runner
+from ...core.nodewise import Lassos
+from ...problem import Problem
 from .bootstrap_draws import blocks_of, draw_noise, refit_lasso
 from .initial_fit import Correction, InitialFit, fit_lasso
 

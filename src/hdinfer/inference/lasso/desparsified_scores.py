@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
-from ..core.blocks import Runner, spans
-from ..core.linalg import COLLINEAR
-from ..core.nodewise import Lassos, last_fits
-from ..core.path import Paths
-from ..errors import InputError
+from ...core.arrays import Floats, Ints
+from ...core.blocks import Runner, spans
+from ...core.linalg import COLLINEAR
+from ...core.nodewise import Lassos, last_fits
+from ...core.path import Paths
+from ...errors import InputError
 
 RULES = ("cv", "zhang-zhang", "javanmard-montanari")
 _GRID = 0.85 ** np.arange(1, 44)  # down to 0.001; no correlation exceeds 1

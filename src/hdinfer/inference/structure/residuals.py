@@ -1,33 +1,16 @@
 """A linear problem with the intercept and the covariates projected out, for the tests of structure."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats, Ints
-from ..core.linalg import COLLINEAR, orthonormalise
-from ..errors import InputError, listing
-from .design import Design
-from .problem import Problem, build_problem
-
-
-def linear_problem(
-    method: str, X: Any, y: Any, family: str | None, covariates: Any, **unsupported: Any
-) -> Problem:
-    """The problem of a method that needs independent samples, every feature and a continuous outcome."""
-    for option, value in unsupported.items():
-        if value is not None:
-            raise InputError(f"{method} cannot honour {option}. Leave it out, or use hd.mnr.")
-    problem = build_problem(X, y, family=family, covariates=covariates)
-    if problem.family != "gaussian":
-        raise InputError(
-            f"{method} is for a continuous outcome, and this one is {problem.family}. Use hd.mnr, or set "
-            'family="gaussian" to treat a numeric outcome as continuous.'
-        )
-    problem.refuse_repeats(method)
-    return problem
+from ...core.arrays import Floats, Ints
+from ...core.linalg import COLLINEAR, orthonormalise
+from ...errors import InputError, listing
+from ...problem.design import Design
+from ...problem.problem import Problem
+from ...results.display import adjusted_for
 
 
 def unit_residuals(rows: Floats, basis: Floats) -> tuple[Floats, Floats]:
@@ -65,24 +48,19 @@ class Partial:
 def column_names(design: Design, columns: Ints) -> pd.Index:
     """One name per column. Copies share a column, which takes the first of their names in sorted order."""
     feature_of = design.feature_of.copy()
-    for position in sorted(design.set_aside, key=lambda j: str(design.names[j]), reverse=True):
-        if design.column_of[position] >= 0:
-            feature_of[design.column_of[position]] = position
+    for position in sorted(np.flatnonzero(design.is_copy), key=lambda j: str(design.names[j]), reverse=True):
+        feature_of[design.column_of[position]] = position
     return design.names[feature_of[columns]].set_names("feature")
 
 
 def set_aside_notes(design: Design) -> list[str]:
     """Sentences on the features that have no column of their own."""
-    positions = np.array(sorted(design.set_aside), np.int64)
-    is_copy = design.column_of[positions] >= 0
     kinds = {
-        "Left out, as they vary in at most one sample": positions[~is_copy],
-        "Copies of one another count as one feature": positions[is_copy],
+        "Left out, as they vary in at most one sample": design.names[design.column_of < 0],
+        "Copies of one another count as one feature": design.names[design.is_copy],
     }
-    return [f"{words}: {listing(design.names[which])}." for words, which in kinds.items() if len(which)]
+    return [f"{words}: {listing(names)}." for words, names in kinds.items() if len(names)]
 
 
 def shared_notes(problem: Problem) -> list[str]:
-    names = problem.covariates.names
-    adjusted = [f"Adjusted for {listing(names, 10)}."] if names else []
-    return [*problem.notes, *adjusted, *set_aside_notes(problem.design)]
+    return [*problem.notes, *adjusted_for(problem.covariates.names), *set_aside_notes(problem.design)]

@@ -1,25 +1,27 @@
-"""The one result type of every method that yields intervals."""
+"""An estimate, an interval and a p-value for every feature, and the questions that they lead to."""
 
 from collections.abc import Sequence
-from os import PathLike
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats, Ints
-from ..errors import InputError, check_probability
+from ..errors import InputError, check_count, check_probability, listing
 from ..problem import Problem
+from .display import Block, Displayed, Summary, adjusted_for, formatted
 from .estimates import Estimates
 from .explanation import Explanation, explain
+from .facts import Done, Study
 from .joint import Joint
 from .model import Model
-from .multiplicity import adjust, discoveries, holm, z_scores
-from .summary import Summary, summarise
+from .multiplicity import adjust, discoveries, holm
+from .scores import scores_of
 from .table import covariate_table, feature_table
 
 
-class Result:
+class Analysis(Displayed):
     """An estimate, an interval and a p-value for every feature.
 
     Attributes
@@ -44,6 +46,7 @@ class Result:
         problem: Problem,
         columns: Ints,
         estimates: Estimates,
+        done: Done,
         *,
         method: str,
         level: float,
@@ -56,18 +59,39 @@ class Result:
     ) -> None:
         # `estimates` has one row per entry of `columns`. `tests` is the number of hypotheses, where it
         # exceeds the number of p-values. `p_holm` and `q_value` are for a method that does its own adjusting.
-        self.problem = problem
-        self.model = model or Model()
-        self.method = method
-        self.family = problem.family
-        self.level = level
-        self.options = options
+        self.study, self.done, self.family = Study.of(problem), done, problem.family.name
+        self.method, self.level, self.options, self.tests = method, level, options, tests
         self.notes = [*problem.notes, *notes]
         self.table = feature_table(problem, columns, estimates, tests, p_holm, q_value)
-        self.tests = tests
         self.provenance: dict[str, str] = {}
-        self._columns, self._estimates, self._p_holm = columns, estimates, p_holm
+        self.requested, self._columns, self._estimates, self._p_holm = (
+            problem.requested,
+            columns,
+            estimates,
+            p_holm,
+        )
         self._signals: dict[float, list[tuple[Ints, float]]] = {}
+        self._live: tuple[Problem, Model] | None = problem, model or Model()
+
+    def detached(self) -> Self:
+        """A small copy without X, to keep or pickle. It has the table, the summary and the signals so far."""
+        self.signals()
+        plain = copy(self)
+        plain._live = None
+        return plain
+
+    @property
+    def problem(self) -> Problem:
+        return self._attached()[0]
+
+    @property
+    def model(self) -> Model:
+        return self._attached()[1]
+
+    def _attached(self) -> tuple[Problem, Model]:
+        if self._live is None:
+            raise InputError("This needs the data, and the result is detached from them. Use the original.")
+        return self._live
 
     @property
     def covariates(self) -> pd.DataFrame:
@@ -89,7 +113,10 @@ class Result:
 
     def z_scores(self) -> pd.Series:
         """Normal scores of the p-values: standard normal without an effect, and large with one."""
-        return z_scores(self)
+        log_p = np.full(len(self.study.features.feature_of), np.nan)
+        log_p[self._columns] = self._estimates.log_p()
+        scores = scores_of(self.study.features.to_features(log_p)[self.requested])
+        return pd.Series(scores, self.table.index, name="z_score").where(self.table["p_value"].notna())
 
     def signals(self, alpha: float = 0.05) -> pd.DataFrame:
         """The smallest sets of features that are significant, single features included.
@@ -106,7 +133,8 @@ class Result:
         if alpha not in self._signals:
             found = self.model.signals(alpha)
             self._signals[alpha] = self._single_signals(alpha) if found is None else found
-        design, strength = self.problem.design, np.zeros(self.problem.design.p)
+        design = self.study.features
+        strength = np.zeros(len(design.feature_of))
         strength[self._columns] = np.nan_to_num(np.abs(self._estimates.statistic))
         found = sorted(self._signals[alpha], key=lambda signal: (signal[1], -strength[signal[0]].max()))
         features = [tuple(design.names[design.features_in(columns)].tolist()) for columns, _ in found]
@@ -125,28 +153,41 @@ class Result:
         positions = pd.unique(design.locate(features))
         if len(positions) == 0:
             raise InputError("joint needs at least one feature. Pass a list of names.")
-        for position in positions[design.column_of[positions] < 0]:
+        if len(aside := positions[design.column_of[positions] < 0]):
             raise InputError(
-                f"{design.names[position]} cannot be tested ({design.set_aside[position]}). Leave it out."
+                f"{design.names[aside[0]]} cannot be tested ({design.set_aside[aside[0]]}). Leave it out."
             )
         return Joint(self.problem, self.model, positions, self.level)
 
     def explain(self, feature: Any) -> Explanation:
         """What a feature was adjusted for, its correlates, and its marginal and conditional effect."""
-        return explain(self, feature)
+        return explain(self.problem, self.model, self.table, self.level, feature)
 
     def summary(self, top: int = 10) -> Summary:
         """The signals, the `top` rows of the table, and what was assumed. Prints as text or HTML."""
-        return summarise(self, top)
+        check_count("top", top, 0)
+        title = f"{self.method}, {self.family} family: {self.study.size}, {len(self.table):,} features"
+        parts: list[Block] = [title, ""]
+        if len(signals := self.signals()):
+            shown = signals.head(max(top, 50))
+            sets = [listing(features, 6) for features in shown["features"]]
+            parts += [
+                f"Signals ({len(signals)}): each set holds at least one real effect, at 5% family-wise error",
+                pd.DataFrame({"features": sets, "p_adjusted": [f"{p:.2g}" for p in shown["p_adjusted"]]}),
+            ]
+        else:
+            parts += ["Signals: none at 5% family-wise error.", ""]
+        if len(leaders := self.ranked().loc[lambda rows: rows["status"] == "ok"].head(top)):
+            parts += [
+                "Top features, each given all the others",
+                formatted(leaders, self.study.family, self.level),
+            ]
+        untested = [
+            f"No p-value for {len(names):,} of the features: {why}." for why, names in self.untested().items()
+        ]
+        return Summary.of([*parts, *self.notes, *adjusted_for(self.study.covariates), *untested])
 
-    def report(self, path: str | PathLike[str]) -> None:
-        """Write the whole analysis as one HTML file that works offline. Needs the `plot` extra."""
-        from ..report import write_report
-
-        write_report(self, path)
-
-    def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
+    def untested(self) -> dict[str, pd.Index]:
+        """The features that have no p-value, by reason."""
+        status = self.table["status"].mask(self.study.features.is_copy[self.requested], "copy of another")
+        return {reason: status.index[status == reason] for reason in status.unique() if reason != "ok"}

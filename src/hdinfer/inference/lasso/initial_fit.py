@@ -1,22 +1,21 @@
 """The lasso that the desparsified lasso, ridge projection and the bootstrap start from."""
 
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Bools, Floats, Ints
-from ..core.blocks import Runner
-from ..core.linalg import COLLINEAR, orthonormalise
-from ..core.newton import fit_small
-from ..core.path import solve_path
-from ..core.path_tuning import cross_validate, draw_folds, scaled_lasso
-from ..errors import InputError, check_choice
-from ..problem import Problem
-from ..results.estimates import Estimates
-from .mnr.recipe import Recipe
+from ...core.arrays import Bools, Floats, Ints
+from ...core.blocks import Runner
+from ...core.linalg import COLLINEAR, orthonormalise
+from ...core.newton import fit_small
+from ...core.path import solve_path
+from ...core.path_tuning import cross_validate, draw_folds, scaled_lasso
+from ...errors import InputError, check_choice, check_number
+from ...problem import Problem
+from ...results.estimates import Estimates
+from ..mnr.recipe import Recipe
 
 RULES = ("relaxed", "cv", "cv-1se", "scaled")
 ERRORS = ("robust", "classical", "sandwich")
@@ -108,41 +107,14 @@ class Correction:
         return fit.df if self.errors == "robust" and fit.known_sigma is None else np.inf
 
 
-def check_number(option: str, value: Any, zero: bool = True) -> None:
-    """A finite number that is positive, or zero if that is allowed."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not 0 <= float(value) < np.inf
-        or not (value or zero)
-    ):
-        raise InputError(f"{option} is {value!r}. Give a number {'of 0 or more' if zero else 'above 0'}.")
-
-
-def check_switches(**options: Any) -> None:
-    for option, value in options.items():
-        if value is not None and not isinstance(value, bool | np.bool_):
-            raise InputError(f"{option} is {value!r}. Give True or False.")
-
-
-def check_independent(method: str, problem: Problem) -> None:
-    if problem.family == "cox":
-        raise InputError(f"{method} has no form for survival times. Use hd.mnr or hd.multi_split.")
-    problem.refuse_repeats(method)
-    if problem.clusters is not None:
-        raise InputError(
-            f"{method} assumes independent samples. With clusters, use hd.mnr or hd.multi_split."
-        )
-
-
 def cautions(problem: Problem) -> list[str]:
     shrunk = "In this family the method can understate large effects, and their intervals miss too often."
-    return [] if problem.family == "gaussian" else [shrunk]
+    return [] if problem.family.linear else [shrunk]
 
 
 def default_initial(problem: Problem) -> str:
     """In a linear model one step undoes most of the shrinkage, and relaxing it measured no better."""
-    return "cv" if problem.family == "gaussian" else "relaxed"
+    return "cv" if problem.family.linear else "relaxed"
 
 
 def describe(initial: Any) -> str | float:
@@ -161,13 +133,13 @@ def fit_initial(
     """`initial` is a rule, a penalty, or coefficients in the input's units. So is `sigma` in y's units."""
     if sigma is not None:
         check_number("sigma", sigma, zero=False)
-        if problem.family != "gaussian":
+        if not problem.family.linear:
             raise InputError(
                 f"sigma is a linear model's noise level, and y is {problem.family}. Leave it out."
             )
         sigma /= problem.outcome_scale
     fit, means = _linearised(problem, initial, sigma, seed, runner)
-    if problem.family != "poisson" or not robust or replace(fit, known_sigma=None).sigma <= 1:
+    if not problem.family.counts or not robust or replace(fit, known_sigma=None).sigma <= 1:
         return fit
     # Counts that vary more than Poisson's are fitted again, with variance mu + overdispersion * mu^2.
     squares = (problem.outcome.y - means) ** 2
@@ -189,20 +161,20 @@ def _linearised(
     columns, outcome, nuisance = problem.design.columns, problem.outcome, problem.nuisance
     means = np.zeros(0)
     predictor = beta @ columns
-    if problem.family == "gaussian":
+    if problem.family.linear:
         roots, residual = np.ones(len(predictor)), outcome.y - predictor
     else:
         null = fit_small(outcome._replace(offset=outcome.offset + predictor), nuisance)
         if not np.isfinite(null.loglik):
             raise _separated()
         weights = null.work.curve.weight
-        if problem.family == "poisson":
+        if problem.family.counts:
             means = np.maximum(np.exp(null.work.eta + outcome.offset + predictor), _LEAST_WEIGHT)
             weights = means / (1 + outcome.overdispersion * means)
         roots = np.sqrt(np.maximum(weights, _LEAST_WEIGHT))
         residual, sigma = null.work.curve.residual / roots, 1.0
     base = orthonormalise(nuisance * roots)[0]
-    if problem.family != "gaussian" or len(base) > 1:
+    if not problem.family.linear or len(base) > 1:
         columns = without(columns * roots, base)
         columns[np.einsum("ij,ij->i", columns, columns) < COLLINEAR * (roots @ roots)] = 0
     return InitialFit(columns, base, beta, without(residual, base), penalty, sigma), means
@@ -225,7 +197,7 @@ def fit_lasso(problem: Problem, rule: Any, seed: int | list[int], runner: Runner
         return path.at(0), float(rule)
     check_choice("The lasso's rule", rule, RULES)
     if rule == "scaled":
-        if problem.family != "gaussian":
+        if not problem.family.linear:
             raise InputError(
                 f'The scaled lasso needs a continuous outcome, and y is {problem.family}. Use "cv".'
             )

@@ -1,0 +1,110 @@
+"""The one way to run a method: check its options, build the problem, and hand it a runner.
+
+A method is `function(problem, runner, *, its own options)`. The data options are the keywords of
+`build_problem`, and the running options are the fields of `Runner`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial, wraps
+from inspect import Parameter, Signature, signature
+from typing import Any
+
+from .core.blocks import Runner
+from .core.progress import tracked
+from .errors import InputError, check_choice, check_count, check_options, check_probability
+from .methods import METHODS, check_family, load
+from .problem import Problem, build_problem
+
+Function = Callable[..., Any]
+
+
+def keywords(function: Function) -> dict[str, Parameter]:
+    parameters = signature(function).parameters.items()
+    return {name: each for name, each in parameters if each.kind is Parameter.KEYWORD_ONLY}
+
+
+DATA = keywords(build_problem)
+RUNNING = {
+    name: each.replace(kind=Parameter.KEYWORD_ONLY)
+    for name, each in signature(Runner).parameters.items()
+    if not name.startswith("_")
+}
+
+
+class Call:
+    """A method and its options, checked as far as they can be without the data."""
+
+    def __init__(self, name: str, options: Mapping[str, Any]) -> None:
+        self.name, self.method, self._function = name, METHODS[name], load(name)
+        given = {option: value for option, value in options.items() if value is not None}
+        for option in given.keys() & (DATA | RUNNING).keys():
+            if not self.method.honours(option):
+                raise InputError(f"{name} cannot honour {option}. Leave it out, or use hd.mnr.")
+        check_options(name, options.keys() - DATA.keys() - RUNNING.keys(), keywords(self._function))
+        self.data = {option: given[option] for option in DATA if option in given}
+        self._running = {option: given[option] for option in RUNNING if option in given}
+        own = keywords(self._function.__wrapped__)
+        self.own = {option: options.get(option, parameter.default) for option, parameter in own.items()}
+        check_probability("level", self.own.get("level", 0.95))
+        check_count("seed", self.own.get("seed", 0), 0)
+
+    @property
+    def runner(self) -> Runner:
+        return Runner(**self._running)
+
+    def __call__(self, X: Any, y: Any) -> Any:
+        with self.runner.session() as runner:
+            if y is None and self._function.without_outcome:
+                return self._function.without_outcome(X, runner, self.data, **self.own)
+            return self.on(build_problem(X, y, **self.data), runner)
+
+    def on(self, problem: Problem, runner: Runner) -> Any:
+        self.check(problem)
+        return self._function.__wrapped__(problem, runner, **self.own)
+
+    def on_each(self, problems: list[Problem], runner: Runner) -> Iterator[Any]:
+        """For problems that share one design."""
+        for problem in problems:
+            self.check(problem)
+        if self._function.each:
+            results = self._function.each(problems, runner, **self.own)
+        else:
+            results = (self.on(problem, runner.quiet()) for problem in problems)
+        return tracked(results, "Outcomes", len(problems), runner.progress)
+
+    def check(self, problem: Problem) -> None:
+        check_family(self.name, problem.family)
+        if not self.method.honours("clusters"):
+            problem.refuse_repeats(self.name)
+        elif (errors := self.own.get("errors")) is not None:
+            check_choice("errors", errors, ("robust", "classical"))
+            if errors == "classical" and problem.clusters is not None:
+                problem.refuse_repeats('errors="classical"')
+                raise InputError(
+                    'Classical errors assume independent samples. With clusters, use errors="robust".'
+                )
+
+
+def public(
+    function: Function | None = None, *, each: Function | None = None, without_outcome: Function | None = None
+) -> Any:
+    """Turn a method into `method(X, y, **options)`, with a signature that lists what it honours.
+
+    `each(problems, runner, **own)` may share the work on X between outcomes.
+    `without_outcome(X, runner, data, **own)` makes y optional.
+    """
+    if function is None:
+        return partial(public, each=each, without_outcome=without_outcome)
+
+    @wraps(function)
+    def run(X: Any, y: Any = None, **options: Any) -> Any:
+        return Call(function.__name__, options)(X, y)
+
+    honours = METHODS[function.__name__].honours
+    inputs = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in ("X", "y")]
+    if without_outcome:
+        inputs[1] = inputs[1].replace(default=None)
+    data, running = ([each for name, each in group.items() if honours(name)] for group in (DATA, RUNNING))
+    listed = Signature([*inputs, *data, *keywords(function).values(), *running])
+    vars(run).update(__signature__=listed, each=each, without_outcome=without_outcome)
+    return run

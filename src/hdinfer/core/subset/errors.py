@@ -1,0 +1,50 @@
+"""The choice of standard errors and tests for a subset fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...families import Family
+from ..arrays import Floats
+from .basis import Raw
+
+_EXACT_FIT = 1e-24  # a residual variance that is only rounding, for an outcome with variance 1
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Classical errors are plain t or Wald from the maximum likelihood fit. Clusters need robust ones."""
+
+    family: Family
+    robust: bool = True
+    clustered: bool = False
+
+    @property
+    def firth(self) -> bool:
+        """Firth's penalty, with likelihood-ratio tests and intervals."""
+        return self.robust and self.family.binary
+
+    @property
+    def prior(self) -> bool:
+        """A normal prior on each feature's coefficient."""
+        return self.robust and not self.family.linear
+
+    @property
+    def sandwich(self) -> bool:
+        """The larger of the classical and the sandwich variance."""
+        return self.robust and (self.clustered or not self.firth)
+
+    @property
+    def shrunk(self) -> bool:
+        """Cox's estimates are effects over a noise scale that, like a plain sigma, is fitted too small."""
+        return self.robust and self.family.survival
+
+    @property
+    def student(self) -> bool:
+        """t tests in place of normal ones."""
+        return self.family.linear or self.sandwich
+
+    def classical_variance(self, raw: Raw) -> Floats:
+        if self.family.linear:
+            return np.maximum(raw.dispersion, _EXACT_FIT)
+        return raw.inflation * (np.maximum(raw.dispersion, 1.0) if self.family.counts else 1.0)

@@ -1,0 +1,1 @@
+"""Methods that start from one lasso fit, and correct or resample it."""

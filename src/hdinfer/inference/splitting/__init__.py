@@ -1,0 +1,1 @@
+"""Select on one half of the samples, and test on the other."""

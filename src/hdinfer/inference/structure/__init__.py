@@ -1,0 +1,1 @@
+"""Tests of structure, which give no interval for each feature."""

@@ -1,0 +1,55 @@
+"""What an analysis really did, as plain data for the summary and the report."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from ..core.subset.errors import Errors
+from ..families import Family
+from ..problem import Problem
+from ..problem.features import FeatureMap
+
+Step = Literal["whitened", "inflated", "components", "random intercept", "widened", "sets"]
+
+
+@dataclass(frozen=True)
+class Done:
+    """A method's own part of the facts."""
+
+    method: str  # its name in the registry
+    adjustment: str = "holm"  # the rule behind `p_holm`: also "westfall-young" or "splitting"
+    errors: Errors | None = None  # of a method that rests on subset fits
+    steps: tuple[Step, ...] = ()  # those that changed this analysis
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The data's part, without the data."""
+
+    family: Family
+    features: FeatureMap
+    samples: int
+    events: int | None
+    covariates: list[str]
+    clusters: int  # 0 without any
+    strata: int
+    offset: bool
+    notes: list[str]
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        outcome, design = problem.outcome, problem.design
+        return cls(
+            problem.family,
+            design.feature_map(),
+            design.n,
+            events=int(outcome.y.sum()) if problem.family.has_events else None,
+            covariates=problem.covariates.names,
+            clusters=0 if problem.clusters is None else int(problem.clusters.max()) + 1,
+            strata=int(outcome.stratum.max()) + 1,
+            offset=bool(outcome.offset.any()),
+            notes=problem.notes,
+        )
+
+    @property
+    def size(self) -> str:
+        return f"{self.samples:,} samples" + ("" if self.events is None else f" ({self.events:,} events)")
