@@ -89,9 +89,10 @@ def test_psi_finds_next_to_nothing_among_independent_features():
     assert np.count_nonzero(found) <= 6  # 5% of 40, and three standard errors
 
 
-def test_the_crowding_bar_keeps_the_strongest_pairs():
+def test_the_crowding_cutoff_keeps_the_strongest_pairs():
     statistic = np.linspace(1, 9, 1000)
-    assert 98 <= np.count_nonzero(statistic >= psi._crowding_bar(pair_tests.histogram(statistic), 100)) <= 100
+    cutoff = psi._crowding_cutoff(pair_tests.histogram(statistic), 100)
+    assert 98 <= np.count_nonzero(statistic >= cutoff) <= 100
 
 
 def test_nodewise_neighbours_are_scikit_learns_supports():
