@@ -22,7 +22,7 @@ def order_samples(columns: Floats, extremity: Floats) -> Ints:
         _break_ties(order, ties, _squared_likeness(columns) / (n * p**2))
     for _ in range(_ROUNDS if ties.any() else 0):
         rank, weights, before = np.r_[0, np.cumsum(~ties)], np.empty(n), ties.sum()
-        weights[order] = np.random.default_rng(0).random(n)[rank]
+        weights[order] = np.random.default_rng(0).random(size=len(rank))[rank]
         _break_ties(order, ties, columns @ weights @ columns / (n * p))
         if ties.sum() in (0, before):
             break
