@@ -202,7 +202,7 @@ def test_a_scheduler_that_does_not_answer(study, run, monkeypatch):
         ("fit data.csv --outcome y --method pc --report a.html", "Leave out --report"),
         ("fit data.csv --outcome y --graph absent.json", "absent.json"),
         ("fit data.csv --outcome y --out ./data.csv", "would overwrite"),
-        ("select data.csv --outcome y --memory 1GB", "has no option memory"),
+        ("select data.csv --outcome y --device cuda", "cannot honour device"),
         ("graph data.csv --seed 1", "has no option seed"),
         ("graph data.csv --option X=1", "is no option"),
         ("calibrate data.csv --option nonsense=1", "has no option nonsense"),
@@ -224,7 +224,9 @@ def test_outputs_are_refused_before_anything_is_read(study, run, output):
 
 def test_a_table_too_long_for_excel_is_refused_before_the_fit(study, run, monkeypatch):
     monkeypatch.setattr("hdinfer.files.writing._EXCEL_ROWS", 100)
-    assert "has 120" in run("fit genes.tsv --pheno samples.csv --outcome y,z --level 7 --out a.xlsx", 2).err
+    assert (
+        "has 120" in run("fit genes.tsv --pheno samples.csv --outcome y,z --graph none --out a.xlsx", 2).err
+    )
 
 
 def test_demo(run, tmp_path):

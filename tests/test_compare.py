@@ -34,7 +34,10 @@ def test_each_method_gives_what_it_gives_alone(base_case):
         ({"methods": ["mnr", "pc"]}, "cannot be 'pc'"),
         ({"methods": {"mnr": {"splits": 3}}}, "mnr has no option splits"),
         ({"methods": {"mnr": {"level": 0.9}}}, "the same for every method"),
-        ({"methods": ["ridge_projection"], "clusters": list(range(10)) * 5}, "^ridge_projection: "),
+        (
+            {"methods": ["ridge_projection"], "clusters": list(range(10)) * 5},
+            "^ridge_projection assumes independent",
+        ),
     ],
 )
 def test_bad_requests_are_refused(base_case, options, message):

@@ -5,6 +5,8 @@ Bounds lie about 2.5 Monte Carlo standard errors past the nominal rate.
 
 import numpy as np
 import pytest
+from scenarios import Scenario, effects, genotypes
+from scenarios import factors as expression
 
 import hdinfer as hd
 
@@ -14,11 +16,12 @@ def factors(n, p, rng):
 
 
 def rates(X, betas, outcomes, **options):
-    """Family-wise error, coverage of effects, and coverage of zeros."""
+    """Family-wise error, coverage of effects, and coverage of zeros, which must not come of idle width."""
     fits = hd.mnr_many(X, dict(enumerate(outcomes)), **options).table
     beta = np.concatenate(betas)
     covered = (fits["ci_low"] <= beta) & (beta <= fits["ci_high"])
     false = ((fits["p_holm"] < 0.05) & (beta == 0)).groupby("outcome").any()
+    assert covered[beta == 0].mean() < 0.99
     return false.mean(), covered[beta != 0].mean(), covered[beta == 0].mean()
 
 
@@ -90,3 +93,18 @@ def test_the_marginal_effect_is_the_simple_regression(base_case):
     fit = hd.mnr(X.assign(g30=-3 * X.g1), y)
     for name, column in (("g1", X.g1), ("g30", -3 * X.g1), ("g2", X.g2)):
         assert fit.explain(name).effects["estimate"]["marginal"] == pytest.approx(np.polyfit(column, y, 1)[0])
+
+
+@pytest.mark.parametrize(
+    ("matrix", "outcome"),
+    [(genotypes(200, 300), "skewed"), (genotypes(200, 300), "survival"), (expression(150, 200), "binary")],
+)
+def test_signals_find_effects_and_little_else(matrix, outcome):
+    X, _, draws = Scenario("", matrix, effects(1, 1.5, 2), outcome).study(np.random.default_rng(5), 80)
+    fits = hd.mnr_many(X, dict(enumerate(y for y, _ in draws))).values()
+    true = [
+        [beta[list(s)].any() for s in fit.signals().features]
+        for fit, (_, beta) in zip(fits, draws, strict=True)
+    ]
+    assert np.mean([not all(each) for each in true]) <= 0.11
+    assert np.mean([any(each) for each in true]) >= 0.6

@@ -4,12 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import ElasticNet, Lasso, LassoCV
 
-from hdinfer import families, simulate
-from hdinfer.core.families import FAMILIES, Outcome
+from hdinfer import simulate
+from hdinfer.core.families import Outcome
 from hdinfer.core.path import LASSO, Penalty, gram_paths, lasso_paths, solve_path
 from hdinfer.core.path_descent import new_working_set
 from hdinfer.core.path_gram import gram_lasso
 from hdinfer.core.path_tuning import cross_validate, draw_folds, quantile_lambda, scaled_lasso
+from hdinfer.families import FAMILIES
 
 PENALTIES = {
     "lasso": LASSO,
@@ -30,18 +31,18 @@ def make(family="gaussian", n=80, p=120, seed=0, covariance="toeplitz"):
     y = simulate.outcome(family, 0.8 * X[:, 0] - 0.6 * X[:, p // 2] + 0.3 * covariate, rng)
     columns = np.ascontiguousarray(X.T)
     if family == "cox":
-        outcome = Outcome.of(families.FAMILIES[family], y[1], time=y[0].round(2), stratum=np.arange(n) % 2)
+        outcome = Outcome.of(FAMILIES[family], y[1], time=y[0].round(2), stratum=np.arange(n) % 2)
         return columns, outcome, covariate[None]
     offset = rng.normal(0, 0.3, n) if family == "poisson" else None
-    return columns, Outcome.of(families.FAMILIES[family], y, offset=offset), np.array([np.ones(n), covariate])
+    return columns, Outcome.of(FAMILIES[family], y, offset=offset), np.array([np.ones(n), covariate])
 
 
 def residual(outcome, eta):
     """The gradient of the log-likelihood in eta, written out plainly."""
     y, eta = outcome.y, eta + outcome.offset
-    if outcome.family != "cox":
+    if not outcome.family.survival:
         means = {"gaussian": lambda: eta, "binomial": lambda: (1 + np.tanh(eta / 2)) / 2}
-        return y - means.get(outcome.family, lambda: np.exp(eta))()
+        return y - means.get(outcome.family.name, lambda: np.exp(eta))()
     gradient, risk = y.copy(), np.exp(eta - eta.max())
     for time, stratum in set(zip(outcome.time[y > 0], outcome.stratum[y > 0], strict=True)):
         at_risk = (outcome.time >= time) & (outcome.stratum == stratum)
@@ -87,7 +88,9 @@ def test_the_coarse_scan_misses_no_column(family):
     assert max(breach(path, step, columns, *rest, LASSO) for step in range(50)) < 1e-4
 
 
-@given(st.sampled_from(FAMILIES), st.sampled_from(list(PENALTIES)), st.integers(12, 40), st.integers(1, 60))
+@given(
+    st.sampled_from([*FAMILIES]), st.sampled_from(list(PENALTIES)), st.integers(12, 40), st.integers(1, 60)
+)
 def test_any_small_problem_is_solved(family, name, n, p):
     columns, *rest = make(family, n, p, seed=n * p)
     columns = np.vstack([columns, columns[:1], -columns[-1:], np.zeros(n)])
@@ -128,7 +131,7 @@ def test_orthonormal_columns_give_the_thresholding_rules():
         "scad": np.select([np.abs(u) <= 2, np.abs(u) <= 3.7], [soft, middle], u),
     }
     for name, beta in expected.items():
-        outcome = Outcome.of(families.FAMILIES["gaussian"], u @ columns)
+        outcome = Outcome.of(FAMILIES["gaussian"], u @ columns)
         path = solve_path(columns, outcome, penalty=PENALTIES[name], lambdas=[1], tolerance=1e-10)
         np.testing.assert_allclose(path.at(0), beta, atol=1e-9)
 

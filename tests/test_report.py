@@ -123,9 +123,12 @@ def test_the_paragraph_follows_the_options(base_case):
     for fit, present, absent in [
         (
             hd.mnr(X, y),
-            ["linear", "marginal likelihood", "random effect", "sandwich", "Holm", "95%"],
-            ["Firth"],
+            ["linear", "marginal likelihood", "widened", "sandwich", "Holm", "95%"],
+            ["Firth", "random effect"],
         ),
+        (hd.mnr(X, y, selector=[]), ["random effect"], ["widened"]),
+        (hd.mnr(X, y, selector=hd.select(X, y, method="stepwise")), ["stepwise"], ["widened"]),
+        (hd.mnr(X.iloc[:, :5], y, graph=np.ones((5, 5), bool)), ["supplied"], ["widened"]),
         (hd.mnr(X, y, level=0.9, **published), ["psi", "SCAD", "t tests", "90%"], ["random", "sandwich"]),
         (hd.mnr(X, y > 0), ["logistic", "Firth", f"({(y > 0).sum()} events)"], ["sandwich"]),
         (hd.mnr(X, y, clusters=np.arange(50) // 2), ["25 clusters"], []),

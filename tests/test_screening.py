@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import hdinfer as hd
-from hdinfer.core.families import FAMILIES
+from hdinfer.families import FAMILIES
 from hdinfer.results.multiplicity import METHODS
 
 BOTH = pytest.mark.parametrize("method", ["screening_mnr", "causal"])
@@ -81,7 +81,9 @@ def test_pure_noise_seldom_gives_a_finding(method, family):
 
 
 @BOTH
-@given(n=st.integers(5, 14), p=st.integers(1, 20), family=st.sampled_from(FAMILIES), seed=st.integers(1, 99))
+@given(
+    n=st.integers(5, 14), p=st.integers(1, 20), family=st.sampled_from([*FAMILIES]), seed=st.integers(1, 99)
+)
 def test_tiny_inputs_give_a_sound_table_or_an_input_error(method, n, p, family, seed):
     X, y = hd.simulate.features("toeplitz", n, p), hd.simulate.outcome(family, np.zeros(n), seed)
     try:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Lasso
 
 import hdinfer as hd
-from hdinfer.core.families import FAMILIES
+from hdinfer.families import FAMILIES
 from hdinfer.selection import METHODS
 
 GAUSSIAN_ONLY = {"scaled_lasso", "reciprocal_lasso"}
@@ -141,8 +141,8 @@ def test_mnr_takes_a_name_a_selection_or_a_list(base_case):
     ("method", "options", "words"),
     [
         ("laso", {}, "method"),
-        ("lasso", {"gamma": 3}, "does not take gamma"),
-        ("stepwise", {"tuning": "cv"}, "no options"),
+        ("lasso", {"gamma": 3}, "has no option gamma"),
+        ("stepwise", {"tuning": "cv"}, "It takes none"),
         ("scad", {"gamma": 2}, "above 2"),
         ("scad", {"folds": 5}, "cross-validation"),
         ("scad", {"tuning": "cv", "folds": 51}, "folds"),
@@ -166,7 +166,10 @@ def test_bad_options_are_refused(method, options, words, base_case):
 
 @pytest.mark.parametrize("method", METHODS)
 @given(
-    st.sampled_from(FAMILIES), st.integers(5, 30), st.sampled_from([1, 2, 5, 40]), st.sampled_from([0, 1, 50])
+    st.sampled_from([*FAMILIES]),
+    st.integers(5, 30),
+    st.sampled_from([1, 2, 5, 40]),
+    st.sampled_from([0, 1, 50]),
 )
 def test_awkward_data_gives_a_selection_or_an_input_error(method, family, n, p, effect):
     family = "gaussian" if method in GAUSSIAN_ONLY else family

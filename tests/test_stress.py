@@ -49,11 +49,21 @@ def studies(draw):
     return X, y, family
 
 
-def attempt(function, *arguments, **options):
-    try:
-        return function(*arguments, **options)
-    except hd.InputError:
-        return None
+@pytest.fixture
+def attempt():
+    """Calls a function, and gives None for an InputError. A test must also get some results."""
+    outcomes = []
+
+    def call(function, *arguments, **options):
+        try:
+            outcomes.append(function(*arguments, **options))
+        except hd.InputError:
+            outcomes.append(None)
+        return outcomes[-1]
+
+    yield call
+    # Much of the data is unusable, and some methods take one family in four.
+    assert sum(outcome is not None for outcome in outcomes) >= max(len(outcomes) // 12, 2)
 
 
 def assert_sound(fit):
@@ -71,7 +81,7 @@ def assert_sound(fit):
 
 @settings(max_examples=300)
 @given(studies(), st.sampled_from(["robust", "classical"]), st.booleans(), st.booleans())
-def test_mnr(study, errors, adjusted, clustered):
+def test_mnr(attempt, study, errors, adjusted, clustered):
     X, y, family = study
     options = {"covariates": np.arange(len(X)) % 3} if adjusted else {}
     options |= {"clusters": np.arange(len(X)) // 2} if clustered and errors == "robust" else {}
@@ -89,16 +99,20 @@ def test_mnr(study, errors, adjusted, clustered):
 
 @pytest.mark.parametrize("method", [name for name in methods.names("intervals") if name != "mnr"])
 @given(studies())
-def test_other_interval_methods(method, study):
+def test_other_interval_methods(attempt, method, study):
     X, y, family = study
     assert_sound(attempt(methods.load(method), X, y, family=family))
 
 
 @pytest.mark.parametrize("method", methods.names("structure"))
 @given(studies())
-def test_structure_methods(method, study):
+def test_structure_methods(attempt, method, study):
     found = attempt(methods.load(method), *study[:2])
-    assert found is None or str(found.summary()) == repr(found)
+    if found is not None:
+        assert f"{len(study[0])} samples" in repr(found)
+        assert not np.isinf(found.table.select_dtypes(float).drop(columns="statistic", errors="ignore")).any(
+            axis=None
+        )
 
 
 @pytest.mark.parametrize(
@@ -108,6 +122,6 @@ def test_structure_methods(method, study):
 )
 @settings(max_examples=15)
 @given(studies())
-def test_every_graph_and_selector(choice, study):
+def test_every_graph_and_selector(attempt, choice, study):
     X, y, family = study
     assert_sound(attempt(hd.mnr, X, y, family=family, **choice))

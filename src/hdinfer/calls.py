@@ -5,19 +5,21 @@ A method is `function(problem, runner, *, its own options)`. The data options ar
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from inspect import Parameter, Signature, signature
 from typing import Any
 
 from .core.blocks import Runner
 from .core.progress import tracked
 from .errors import InputError, check_choice, check_count, check_options, check_probability
-from .methods import METHODS, check_family, load
+from .methods import METHODS, check_family, check_honoured, load
 from .problem import Problem, build_problem
+from .problem.matrix import as_matrix
 
 Function = Callable[..., Any]
 
 
+@cache
 def keywords(function: Function) -> dict[str, Parameter]:
     parameters = signature(function).parameters.items()
     return {name: each for name, each in parameters if each.kind is Parameter.KEYWORD_ONLY}
@@ -38,8 +40,7 @@ class Call:
         self.name, self.method, self._function = name, METHODS[name], load(name)
         given = {option: value for option, value in options.items() if value is not None}
         for option in given.keys() & (DATA | RUNNING).keys():
-            if not self.method.honours(option):
-                raise InputError(f"{name} cannot honour {option}. Leave it out, or use hd.mnr.")
+            check_honoured(name, option)
         check_options(name, options.keys() - DATA.keys() - RUNNING.keys(), keywords(self._function))
         self.data = {option: given[option] for option in DATA if option in given}
         self._running = {option: given[option] for option in RUNNING if option in given}
@@ -53,6 +54,12 @@ class Call:
         return Runner(**self._running)
 
     def __call__(self, X: Any, y: Any) -> Any:
+        X = as_matrix(X)
+        if (most := self.method.most_features) and len(X.features) > most:
+            raise InputError(
+                f"{self.name} takes at most {most:,} features, and X has {len(X.features):,}. "
+                "Keep the most variable ones with hd.prepare."
+            )
         with self.runner.session() as runner:
             if y is None and self._function.without_outcome:
                 return self._function.without_outcome(X, runner, self.data, **self.own)

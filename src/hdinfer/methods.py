@@ -6,9 +6,14 @@ from importlib import import_module
 from typing import Any, Literal
 
 from .errors import InputError, check_choice
-from .families import FAMILIES, Family
+from .families import Family
 
 _ALWAYS = ("family", "event_level", "covariates", "memory", "threads", "progress")
+_CAUSES = {
+    "clusters": "assumes independent samples",
+    "features": "weighs every feature",
+    "strata": "has no form for the cox family",
+}
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,7 @@ class Method:
     kind: Literal["intervals", "structure", "selection"]  # methods with intervals return a Result
     options: tuple[str, ...]  # the shared options that it honours, beyond those that every method does
     fits: Callable[[Family], bool] = lambda family: True
+    most_features: int | None = None
 
     def honours(self, option: str) -> bool:
         return option in (*_ALWAYS, *self.options)
@@ -43,7 +49,9 @@ METHODS = {
     "covariance_test": Method("inference.structure.covariance", "structure", (), _linear),
     "group_bound": Method("inference.structure.bound", "structure", ("client",), _linear),
     "pc_simple": Method("inference.structure.pc_simple", "structure", (), _linear),
-    "pc": Method("inference.structure.pc", "structure", ("client",), _linear),
+    "pc": Method(
+        "inference.structure.pc", "structure", ("client",), _linear, 12_000
+    ),  # 1.2 GB of correlations
     "select": Method("selection", "selection", ("strata", "offset", "client")),
 }
 
@@ -58,10 +66,17 @@ def load(name: str) -> Any:
     return getattr(import_module(f"{__package__}.{METHODS[name].module}"), name)
 
 
+def check_honoured(name: str, option: str) -> None:
+    if not METHODS[name].honours(option):
+        cause = f"{name} {_CAUSES[option]}, so it" if option in _CAUSES else name
+        raise InputError(f"{cause} cannot honour {option}. Leave {option} out, or use hd.mnr.")
+
+
 def check_family(name: str, family: Family) -> None:
     if not METHODS[name].fits(family):
-        fitted = [other.name for other in FAMILIES.values() if METHODS[name].fits(other)]
-        wanted = "continuous" if len(fitted) == 1 else " or ".join(fitted)
-        declare = ', or set family="gaussian" to treat a numeric outcome as continuous'
-        remedy = "Use hd.mnr" + (declare if family.binary else "")
-        raise InputError(f"{name} is for a {wanted} outcome, and this one is {family}. {remedy}.")
+        if family.survival:
+            raise InputError(f"{name} has no form for survival times. Use hd.mnr or hd.multi_split.")
+        raise InputError(
+            f"{name} is for a continuous outcome, and this one is {family}. Use hd.mnr, or set "
+            'family="gaussian" to treat a numeric outcome as continuous.'
+        )

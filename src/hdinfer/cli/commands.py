@@ -54,9 +54,10 @@ def fit(
     from ..calls import Call
     from ..files.dataset import digests
     from ..files.writing import check_table_length
+    from ..graphs import graph_file
     from .inputs import load, model_options
 
-    method, source = method.replace("-", "_"), _graph_source(graph)
+    method, source = method.replace("-", "_"), graph_file(graph) or graph
     own = given(features=split_names(features), level=level, graph=source, remainder=remainder, errors=errors)
     own |= given(selector=_selector(selector))
     options = with_own(model_options(variables) | running.keywords() | own, option)
@@ -83,13 +84,6 @@ def fit(
             result.provenance = provenance(digests(files))
             result.report(report)
         finish(result, out, report)
-
-
-def _graph_source(graph: str | None) -> Any:
-    from ..graphs import METHODS
-
-    is_file = graph is not None and graph not in METHODS and (Path(graph).suffix or Path(graph).is_file())
-    return Path(graph).expanduser() if graph and is_file else graph
 
 
 def _selector(selector: Names) -> str | Names:

@@ -113,8 +113,10 @@ def cross_validate(
     mean = totals.sum(axis=0) / len(folds)
     # A fold's partial likelihood grows with its events, not its samples.
     weights = np.bincount(folds, outcome.y)[labels] if outcome.family.survival else sizes
-    variance = np.sum((totals - np.outer(weights / weights.sum(), totals.sum(axis=0))) ** 2, axis=0)
-    std_error = np.sqrt(variance * len(labels) / (len(labels) - 1)) / len(folds)
+    spread = np.hypot.reduce(
+        totals - np.outer(weights / weights.sum(), totals.sum(axis=0))
+    )  # never overflows
+    std_error = spread * np.sqrt(len(labels) / (len(labels) - 1)) / len(folds)
     return Validated(path, np.where(reached, mean, np.inf), std_error)
 
 

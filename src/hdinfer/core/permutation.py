@@ -15,6 +15,7 @@ from .linalg import cholesky, dot, solve_lower, solve_upper
 # a variance.
 _BINS_PER_ROOT, _BINS_AT_ENDS, _LAST_BIN = 4.1, 4.3, 63
 _SLOTS = 2 * _LAST_BIN + 1
+_NEGLIGIBLE = 0.05  # a change in the log of a tail
 _STEEPEST = 1.5
 _LINEAR_WITHIN = 2.5  # mean deviations; past that a residual grows as its root
 _OUTLIER, _REFITS = 2.5, 3  # a residual this many standard deviations out counts half as an outlier
@@ -99,10 +100,23 @@ def normal_deviance(direction: Floats, residual: Floats) -> float:
     return 1e-300 - np.log1p(-min(dot(direction, residual) ** 2 / total, 1 - 1e-15))
 
 
+@inner
+def _departure(values: Floats) -> tuple[float, float]:
+    """The sizes of the skewness and of the excess kurtosis, for values with a mean near 0."""
+    second = third = fourth = 1e-100
+    for value in values:
+        second, third, fourth = second + value**2, third + value**3, fourth + value**4
+    return abs(third) * np.sqrt(len(values) / second) / second, abs(fourth * len(values) / second**2 - 3)
+
+
 @kernel
 def permutation_deviance(direction: Floats, residual: Floats) -> float:
     """The deviance that would be as rare among normal samples as their correlation is by permutation."""
-    n = len(direction)
+    n, normal = len(direction), normal_deviance(direction, residual)
+    (z_skew, z_peak), (e_skew, e_peak) = _departure(direction), _departure(residual)
+    # Edgeworth's first two terms, the second enlarged to answer for the later ones.
+    if z_skew * e_skew * n * normal**1.5 / 6 + (z_peak + 1) * (e_peak + 1) * n * normal**2 / 24 < _NEGLIGIBLE:
+        return normal
     slots, bins = np.empty((2, n), np.int64), np.zeros((4, _SLOTS))
     _bin(direction, slots[0], bins[0], bins[1])
     _bin(residual, slots[1], bins[2], bins[3])
@@ -113,9 +127,9 @@ def permutation_deviance(direction: Floats, residual: Floats) -> float:
         if bins[3, k] > 0:
             bins[2, used], bins[3, used] = bins[2, k], bins[3, k]
             used += 1
-    exact = np.sqrt(-np.expm1(-normal_deviance(direction, residual)))
+    exact = np.sqrt(-np.expm1(-normal))
     if binned**2 < 0.25 * n:  # no tail to speak of
-        return min(normal_deviance(direction, residual), 0.25 / n)
+        return min(normal, 0.25 / n)
 
     tilt, step, hessian = np.zeros(3), np.zeros(3), np.empty((3, 3))
     gradient = np.empty(3)

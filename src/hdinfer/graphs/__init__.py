@@ -74,10 +74,15 @@ def learn_graph(
     return Graph.of(design, found.neighbours, method, settings)
 
 
+def graph_file(graph: Any) -> Path | None:
+    """The path that a text names, unless it names a method."""
+    named = isinstance(graph, str) and graph not in METHODS and (Path(graph).suffix or Path(graph).is_file())
+    return Path(graph).expanduser() if named else None
+
+
 def resolve_graph(graph: Any, design: Design, targets: Ints, runner: Runner) -> tuple[Neighbourhoods, str]:
     """The targets' neighbourhoods, and the name of the method behind them: "given" for a bare matrix."""
-    if isinstance(graph, str) and graph not in METHODS and (Path(graph).suffix or Path(graph).is_file()):
-        graph = Path(graph)
+    graph = graph_file(graph) or graph
     if isinstance(graph, str):
         check_choice("graph", graph, METHODS)
         return METHODS[graph](design, targets, runner), graph

@@ -16,6 +16,7 @@ from ..core.jit import kernel
 from ..core.linalg import dot, invert, orthonormalise, solve_lower
 from ..core.newton import Work
 from ..core.permutation import compress, normal_deviance, permutation_deviance, restore_outliers
+from ..core.random_effect import Restricted
 
 _MAX_SIZE = 200
 _COLLINEAR = 1e-8  # a column with less than this share of its information left cannot join a model
@@ -120,6 +121,7 @@ class Scorer(ABC):
         self.permute = permute
         self.max_size = min((effective_size - len(nuisance)) // 4, len(columns), _MAX_SIZE)
         self._fits: dict[frozenset[int], Fit] = {}
+        self.remainders: dict[frozenset[int], Restricted] = {}  # of what each support leaves, once asked for
 
     def terms(self, support: Iterable[int]) -> Floats:
         return np.concatenate([self.nuisance, self.columns[list(support)]])

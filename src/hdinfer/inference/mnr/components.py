@@ -30,12 +30,12 @@ def search_with_components(
     tuning: Tuning,
 ) -> Found:
     """`search` selects beside some components, and `needed` tells how many a remainder calls for."""
-    plain = search(remainder.components(0))
+    leading = remainder.components(max(remainder.counts, default=0))
+    plain = search(leading[:0])
 
     def needed_beside(support: tuple[int, ...]) -> int:
-        return needed(remainder.estimate(*plain.model.left_by(support)))
+        return needed(remainder.estimate(plain.model, support))
 
-    leading = remainder.components(max(remainder.counts, default=0))
     count = needed_beside(_surviving(plain.model, plain.fit.support, leading))
     tried: list[int] = []
     while count and count not in tried and len(tried) < tuning.rounds:

@@ -64,8 +64,8 @@ def generalised_model(
     else:
         effect = remainder.effect
         model, fit, components = search_with_components(search_beside, needed, remainder, tuning)
-        left = model.bare(model.columns, problem.nuisance).left_by(fit.support)
-        spread = remainder.estimate(*left)
+        bare = model.bare(model.columns, problem.nuisance)
+        spread, left = remainder.estimate(bare, fit.support), remainder.restricted(bare, fit.support)
         omitted = _omitted(effect, spread, len(components), p) if tuning.inflate else None
         factors = _attenuations(problem.outcome, fit, effect, left, len(components), tuning)
     assert isinstance(model, Generalised)
@@ -99,12 +99,12 @@ def _attenuations(
     outcome: Outcome,
     fit: Fit,
     effect: RandomEffect,
-    left: tuple[Floats, Floats],
+    left: Restricted,
     components: int,
     tuning: Tuning,
 ) -> tuple[float, float]:
     """What the estimate of tau implies, if it is significant, and what its upper limit would."""
-    deviances = Restricted(effect, *left).deviances
+    deviances = left.deviances
     upper = Spread(int(np.flatnonzero(deviances <= deviances.min() + tuning.plausible + 1e-4)[-1]))
     likely = (
         effect.share(Spread(int(deviances.round(4).argmin()))) if deviances.min() < -tuning.plausible else 0.0

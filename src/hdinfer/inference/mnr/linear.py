@@ -93,7 +93,7 @@ def linear_model(
         model, fit, components = search_with_components(
             search_beside, lambda spread: spread.leading, remainder, tuning
         )
-        spread = Restricted(remainder.effect, model.terms(fit.support), y).best()
+        spread = remainder.restricted(model, fit.support).best()
         whiteners += [remainder.effect.whitener(spread)] if spread.step else []
         own_variance, share = spread.tau / len(columns), remainder.effect.share(spread)
         notes.append(f"Many small effects make up an estimated {share:.0%} of the remaining variance.")
@@ -116,11 +116,8 @@ def _select(
         model = LeastSquares(columns, nuisance, y, permute=tuning.permute_selection)
         return model, search(model)
     found: dict[int, tuple[LeastSquares, Fit]] = {}
-    alone = Restricted(remainder.effect, nuisance, y)
-    deviance = alone.deviances[alone.step]
-    for step in (0, alone.step):
-        if found and _best(found)[1].criterion < found[0][0].fit(()).criterion + deviance - tuning.decisive:
-            break
+
+    def alternate(step: int) -> None:
         support: tuple[int, ...] = ()
         for attempt in range(tuning.rounds):
             if step not in found:
@@ -128,11 +125,19 @@ def _select(
             elif attempt == 0 and step > 0:
                 model = found[step][0]
             else:
-                break
+                return
             fit = search(model, support)
             if step not in found or fit.beats(found[step][1]):
                 found[step] = model, fit
-            support, step = fit.support, Restricted(remainder.effect, model.terms(fit.support), y).step
+            support, step = fit.support, remainder.restricted(model, fit.support).step
+
+    alternate(0)
+    alone = remainder.restricted(found[0][0], ())
+    if (
+        _best(found)[1].criterion
+        >= found[0][0].fit(()).criterion + alone.deviances[alone.step] - tuning.decisive
+    ):
+        alternate(alone.step)
     return _best(found)
 
 

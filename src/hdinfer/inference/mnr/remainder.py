@@ -9,6 +9,7 @@ from ...core.blocks import Runner, spans
 from ...core.linalg import squares
 from ...core.random_effect import RandomEffect, Restricted, Spread
 from ...selection.least_squares import Noise
+from ...selection.scorer import Scorer
 from .tuning import Tuning
 
 
@@ -46,8 +47,14 @@ class Remainder:
     def components(self, count: int) -> Floats:
         return np.asarray(self.effect.modes(count) * np.sqrt(self.columns.shape[1]))
 
-    def estimate(self, terms: Floats, y: Floats) -> Spread:
-        return Restricted(self.effect, terms, y).best(self.counts, self.tuning.leading_price)
+    def restricted(self, model: Scorer, support: tuple[int, ...]) -> Restricted:
+        """The likelihood of the remainder that these features leave."""
+        if (key := frozenset(support)) not in model.remainders:
+            model.remainders[key] = Restricted(self.effect, *model.left_by(support))
+        return model.remainders[key]
+
+    def estimate(self, model: Scorer, support: tuple[int, ...]) -> Spread:
+        return self.restricted(model, support).best(self.counts, self.tuning.leading_price)
 
     def noise(self, step: int) -> Noise:
         if step == 0:

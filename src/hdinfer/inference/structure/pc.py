@@ -17,11 +17,10 @@ from ...core.separation import FisherTest, check_cost, weakest
 from ...errors import InputError, nearest
 from ...problem import Design, Problem, build_design
 from ...problem.clusters import refuse_repeats_in
-from ...problem.matrix import as_matrix
+from ...problem.matrix import Matrix
 from .residuals import column_names, set_aside_notes, shared_notes, unit_residuals
 from .result import Structure
 
-MOST_FEATURES = 12_000  # their correlation matrix takes 1.2 GB
 _KEPT = 127  # in place of the order at which an edge fell; the limit on tests keeps real orders far below
 _NODES_PER_BLOCK = 64
 Edge = tuple[int, int]
@@ -49,10 +48,9 @@ class PCGraph(Structure):
         return self.table[self.table.index.isin([node]) | self.table["target"].isin([node]).to_numpy()]
 
 
-def _of_features(X: Any, runner: Runner, data: dict[str, Any], **options: Any) -> PCGraph:
+def _of_features(matrix: Matrix, runner: Runner, data: dict[str, Any], **options: Any) -> PCGraph:
     if needless := sorted(data.keys() - {"memory"}):
         raise InputError(f"Without y, pc cannot honour {needless[0]}. Leave it out.")
-    matrix = as_matrix(X)
     design = build_design(matrix, **data)
     refuse_repeats_in(design, matrix, "pc assumes independent samples.")
     return _graph(
@@ -98,11 +96,6 @@ def _graph(
     alpha: float,
     max_order: int | None,
 ) -> PCGraph:
-    if len(design.names) > MOST_FEATURES:
-        raise InputError(
-            f"pc takes at most {MOST_FEATURES:,} features, and X has {len(design.names):,}. Keep the most "
-            "variable ones with hd.prepare, or use hd.pc_simple to find the outcome's neighbours alone."
-        )
     basis = orthonormalise(nuisance)[0]
     nodes = pd.Index([*column_names(design, np.arange(design.p)), *outcome], dtype=object)
     variables = unit_residuals(np.vstack([design.columns, *outcome.values()]), basis)[0]
