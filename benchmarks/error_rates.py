@@ -12,7 +12,7 @@ from scenarios import MISSPECIFIED, OUTCOMES, SCENARIOS
 from timing import print_header, print_row
 
 from hdinfer.core.blocks import Runner
-from hdinfer.inference.mnr.recipe import Recipe
+from hdinfer.inference.mnr.pipeline import Pipeline
 from hdinfer.inference.mnr.tuning import Tuning
 from hdinfer.problem import build_problem
 
@@ -49,7 +49,9 @@ def score(fit, beta, signals):
 
 def measure(scenario, draws, seed=0, without=(), signals=True, threads=None):
     """The mean of each of MEASURES over the draws."""
-    recipe = Recipe(tuning=replace(Tuning(), **{k: v for name in without for k, v in SWITCHES[name].items()}))
+    pipeline = Pipeline(
+        tuning=replace(Tuning(), **{k: v for name in without for k, v in SWITCHES[name].items()})
+    )
     rng, family, scores = (
         np.random.default_rng([seed, *scenario.name.encode()]),
         OUTCOMES[scenario.outcome][0],
@@ -59,7 +61,7 @@ def measure(scenario, draws, seed=0, without=(), signals=True, threads=None):
         while len(scores) < draws:
             X, clusters, outcomes = scenario.study(rng, min(DRAWS_PER_MATRIX, draws - len(scores)))
             shared = {"family": family, "clusters": clusters, "designs": {}}
-            fits = recipe.fit_many([build_problem(X, y, **shared) for y, _ in outcomes], runner)
+            fits = pipeline.fit_many([build_problem(X, y, **shared) for y, _ in outcomes], runner)
             scores += [score(fit, beta, signals) for fit, (_, beta) in zip(fits, outcomes, strict=True)]
     means = pd.DataFrame(scores, columns=MEASURES, dtype=float).mean()
     return means.mask((means.index == MEASURES[0]) & (scenario.outcome in MISSPECIFIED))

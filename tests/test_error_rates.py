@@ -97,7 +97,7 @@ def test_the_marginal_effect_is_the_simple_regression(base_case):
 
 @pytest.mark.parametrize(
     ("matrix", "outcome"),
-    [(genotypes(200, 300), "skewed"), (genotypes(200, 300), "survival"), (expression(150, 200), "binary")],
+    [(genotypes(200, 300), "skewed"), (genotypes(200, 300), "survival"), (expression(300, 200), "binary")],
 )
 def test_signals_find_effects_and_little_else(matrix, outcome):
     X, _, draws = Scenario("", matrix, effects(1, 1.5, 2), outcome).study(np.random.default_rng(5), 80)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hdinfer as hd
-from hdinfer.problem.views import Part
+from hdinfer.problem.views import Submatrix
 
 
 @pytest.fixture
@@ -97,4 +97,6 @@ def test_nothing_left():
 def test_a_part_equals_plain_indexing(columns, span):
     values = np.broadcast_to(np.arange(40.0), (2**17, 40))  # so tall that it is read in several stretches
     rows, columns = np.array([0, 5]), np.array(sorted(columns))
-    np.testing.assert_array_equal(Part(values, rows, columns)[:, span], values[rows][:, columns][:, span])
+    np.testing.assert_array_equal(
+        Submatrix(values, rows, columns)[:, span], values[rows][:, columns][:, span]
+    )

@@ -123,9 +123,10 @@ def test_the_paragraph_follows_the_options(base_case):
     for fit, present, absent in [
         (
             hd.mnr(X, y),
-            ["linear", "marginal likelihood", "widened", "sandwich", "Holm", "95%"],
-            ["Firth", "random effect"],
+            ["linear", "marginal likelihood", "sandwich", "Holm", "95%"],
+            ["Firth", "random effect", "widened"],
         ),
+        (hd.mnr(X, y + 2 * np.random.default_rng(0).standard_normal(50)), ["widened"], []),
         (hd.mnr(X, y, selector=[]), ["random effect"], ["widened"]),
         (hd.mnr(X, y, selector=hd.select(X, y, method="stepwise")), ["stepwise"], ["widened"]),
         (hd.mnr(X.iloc[:, :5], y, graph=np.ones((5, 5), bool)), ["supplied"], ["widened"]),

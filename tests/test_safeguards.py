@@ -35,11 +35,6 @@ def most_by_chance(draws):
         ("permuted-tests", Scenario("a", genotypes(200, 400), NONE, "skewed"), 100),
         ("permuted-tests", Scenario("b", mutations, NONE, "few events"), 60),
         ("permuted-selection", Scenario("d", methylation, THREE, "skewed"), 200),
-        (
-            "leading-variance",
-            Scenario("e", factors(150, 500, "independent", 20), NONE, "normal", batches=2),
-            300,
-        ),
         ("components", Scenario("f", factors(200, 300), THREE, "survival", batches=2), 60),
     ],
 )
@@ -63,6 +58,12 @@ def test_it_raises_the_coverage_at_a_modest_price(safeguard, scenario, draws, co
     measured = kept[f"Coverage, {covered}"], dropped[f"Coverage, {covered}"]
     assert measured[0] > max(measured[1] + 0.003, 0.92)
     assert kept["Width"] < 1.5 * dropped["Width"]
+
+
+def test_components_keep_a_batchs_proxies_out():
+    scenario = Scenario("e", factors(300, 300, "independent", 20), NONE, "normal", batches=2)
+    kept, dropped = with_and_without("leading-variance", scenario, 150)
+    assert kept["FWER"] < 0.05 < dropped["FWER"]
 
 
 def test_rivals_keep_most_proxies_out():

@@ -7,26 +7,11 @@ import hdinfer as hd
 
 from ..errors import InputError, check_choice
 from ..methods import names
-from .options import (
-    Data,
-    Features,
-    Level,
-    Names,
-    Options,
-    Out,
-    Preparation,
-    Reading,
-    Running,
-    Variables,
-    about,
-    given,
-    split_names,
-    with_own,
-)
+from .options import Common, Data, Features, Level, Names, Options, Out, about, given, split_names, with_own
 from .outputs import check_outputs, finish, provenance, save_table
 
 INTERVAL_METHODS, METHODS = names("intervals"), names("intervals", "structure")
-_VARIABLES, _PREPARATION, _READING, _RUNNING = Variables(), Preparation(), Reading(), Running()
+_COMMON = Common()
 
 
 def fit(
@@ -45,38 +30,35 @@ def fit(
     ] = None,
     errors: Annotated[Literal["robust", "classical"] | None, about("Default: robust.")] = None,
     option: Options = None,
-    variables: Variables = _VARIABLES,
-    preparation: Preparation = _PREPARATION,
-    reading: Reading = _READING,
-    running: Running = _RUNNING,
+    common: Common = _COMMON,
 ) -> None:
     """Estimate and test every feature's effect, given all the others."""
     from ..calls import Call
     from ..files.dataset import digests
     from ..files.writing import check_table_length
     from ..graphs import graph_file
-    from .inputs import load, model_options
+    from .inputs import library_options, load
 
     method, source = method.replace("-", "_"), graph_file(graph) or graph
     own = given(features=split_names(features), level=level, graph=source, remainder=remainder, errors=errors)
     own |= given(selector=_selector(selector))
-    options = with_own(model_options(variables) | running.keywords() | own, option)
-    several = len(split_names(variables.outcome) or ()) > 1 and method == "mnr"
+    options = with_own(library_options(common) | own, option)
+    several = len(split_names(common.variables.outcome) or ()) > 1 and method == "mnr"
     check_choice("method", method, METHODS)
     Call(method, options)
     function = hd.mnr_many if several else getattr(hd, method)
     if report is not None and (several or method not in INTERVAL_METHODS):
         raise InputError("A report covers one outcome, by a method with intervals. Leave out --report.")
-    check_outputs([data, variables.pheno, source], out, report=report)
+    check_outputs([data, common.variables.pheno, source], out, report=report)
 
-    inputs = load(data, variables, preparation, reading, running)
+    inputs = load(data, common)
     y = None
     if inputs.named or method != "pc":  # PC can map the features alone
         y = inputs.data[inputs.outcomes] if several else inputs.y
     if out is not None:
         tested = options.get("features") or inputs.matrix.features
         check_table_length(out, len(tested) * (len(inputs.outcomes) if several else 1))
-    with running.connected(inputs.filled(options)) as options:
+    with common.running.connected(inputs.filled(options)) as options:
         result = function(inputs.matrix, y, **options)
         save_table(result.table, out)
         if report is not None:
@@ -102,14 +84,11 @@ def compare(
     features: Features = None,
     level: Level = None,
     option: Annotated[Names, about("One method's own option, as METHOD.NAME=VALUE.")] = None,
-    variables: Variables = _VARIABLES,
-    preparation: Preparation = _PREPARATION,
-    reading: Reading = _READING,
-    running: Running = _RUNNING,
+    common: Common = _COMMON,
 ) -> None:
     """Run several methods side by side, to check a finding by a second one."""
     from ..inference.compare import DEFAULT_METHODS, comparison_calls
-    from .inputs import load, model_options
+    from .inputs import library_options, load
 
     chosen = split_names(methods) or DEFAULT_METHODS
     own: dict[str, dict[str, Any]] = {name.replace("-", "_"): {} for name in chosen}
@@ -120,14 +99,12 @@ def compare(
                 f"--option cannot be {pair!r}. Write METHOD.NAME=VALUE, for one of: {', '.join(own)}."
             )
         own[name] = with_own(own[name], [setting])
-    options = (
-        model_options(variables) | running.keywords() | given(features=split_names(features), level=level)
-    )
+    options = library_options(common) | given(features=split_names(features), level=level)
     comparison_calls(own, options)
-    check_outputs([data, variables.pheno], out)
+    check_outputs([data, common.variables.pheno], out)
 
-    inputs = load(data, variables, preparation, reading, running)
-    with running.connected(inputs.filled(options)) as options:
+    inputs = load(data, common)
+    with common.running.connected(inputs.filled(options)) as options:
         comparison = hd.compare(inputs.matrix, inputs.y, methods=own, **options)
         save_table(comparison.table, out)
         finish(comparison, out)
@@ -142,22 +119,19 @@ def select(
     tuning: Annotated[str | None, about("How the penalty is chosen: ebic, bic, cv or cv-1se.")] = None,
     screen: Annotated[str | None, about("Screen the features first: sis, or isis to iterate.")] = None,
     option: Options = None,
-    variables: Variables = _VARIABLES,
-    preparation: Preparation = _PREPARATION,
-    reading: Reading = _READING,
-    running: Running = _RUNNING,
+    common: Common = _COMMON,
 ) -> None:
     """Choose a small set of features that predicts the outcome."""
     from ..calls import Call
-    from .inputs import load, model_options
+    from .inputs import library_options, load
 
     own = given(method=method and method.replace("-", "_"), tuning=tuning, screen=screen)
-    options = with_own(model_options(variables) | running.keywords() | own, option)
+    options = with_own(library_options(common) | own, option)
     Call("select", options)
-    check_outputs([data, variables.pheno], out)
+    check_outputs([data, common.variables.pheno], out)
 
-    inputs = load(data, variables, preparation, reading, running)
-    with running.connected(inputs.filled(options)) as options:
+    inputs = load(data, common)
+    with common.running.connected(inputs.filled(options)) as options:
         selection = hd.select(inputs.matrix, inputs.y, **options)
     save_table(selection.table, out)
     finish(selection, out)
@@ -175,22 +149,21 @@ def graph(
         str | None, about("greedy (the default), psi, nodewise, glasso, correlation or window.")
     ] = None,
     option: Options = None,
-    variables: Variables = _VARIABLES,
-    preparation: Preparation = _PREPARATION,
-    reading: Reading = _READING,
-    running: Running = _RUNNING,
+    common: Common = _COMMON,
 ) -> None:
     """Learn each feature's neighbours. Columns named as outcomes or covariates are left out."""
-    from .inputs import load, model_options
+    from .inputs import library_options, load
 
-    options = with_own(running.keywords() | given(method=method), option)
-    for name in model_options(variables).keys() & {"family", "event_level"}:
-        raise InputError(f"A graph depends on the features alone. Leave out --{name.replace('_', '-')}.")
+    options = with_own(common.running.keywords() | given(method=method), option)
+    if needless := sorted(library_options(common).keys() & {"family", "event_level"}):
+        raise InputError(
+            f"A graph depends on the features alone. Leave out --{needless[0].replace('_', '-')}."
+        )
     stored = out is not None and out.suffix.lower() == ".json"
-    check_outputs([data, variables.pheno], None if stored else out, graph=out if stored else None)
+    check_outputs([data, common.variables.pheno], None if stored else out, graph=out if stored else None)
 
-    inputs = load(data, variables, preparation, reading, running)
-    with running.connected(options) as options:
+    inputs = load(data, common)
+    with common.running.connected(options) as options:
         learned = hd.learn_graph(inputs.matrix, **options)
     if stored:
         learned.save(out)
@@ -210,20 +183,17 @@ def calibrate(
     effect: Annotated[float | None, about("One size per SD. Default: from faint to strong.")] = None,
     level: Level = None,
     option: Options = None,
-    variables: Variables = _VARIABLES,
-    preparation: Preparation = _PREPARATION,
-    reading: Reading = _READING,
-    running: Running = _RUNNING,
+    common: Common = _COMMON,
 ) -> None:
     """Measure error rates and power on your own matrix, with known effects in outcomes like yours."""
-    from .inputs import load, model_options
+    from .inputs import library_options, load
 
     own = given(method=method and method.replace("-", "_"), draws=draws, signals=signals, effect=effect)
-    options = with_own(model_options(variables) | running.keywords() | own | given(level=level), option)
-    check_outputs([data, variables.pheno], out)
+    options = with_own(library_options(common) | own | given(level=level), option)
+    check_outputs([data, common.variables.pheno], out)
 
-    inputs = load(data, variables, preparation, reading, running)
-    with running.connected(inputs.filled(options)) as options:
+    inputs = load(data, common)
+    with common.running.connected(inputs.filled(options)) as options:
         calibration = hd.calibrate(inputs.matrix, inputs.y if inputs.named else None, **options)
     save_table(calibration.table, out)
     finish(calibration, out)

@@ -9,7 +9,7 @@ from ..families import FAMILIES
 from ..files import Dataset, read
 from ..problem.matrix import Matrix, as_matrix
 from ..problem.prepare import prepare
-from .options import Preparation, Reading, Running, Variables, given, split_names
+from .options import Common, Variables, given, split_names
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Inputs:
         known = [name for name in self.data.samples if name not in _named(self.variables)]
         if self.variables.pheno and ".cls" in self.variables.pheno.name.lower() and "class" in known:
             return ["class"]
-        offer = f" The variables are {listing(known, 20)}." * bool(known)
+        offer = f" The variables are {listing(known, 20)}." if known else ""
         raise InputError(f"Name the outcome with --outcome, or with --time and --event for survival.{offer}")
 
     @property
@@ -48,8 +48,9 @@ class Inputs:
         return options | {option: self.data[options[option]] for option in columns}
 
 
-def model_options(variables: Variables) -> dict[str, Any]:
-    """The keywords that describe the model, checked as far as they can be before any file is read."""
+def library_options(common: Common) -> dict[str, Any]:
+    """The data and running options, checked as far as they can be before any file is read."""
+    variables = common.variables
     if (variables.time is None) != (variables.event is None):
         raise InputError("A survival outcome needs both --time and --event. Name the other column too.")
     if variables.time and variables.outcome:
@@ -60,15 +61,19 @@ def model_options(variables: Variables) -> dict[str, Any]:
     if unused := set(split_names(variables.categorical) or ()) - set(_named(variables)):
         raise InputError(f"--categorical names {listing(sorted(unused))}. Add that to --covariates too.")
     names = ("family", "event_level", "clusters", "strata", "offset")
-    return given(covariates=covariates, **{name: getattr(variables, name) for name in names})
+    return (
+        given(covariates=covariates, **{name: getattr(variables, name) for name in names})
+        | common.running.keywords()
+    )
 
 
-def load(
-    path: Path, variables: Variables, preparation: Preparation, reading: Reading, running: Running
-) -> Inputs:
+def load(path: Path, common: Common) -> Inputs:
+    variables, preparation, running = common.variables, common.preparation, common.running
     labels = [*(split_names(variables.categorical) or ()), *(split_names(variables.ignore) or ())]
     labels += filter(None, (variables.clusters, variables.strata))
-    data = read(path, variables.pheno, variables=_named(variables), categorical=labels, **vars(reading))
+    data = read(
+        path, variables.pheno, variables=_named(variables), categorical=labels, **vars(common.reading)
+    )
     X, steps = data.X, given(**vars(preparation))
     if preparation.missing == "impute":
         resources = {name: value for name, value in running.keywords().items() if name != "seed"}

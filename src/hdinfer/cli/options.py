@@ -107,6 +107,17 @@ class Running:
             yield options | {"client": client}
 
 
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Common:
+    """What every command on files takes."""
+
+    variables: Variables = Variables()
+    preparation: Preparation = Preparation()
+    reading: Reading = Reading()
+    running: Running = Running()
+
+
 def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 

@@ -87,7 +87,7 @@ def _risk_sets(event: Floats, time: Floats, stratum: Ints) -> tuple[Ints, Ints, 
     return order, first + tied - 1, np.where(opens_stratum, len(order), first - 1), (places - first) / tied
 
 
-class Curve(NamedTuple):
+class Derivatives(NamedTuple):
     """The log-likelihood's derivatives at one linear predictor. `evaluate` fills it.
 
     Minus the Hessian is diag(weight), less, for Cox, the outer products of the risk-set means.
@@ -101,13 +101,13 @@ class Curve(NamedTuple):
 
 
 @kernel
-def new_curve(outcome: Outcome) -> Curve:
+def new_derivatives(outcome: Outcome) -> Derivatives:
     n = len(outcome.y)
-    return Curve(np.empty(n), np.empty(n), np.empty(n), np.empty(len(outcome.share)), np.empty(n + 1))
+    return Derivatives(np.empty(n), np.empty(n), np.empty(n), np.empty(len(outcome.share)), np.empty(n + 1))
 
 
 @inner
-def _risk_sums(outcome: Outcome, curve: Curve, values: Floats, sums: Floats) -> None:
+def _risk_sums(outcome: Outcome, curve: Derivatives, values: Floats, sums: Floats) -> None:
     """For each event, the sum of `values` over its risk set."""
     order, stratum, running = outcome.order, outcome.stratum, curve.running
     total, current = 0.0, stratum[order[0]]
@@ -124,7 +124,7 @@ def _risk_sums(outcome: Outcome, curve: Curve, values: Floats, sums: Floats) -> 
 
 
 @inner
-def risk_means(outcome: Outcome, curve: Curve, values: Floats, means: Floats) -> None:
+def risk_means(outcome: Outcome, curve: Derivatives, values: Floats, means: Floats) -> None:
     """For each event, the risk-weighted mean of `values` over its risk set. `means` has room for n."""
     for i in range(len(values)):
         means[i] = curve.risk[i] * values[i]
@@ -134,7 +134,7 @@ def risk_means(outcome: Outcome, curve: Curve, values: Floats, means: Floats) ->
 
 
 @inner
-def spread_over_risk_sets(outcome: Outcome, curve: Curve, values: Floats, sums: Floats) -> None:
+def spread_over_risk_sets(outcome: Outcome, curve: Derivatives, values: Floats, sums: Floats) -> None:
     """For each sample, the sum of each event's value times the sample's share of that event's risk."""
     order, stratum, running = outcome.order, outcome.stratum, curve.running
     for place in range(len(running)):
@@ -153,7 +153,7 @@ def spread_over_risk_sets(outcome: Outcome, curve: Curve, values: Floats, sums: 
 
 
 @inlined
-def _evaluate_cox(outcome: Outcome, eta: Floats, curve: Curve) -> float:
+def _evaluate_cox(outcome: Outcome, eta: Floats, curve: Derivatives) -> float:
     y, offset, risk = outcome.y, outcome.offset, curve.risk
     top = -np.inf
     for i in range(len(y)):
@@ -175,7 +175,7 @@ def _evaluate_cox(outcome: Outcome, eta: Floats, curve: Curve) -> float:
 
 
 @kernel
-def evaluate(outcome: Outcome, eta: Floats, curve: Curve) -> float:
+def evaluate(outcome: Outcome, eta: Floats, curve: Derivatives) -> float:
     """The log-likelihood, up to a constant, at eta plus the offset. Gaussian noise has variance 1."""
     if outcome.code == COX:
         return _evaluate_cox(outcome, eta, curve)
@@ -212,7 +212,7 @@ def evaluate(outcome: Outcome, eta: Floats, curve: Curve) -> float:
 
 
 @kernel
-def apply_hessian(outcome: Outcome, curve: Curve, values: Floats, product: Floats) -> None:
+def apply_hessian(outcome: Outcome, curve: Derivatives, values: Floats, product: Floats) -> None:
     """Minus the Hessian in the linear predictor, times `values`."""
     if outcome.code == COX:
         risk_means(outcome, curve, values, product)

@@ -107,6 +107,12 @@ def squares(rows: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
 
+def without(rows: Floats, basis: Floats) -> Floats:
+    """The rows less their projection on an orthonormal basis."""
+    rest = rows @ basis.T @ basis
+    return np.subtract(rows, rest, out=rest)
+
+
 def orthonormalise(rows: Floats) -> tuple[Floats, list[int]]:
     """An orthonormal basis of the rows, built in order, and the rows that added to it."""
     basis, loadings = np.empty(rows.shape), np.empty(len(rows))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Floats
-from .families import BINOMIAL, COX, Curve, Outcome, evaluate, new_curve, risk_means
+from .families import BINOMIAL, COX, Derivatives, Outcome, evaluate, new_derivatives, risk_means
 from .jit import inlined, inner, kernel
 from .linalg import add_scaled, cholesky, combine, dot, set_scaled, solve_lower, solve_upper
 
@@ -13,10 +13,10 @@ _MAX_EVALUATIONS = 200
 _MAX_STEP = 12.0  # the most that one step may move any sample's linear predictor
 
 
-class Work(NamedTuple):
+class FitBuffers(NamedTuple):
     """Buffers for one fit at a time. After `maximise` they describe the last point evaluated."""
 
-    curve: Curve
+    curve: Derivatives
     eta: Floats
     scratch: Floats
     rows: Floats  # scratch; with Firth's penalty, L^-1 times the design
@@ -30,15 +30,17 @@ class Work(NamedTuple):
 
 
 @kernel
-def new_work(outcome: Outcome, most: int) -> Work:
+def new_buffers(outcome: Outcome, most: int) -> FitBuffers:
     n = len(outcome.y)
     matrices = np.empty((most, n)), np.empty((most, most))
     v, ridge = np.zeros((5, most)), np.zeros((most, most))
-    return Work(new_curve(outcome), np.empty(n), np.empty(n), *matrices, v[0], v[1], v[2], v[3], v[4], ridge)
+    return FitBuffers(
+        new_derivatives(outcome), np.empty(n), np.empty(n), *matrices, v[0], v[1], v[2], v[3], v[4], ridge
+    )
 
 
 @inner
-def whiten_design(design: Floats, size: int, work: Work) -> None:
+def whiten_design(design: Floats, size: int, work: FitBuffers) -> None:
     """Set `work.rows` to L^-1 times the design: directions with unit information."""
     for a in range(size):
         pivot = work.factor[a, a]
@@ -50,7 +52,7 @@ def whiten_design(design: Floats, size: int, work: Work) -> None:
 
 @inlined
 def _differentiate(
-    outcome: Outcome, design: Floats, size: int, beta: Floats, firth: bool, work: Work
+    outcome: Outcome, design: Floats, size: int, beta: Floats, firth: bool, work: FitBuffers
 ) -> float:
     """The penalised log-likelihood at beta. Fills the factor and the score."""
     curve, scratch, factor = work.curve, work.scratch, work.factor
@@ -90,7 +92,7 @@ def _differentiate(
 
 
 @inlined
-def _choose_step(work: Work, free: int, last_length: float) -> None:
+def _choose_step(work: FitBuffers, free: int, last_length: float) -> None:
     """Newton's step, with a BFGS correction from the last one if that had a length.
 
     The information leaves out the curvature of Firth's penalty, and near separation that matters.
@@ -123,7 +125,7 @@ def maximise(
     beta: Floats,
     firth: bool,
     tolerance: float,
-    work: Work,
+    work: FitBuffers,
 ) -> float:
     """Maximise over the first `free` of `size` coefficients, in place. Returns the maximum, or NaN.
 
@@ -171,7 +173,7 @@ def profile_limit(
     goal: float,
     null_root: float,
     trial: Floats,
-    work: Work,
+    work: FitBuffers,
 ) -> float:
     """The last coefficient's value at which the root of the likelihood ratio reaches `goal`.
 
@@ -214,7 +216,7 @@ def profile_limit(
 class SmallFit(NamedTuple):
     loglik: float  # penalised; NaN if the fit failed
     beta: Floats
-    work: Work
+    work: FitBuffers
 
 
 def fit_small(
@@ -227,7 +229,7 @@ def fit_small(
 ) -> SmallFit:
     """Fit one model whose terms are the rows of `design`. There may be none."""
     size = len(design)
-    work = new_work(outcome, max(size, 1))
+    work = new_buffers(outcome, max(size, 1))
     beta = np.zeros(size) if start is None else np.array(start)
     if size == 0:
         work.eta[:] = 0

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from .. import families
 from .arrays import Floats, Ints
-from .families import Outcome, new_curve
+from .families import Outcome, new_derivatives
 from .path_columns import PathModel, fill_paths
 from .path_descent import LASSO, Penalty, Record, Request, new_working_set
 from .path_gram import fill_gram_paths
@@ -160,7 +160,9 @@ def _on_columns(
     capacity = min(len(factors), min(wanted, MAX_ACTIVE) + int(np.count_nonzero(factors == 0)))
     own = outcome._replace(y=np.empty(n))
     buffers = np.empty((capacity, n)), np.empty((capacity, n)), np.empty(n), np.empty(capacity)
-    model = PathModel(own, _plain(nuisance), factors, penalty, *buffers, new_curve(own), new_curve(own))
+    model = PathModel(
+        own, _plain(nuisance), factors, penalty, *buffers, new_derivatives(own), new_derivatives(own)
+    )
     data = model, Scanner.of(_plain(columns), request.lambdas.size)
     return _run(fill_paths, data, request, len(factors), capacity)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Floats
-from .families import BINOMIAL, COX, GAUSSIAN, Curve, Outcome, apply_hessian, evaluate
+from .families import BINOMIAL, COX, GAUSSIAN, Derivatives, Outcome, apply_hessian, evaluate
 from .jit import inlined, inner, kernel, plain_int
 from .linalg import add_scaled, dot, set_scaled
 from .path_descent import (
@@ -46,8 +46,8 @@ class PathModel(NamedTuple):
     weighted: Floats  # scratch of the same shape
     eta: Floats
     held: Floats  # beta before a Newton step
-    curve: Curve
-    frozen: Curve  # where the working set's Gram matrix was taken
+    curve: Derivatives
+    frozen: Derivatives  # where the working set's Gram matrix was taken
 
 
 @inner

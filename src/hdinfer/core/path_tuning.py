@@ -9,7 +9,7 @@ from scipy import special
 from .. import families
 from .arrays import Floats, Ints
 from .blocks import Runner
-from .families import Outcome, evaluate, new_curve
+from .families import Outcome, evaluate, new_derivatives
 from .linalg import squares
 from .path import PenalisedPath, solve_path
 
@@ -64,7 +64,7 @@ def _deviances(outcome: Outcome, predictors: Floats) -> Floats:
     y = outcome.y
     if outcome.family.linear:
         return squares(y - outcome.offset - predictors)
-    curve = new_curve(outcome)
+    curve = new_derivatives(outcome)
     best = np.sum(special.xlogy(y, y) - y) if outcome.family.counts else 0.0
     return 2 * (best - np.array([evaluate(outcome, eta, curve) for eta in np.ascontiguousarray(predictors)]))
 

@@ -9,7 +9,7 @@ from ..core.arrays import Ints
 from ..errors import InputError, listing, nearest
 from ..problem.matching import check_unique
 from ..problem.matrix import Matrix
-from ..problem.views import Part
+from ..problem.views import Submatrix
 from .ids import NAME_THE_IDS, Ids, Match, aligned, best_match, candidates, label_columns, sheet_candidates
 from .names import distinct, names_ids
 from .orientation import samples_in_rows, sheet_in_rows
@@ -142,7 +142,7 @@ def _source_features(source: Source, samples: SampleRows, notes: list[str]) -> p
     values, whole = source.values, len(samples.rows) == source.values.shape[0]
     if not source.lazy:
         return _frame(values if whole else values[samples.rows], samples.ids, source.features, notes)
-    values = values if whole else Part(values, samples.rows)
+    values = values if whole else Submatrix(values, samples.rows)
     return Matrix(values, source.features, samples.ids, True, tuple(notes))
 
 

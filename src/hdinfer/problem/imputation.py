@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.arrays import Bools, Floats, Ints
-from ..core.blocks import Runner, spans
+from ..core.blocks import Runner, cached_spans
 from ..core.scan import strongest_correlates
 from .design import Design, standardise
 from .gap_kernels import merge_copies, predict_gaps
@@ -26,7 +26,6 @@ _MOST_PREDICTORS = 12
 _STRANDED = 0.25  # a gap is stranded if its sample has less than this share of the feature's correlates
 _MOST_RESCUES, _RESCUES_PER_FEATURE = 32, 2
 _RESCUERS = 10
-_BLOCK_CELLS = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +45,7 @@ class Fills:
 def impute(matrix: Matrix, gap_counts: Ints, runner: Runner, memory: int | str | None) -> Fills:
     """Values for the NaN cells of a matrix in which every feature has at least one number."""
     n, starts = len(matrix.samples), np.r_[0, np.cumsum(gap_counts)]
-    blocks = spans(len(gap_counts), _BLOCK_CELLS // n)
+    blocks = cached_spans(len(gap_counts), n)
     values = allocate(1, int(starts[-1]), memory)[0]
     design = None
     if any(_varies(matrix.block(span).T).any() for span in blocks):
@@ -115,7 +114,7 @@ def _complete(columns: Floats, known: Bools, runner: Runner, memory: int | str |
     correlates[unseen] = _correlates(columns, unseen, _CORRELATES, runner)
 
     host = np.r_[np.arange(p), -1]
-    for span in spans(p, _BLOCK_CELLS // n):
+    for span in cached_spans(p, n):
         merge_copies(columns, known, correlates, span.start, span.stop, host)
     while (host != host[host]).any():
         host = host[host]
@@ -140,7 +139,7 @@ def _fill(
     p, n = columns.shape
     starts = np.r_[0, np.cumsum(n - known.sum(axis=1)[targets])]
     predicted = allocate(1, int(starts[-1]), memory)[0]
-    blocks, bar = spans(len(targets), _BLOCK_CELLS // n), _ENTRY * np.log(max(p, 2))
+    blocks, bar = cached_spans(len(targets), n), _ENTRY * np.log(max(p, 2))
     jobs = [(targets[span], pools[span]) for span in blocks]
     for values, span in zip(
         runner.map(_predict, jobs, columns, known, bar, label="Imputing"), blocks, strict=True
@@ -174,7 +173,7 @@ def _rescuers(
     n, rescues = columns.shape[1], np.zeros(len(targets), np.int64)
     rescuers = np.full((len(targets), _RESCUES_PER_FEATURE, _RESCUERS), -1)
     stranded = allocate(len(targets), n, memory, np.bool_)
-    for span in spans(len(targets), _BLOCK_CELLS // n):
+    for span in cached_spans(len(targets), n):
         crowded = correlates[span, -1:] >= 0  # a list with room to spare has left no one out
         stranded[span] = ~known[targets[span]] & _lacks(known, correlates[span]) & crowded
     stranded &= known.any(axis=0)
@@ -186,12 +185,12 @@ def _rescuers(
         needy, present = np.flatnonzero(stranded[:, sample]), np.flatnonzero(known[:, sample])
         stack = np.r_[present, targets[needy]]
         stacked = allocate(len(stack), n, memory)
-        for span in spans(len(stack), _BLOCK_CELLS // n):
+        for span in cached_spans(len(stack), n):
             stacked[span] = columns[stack[span]]
         found = _correlates(stacked, np.arange(len(present), len(stack)), _RESCUERS, runner, len(present))
         rescuers[needy, rescues[needy]] = found = np.r_[present, -1][found]
         rescues[needy] += 1
-        for span in spans(len(needy), _BLOCK_CELLS // n):
+        for span in cached_spans(len(needy), n):
             stranded[needy[span]] &= _lacks(known, found[span])
         stranded[needy[rescues[needy] == _RESCUES_PER_FEATURE]] = False
     return rescuers.reshape(len(targets), _RESCUES_PER_FEATURE * _RESCUERS)

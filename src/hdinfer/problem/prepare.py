@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats
-from ..core.blocks import Runner
+from ..core.blocks import Runner, cached_spans
 from ..errors import InputError, check_choice, check_count, listing
 from .imputation import Fills, impute
 from .matrix import Matrix, as_matrix
-from .views import Part
+from .views import Submatrix
 
 Transform = Literal["log", "log1p", "rank"]
 _TRANSFORMS = {
@@ -19,7 +19,6 @@ _TRANSFORMS = {
     "log1p": "Features were transformed to log2(x + 1).",
     "rank": "Features were transformed to normal scores of their ranks.",
 }
-_BLOCK_CELLS = 2**19
 
 
 def prepare(
@@ -93,7 +92,7 @@ def prepare(
         mantissa, exponent = np.frexp(spread[kept])
         order = np.lexsort((names[kept].to_numpy(str), -np.ldexp(mantissa.round(10), exponent)))
         kept = np.sort(kept[order[:top]])
-    values = _Prepared(Part(matrix.values, None, kept), transform)
+    values = _Prepared(Submatrix(matrix.values, None, kept), transform)
     if missing == "impute" and gaps[kept].any():
         count = gaps[kept].sum()
         notes.append(
@@ -111,7 +110,7 @@ def prepare(
     if isinstance(X, Matrix | np.memmap) or not isinstance(matrix.values, np.ndarray):
         return Matrix(values, names[kept], matrix.samples, matrix.framed, tuple(notes), independent)
     whole = np.empty(values.shape, order="F")
-    for span in _spans(*values.shape):
+    for span in cached_spans(len(kept), n):
         whole[:, span] = values[:, span]
     frame = pd.DataFrame(whole, matrix.samples, names[kept], copy=False)
     frame.attrs["notes"] = notes
@@ -122,7 +121,7 @@ def prepare(
 
 @dataclass(frozen=True, eq=False)
 class _Prepared:
-    values: Part
+    values: Submatrix
     transform: Transform | None
     fills: Fills | None = None
 
@@ -137,16 +136,11 @@ class _Prepared:
         return block[index[0]]
 
 
-def _spans(n: int, p: int) -> list[slice]:
-    step = max(_BLOCK_CELLS // n, 1)
-    return [slice(start, min(start + step, p)) for start in range(0, p, step)]
-
-
 def _survey(matrix: Matrix, transform: Transform | None) -> tuple[np.ndarray, Floats]:
     """Each feature's count of missing values, and the standard deviation of the others."""
     n, p = len(matrix.samples), len(matrix.features)
     gaps, spread = np.empty(p, np.int64), np.empty(p)
-    for span in _spans(n, p):
+    for span in cached_spans(p, n):
         block = _with_gaps(matrix.block(span))
         if transform in ("log", "log1p"):
             _check_domain(block, transform, matrix, span.start)

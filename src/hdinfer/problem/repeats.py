@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Bools, Floats, Ints
-from ..core.blocks import spans
+from ..core.blocks import cached_spans
+from ..core.linalg import squares
 from .sketch import closest, sketch
 
 _CLOSE = 0.15  # noise of 0.2 SD in both entries gives 0.08
@@ -22,7 +23,6 @@ _REPEATS_PER_LOOKALIKE = 2
 _DISCRETE = 0.25  # the share of features in which different samples tie
 _DISCRETE_SQUARES = 400  # a sum of squared differences, of about a hundred unequal genotypes
 _SKETCH_SLACK = 2.5  # the factor by which a sketched distance may err
-_BLOCK_CELLS = 2**18
 
 
 class _Groups(NamedTuple):
@@ -56,7 +56,7 @@ def find_repeats(columns: Floats) -> Ints | None:
     reach = np.maximum(_LOOKALIKE * groups.width, least * discrete)[marks >= _LEAST_MARKS]
     groups = groups.where(marks >= _LEAST_MARKS)
     # Near-empty rows resemble each other for lack of content, and say nothing about chance in the rest.
-    telling = np.einsum("ij,ij->i", points, points) > _CLOSE * _SKETCH_SLACK
+    telling = squares(points) > _CLOSE * _SKETCH_SLACK
     votes = (entries * telling)[groups.sample]
     groups = groups.where(reach <= _trusted_reach(reach, votes, nearest[telling]))
     if len(groups.sample) == 0:
@@ -87,7 +87,7 @@ def _isolated_groups(columns: Floats, points: np.ndarray, entries: Ints, suspect
     samples, others = samples[likely], distinct[index[likely]]
 
     distance = np.zeros(others.shape)
-    for span in spans(len(columns), _BLOCK_CELLS // max(others.size, 1)):
+    for span in cached_spans(len(columns), max(others.size, 1)):
         gaps = columns[span][:, others] - columns[span][:, samples, None]
         distance += np.einsum("jik,jik->ik", gaps, gaps) / len(columns)
     rows, order = np.arange(len(samples)), np.argsort(distance.astype(np.float32), axis=1, kind="stable")
@@ -112,7 +112,7 @@ def _marks(columns: Floats, groups: _Groups) -> tuple[Ints, Bools]:
     member = np.where(groups.size > 0, groups.others[rows, groups.size - 1], groups.sample)
     trio = np.array([groups.sample, member, groups.others[rows, groups.size]])
     counts = np.zeros((3, len(rows)), np.int64)
-    for span in spans(len(columns), _BLOCK_CELLS // max(trio.size, 1)):
+    for span in cached_spans(len(columns), max(trio.size, 1)):
         own, partner, outsider = columns[span][:, trio].swapaxes(0, 1)
         apart = np.abs(own - outsider) > 2 * np.abs(own - partner) + 1e-9
         rarer = np.abs(own) > np.abs(outsider) - 1e-9

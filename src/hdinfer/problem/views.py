@@ -11,7 +11,7 @@ _BLOCK_CELLS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class Submatrix:
     """Some rows and some columns, in rising order, of values that offer only `values[:, start:stop]`."""
 
     values: Any

@@ -146,7 +146,7 @@ def _desparsified(result: Analysis) -> Iterator[str]:
 
 def _ridge(result: Analysis) -> Iterator[str]:
     options = result.options
-    scaled = ", scaled with the noise level" * (options["bias"] == "scaled")
+    scaled = ", scaled with the noise level" if options["bias"] == "scaled" else ""
     yield (
         f"We used ridge projection (Bühlmann 2013) with the penalty {options['penalty']:g}, corrected by "
         f"{_lasso(options['initial'])}. Tests and intervals allow for a bound on the remaining bias{scaled}."

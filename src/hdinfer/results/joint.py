@@ -63,8 +63,8 @@ class Joint(Displayed):
         """Estimate and test a weighted sum of the coefficients, such as ``{"g1": 1, "g2": -1}``."""
         names = self._names
         if isinstance(weights, Mapping | pd.Series):
-            for name in dict(weights).keys() - set(names):
-                raise InputError(f"{name!r} is not in this set. {nearest(name, names)}")
+            if unknown := [name for name in dict(weights) if name not in names]:
+                raise InputError(f"{unknown[0]!r} is not in this set. {nearest(unknown[0], names)}")
             weights = [dict(weights).get(name, 0.0) for name in names]
         vector = np.asarray(weights, float)
         if vector.shape != (len(names),) or not np.isfinite(vector).all() or not vector.any():

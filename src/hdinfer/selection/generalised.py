@@ -5,7 +5,16 @@ from math import isfinite, log
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from ..core.families import GAUSSIAN, POISSON, Curve, Outcome, apply_hessian, evaluate, new_curve, risk_means
+from ..core.families import (
+    GAUSSIAN,
+    POISSON,
+    Derivatives,
+    Outcome,
+    apply_hessian,
+    evaluate,
+    new_derivatives,
+    risk_means,
+)
 from ..core.jit import kernel
 from ..core.linalg import dot, orthonormalise
 from ..core.newton import fit_small
@@ -100,7 +109,7 @@ class Profiled(Generalised):
 
 def saturated_loglik(outcome: Outcome) -> float:
     if outcome.family.counts:
-        return evaluate(outcome, np.log(outcome.y + 1e-300) - outcome.offset, new_curve(outcome))
+        return evaluate(outcome, np.log(outcome.y + 1e-300) - outcome.offset, new_derivatives(outcome))
     return 0.0
 
 
@@ -113,7 +122,7 @@ def profiled_deviance(code: int, n: int, deviance: float) -> float:
 
 
 @kernel
-def _information(outcome: Outcome, curve: Curve, columns: Floats) -> Floats:
+def _information(outcome: Outcome, curve: Derivatives, columns: Floats) -> Floats:
     sums, means, events = np.empty(len(columns)), np.empty(len(outcome.y)), len(outcome.share)
     for k in range(len(columns)):
         column, total = columns[k], 0.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 from ..core.jit import kernel
-from ..core.linalg import cholesky, dot, orthonormalise, solve_lower, solve_upper, squares
+from ..core.linalg import cholesky, dot, orthonormalise, solve_lower, solve_upper, squares, without
 from .scorer import ALL, Fit, Scorer, multiplicity
 
 _PRIOR_SHARE = 0.7  # a linear slope's prior variance, over the variance of y given the covariates
@@ -38,8 +38,7 @@ class LeastSquares(Scorer):
     ) -> None:
         super().__init__(columns, nuisance, len(y), permute)
         self.y, self.noise = y, noise or Noise.independent(columns)
-        basis = orthonormalise(nuisance)[0]
-        self._prior = _PRIOR_SHARE * max(float(np.mean((y - basis @ y @ basis) ** 2)), 1e-11)
+        self._prior = _PRIOR_SHARE * max(float(np.mean(without(y, orthonormalise(nuisance)[0]) ** 2)), 1e-11)
         fixed = np.vstack([nuisance, y])
         weighed = self.noise.weigh(fixed)
         self._fixed_gram, self._fixed_cross = weighed @ fixed.T, weighed @ columns.T

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner
 from ..core.jit import kernel
-from ..core.linalg import cholesky, orthonormalise, set_scaled, solve_lower, solve_upper
+from ..core.linalg import cholesky, orthonormalise, set_scaled, solve_lower, solve_upper, without
 from ..core.path import PenalisedPath, Penalty, solve_path
 from ..problem import Problem
 from .choice import Choice, checked_lambdas, last_minimum, require_gaussian
@@ -43,8 +43,7 @@ def reciprocal_lasso(problem: Problem, runner: Runner, seed: int, *, lambdas: An
     scorer, n, unit = ebic_scorer(problem), problem.design.n, problem.outcome_scale**3
     max_size = min(scorer.max_size, MAX_SIZE)
     pool, starts = _candidates(scorer, max_size)
-    rows, basis = np.vstack([scorer.columns[pool], problem.outcome.y]), orthonormalise(problem.nuisance)[0]
-    rows -= rows @ basis.T @ basis
+    rows = without(np.vstack([scorer.columns[pool], problem.outcome.y]), orthonormalise(problem.nuisance)[0])
     products = rows @ rows.T / n
     buffers = np.empty(len(pool), np.int64), np.empty((max_size, max_size)), np.empty(max_size)
     search = _Search(

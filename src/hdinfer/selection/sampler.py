@@ -12,7 +12,7 @@ from ..core.arrays import Floats, Ints
 from ..core.families import GAUSSIAN, Outcome
 from ..core.jit import kernel
 from ..core.linalg import set_scaled
-from ..core.newton import Work, maximise, new_work
+from ..core.newton import FitBuffers, maximise, new_buffers
 from .generalised import Profiled, profiled_deviance
 from .scorer import Fit
 
@@ -42,7 +42,7 @@ class Chain(NamedTuple):
     members: Ints  # places in the pool, padded with -1
     beta: Floats
     terms: Floats  # the state's nuisance rows and columns
-    work: Work
+    work: FitBuffers
     log_weight: Floats  # per size
     value: Floats  # the state's log posterior
 
@@ -63,7 +63,7 @@ def sample(seed: tuple[int, ...], target: Target, draws: int) -> Posterior:
     scorer = Profiled(target.columns, target.nuisance, target.outcome)
     fixed, capacity = len(target.nuisance), len(target.nuisance) + target.max_size + 1
     members, terms = np.full((2, target.max_size + 1), -1), np.zeros((capacity, scorer.columns.shape[1]))
-    beta, work = np.zeros((2, capacity)), new_work(target.outcome, capacity)
+    beta, work = np.zeros((2, capacity)), new_buffers(target.outcome, capacity)
     fit, used = scorer.fit(target.pool[start]), fixed + len(start)
     members[0, : len(start)], terms[:used] = start, scorer.terms(fit.support)
     beta[0, :used] = np.nan_to_num(fit.beta)

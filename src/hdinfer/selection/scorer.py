@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from ..core.families import Curve
+from ..core.families import Derivatives
 from ..core.jit import kernel
-from ..core.linalg import dot, invert, orthonormalise, solve_lower
-from ..core.newton import Work
+from ..core.linalg import dot, invert, orthonormalise, solve_lower, without
+from ..core.newton import FitBuffers
 from ..core.permutation import compress, normal_deviance, permutation_deviance, restore_outliers
 from ..core.random_effect import Restricted
 
@@ -64,7 +64,7 @@ class Fit:
     beta: Floats
     factor: Floats  # the Cholesky factor of the information
     variance: float = 1.0  # of the noise: the unit in which a change of loss is a chi-squared
-    work: Work | None = None
+    work: FitBuffers | None = None
     moves: Moves | None = None
     resting_on_few: dict[int, bool] = field(default_factory=dict)  # of the columns proposed to it
 
@@ -81,7 +81,7 @@ class Fit:
         return invert(self.factor, len(self.beta))
 
     @property
-    def curve(self) -> Curve:
+    def curve(self) -> Derivatives:
         assert self.work is not None
         return self.work.curve
 
@@ -179,7 +179,7 @@ class Scorer(ABC):
     def _fails_permutation(self, fit: Fit, column: int) -> bool:
         rows = self.as_linear(fit, column)
         basis = orthonormalise(rows[:-2])[0]
-        direction, residual = rows[-2:] - rows[-2:] @ basis.T @ basis
+        direction, residual = without(rows[-2:], basis)
         needed = self.price(len(fit.support) + 1) * self.dispersion / len(residual)
         if normal_deviance(direction, residual) <= needed:
             return False

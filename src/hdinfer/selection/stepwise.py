@@ -40,7 +40,7 @@ def generalised_search(
     for _ in range(_ROUNDS):
         if outcome.family.counts:
             fit = Generalised(columns, nuisance, outcome).fit(support)
-            outcome = outcome._replace(overdispersion=_overdispersion(outcome, fit))
+            outcome = with_overdispersion(outcome, np.exp(fit.eta + outcome.offset), len(fit.beta))
         if problem.clusters is not None:
             dispersion = _design_effect(Generalised(columns, nuisance, outcome), support, problem.clusters)
         if (outcome.overdispersion, dispersion) == settled:
@@ -51,15 +51,15 @@ def generalised_search(
     return model, model.fit(support)
 
 
-def _overdispersion(outcome: Outcome, fit: Fit) -> float:
+def with_overdispersion(outcome: Outcome, mean: Floats, terms: int) -> Outcome:
     """The negative binomial's estimate, with Cox and Reid's allowance for the fitted coefficients."""
-    y, mean = outcome.y, np.exp(fit.eta + outcome.offset)
-    size = 1 / _OVERDISPERSIONS[:, None]
+    y, size = outcome.y, 1 / _OVERDISPERSIONS[:, None]
     loglik = special.gammaln(y + size) - special.gammaln(size) - y * np.log(size)
     loglik -= (y + size) * np.log1p(mean / size)
     information = np.sum(mean / (1 + mean / size), axis=1) / mean.sum()
-    adjusted = loglik.sum(axis=1) - len(fit.beta) / 2 * np.log(information)
-    return float(_OVERDISPERSIONS[adjusted.argmax()]) if adjusted.max() > -mean.sum() else 0.0
+    adjusted = loglik.sum(axis=1) - terms / 2 * np.log(information)
+    best = float(_OVERDISPERSIONS[adjusted.argmax()]) if adjusted.max() > -mean.sum() else 0.0
+    return outcome._replace(overdispersion=best)
 
 
 def _design_effect(model: Generalised, support: tuple[int, ...], clusters: Ints) -> float:

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import special
 
 from ..arrays import Floats, Ints, Lists
-from ..families import Outcome, evaluate, new_curve
-from ..linalg import orthonormalise
+from ..families import Outcome, evaluate, new_derivatives
+from ..linalg import orthonormalise, without
 from ..newton import fit_small
 from ..permutation import restore_outliers
-from .basis import NOT_CONVERGED, OK, Batch, Omitted, Raw
+from .basis import NOT_CONVERGED, OK, Batch, BatchFits, Omitted
 from .errors import Errors
 from .least_squares import fit_least_squares
 from .likelihoods import fit_likelihoods
@@ -100,15 +100,15 @@ class SubsetModel:
     def residual(self) -> Floats:
         """The score residuals: of the base's fit for the linear model, else at the starting predictor."""
         if self.outcome.family.linear:
-            return np.asarray(self.outcome.y - self.base @ self.outcome.y @ self.base)
-        curve = new_curve(self.outcome)
+            return without(self.outcome.y, self.base)
+        curve = new_derivatives(self.outcome)
         evaluate(self.outcome, self.start, curve)
         return curve.residual
 
     def sample_of_noise(self) -> Floats:
         """The residuals, as another model's `noise`."""
         basis = self.base
-        residual = self.residual - basis @ self.residual @ basis
+        residual = without(self.residual, basis)
         return np.asarray(restore_outliers(basis, residual) / np.sqrt(max(len(residual) - len(basis), 1)))
 
     def on(self, columns: Floats) -> "SubsetModel":
@@ -141,7 +141,7 @@ class SubsetModel:
                 permutation_p[rows] = self._score_tail(targets, adjusters, raw, rows)
         return SingleFits(estimate, std_error, self._df(raw), self._status(raw), profile, permutation_p)
 
-    def _score_tail(self, targets: Ints, adjusters: Lists, raw: Raw, rows: Ints) -> Floats:
+    def _score_tail(self, targets: Ints, adjusters: Lists, raw: BatchFits, rows: Ints) -> Floats:
         scores = self._fit_scores(targets[rows, None], adjusters.take(rows), 0.0)
         tail = special.fdtrc(1, len(self.outcome.y) - scores.size, scores.permuted / scores.inflation)
         if not self.outcome.family.survival:
@@ -178,12 +178,13 @@ class SubsetModel:
             classical, df = self.errors.classical_variance(raw), self._df(raw)
         return [self._test(raw, *model) for model in zip(range(len(df)), classical, df, strict=True)]
 
-    def _test(self, raw: Raw, model: int, classical: float, df: float) -> SetTest:
+    def _test(self, raw: BatchFits, model: int, classical: float, df: float) -> SetTest:
         rank = int(raw.rank[model])
         if raw.status[model] != OK:
             return SetTest(np.nan, rank, df, np.nan, self._status(raw)[model])
         effect = raw.effect[model, :rank]
-        squares = effect @ effect + 1e-300
+        if (squares := effect @ effect) == 0:
+            return SetTest(0.0, rank, df, 1.0)
         sandwich = effect @ raw.robust[model, :rank, :rank] @ effect / squares
         variance = max(classical, min(sandwich, raw.ceiling[model]))
         gain = effect @ np.linalg.solve(self._unshared(raw.triangle[model, :rank]), effect) / squares / rank
@@ -215,14 +216,14 @@ class SubsetModel:
         left, axes = np.linalg.eigh(np.eye(len(triangle)) - self.own_variance * triangle @ triangle.T)
         return np.asarray(axes * np.maximum(left, _ROUNDING) @ axes.T)
 
-    def _batch(self, targets: Ints, adjusters: Lists, sandwich: bool) -> tuple[Batch, Raw]:
+    def _batch(self, targets: Ints, adjusters: Lists, sandwich: bool) -> tuple[Batch, BatchFits]:
         wanted = len(self.base) + int(adjusters.sizes.max(initial=0)) + targets.shape[1]
         most = max(min(wanted, len(self.outcome.y) - 1), len(self.base))
         models = self.columns, self.base, np.ascontiguousarray(targets, np.int64), adjusters, most
         errors = self.members, sandwich, self.own_variance, self.precision, self.base_precision
-        return Batch(*models, *errors), Raw.empty(*targets.shape)
+        return Batch(*models, *errors), BatchFits.empty(*targets.shape)
 
-    def _fit(self, targets: Ints, adjusters: Lists, critical: float = 0.0) -> Raw:
+    def _fit(self, targets: Ints, adjusters: Lists, critical: float = 0.0) -> BatchFits:
         batch, raw = self._batch(targets, adjusters, self.errors.sandwich)
         if self.outcome.family.linear:
             permuted_from = self.permuted_from if targets.shape[1] == 1 else min(self.permuted_from, 1.0)
@@ -231,7 +232,7 @@ class SubsetModel:
             self._maximise(batch, critical, np.zeros((0, 0)), raw)
         return raw
 
-    def _fit_scores(self, targets: Ints, adjusters: Lists, permuted_from: float) -> Raw:
+    def _fit_scores(self, targets: Ints, adjusters: Lists, permuted_from: float) -> BatchFits:
         """Least squares for the score residuals of each model without its targets."""
         batch, raw = self._batch(targets, adjusters, True)
         residuals = np.zeros((len(targets), len(self.outcome.y)))
@@ -243,16 +244,16 @@ class SubsetModel:
         raw.status[failed] = NOT_CONVERGED
         return raw
 
-    def _regress(self, batch: Batch, outcomes: Floats, permuted_from: float, raw: Raw) -> None:
-        outcomes = outcomes - outcomes @ self.base.T @ self.base
+    def _regress(self, batch: Batch, outcomes: Floats, permuted_from: float, raw: BatchFits) -> None:
+        outcomes = without(outcomes, self.base)
         fit_least_squares(batch, outcomes, self.noise, self.outcome.stratum, self.omitted, permuted_from, raw)
 
-    def _maximise(self, batch: Batch, critical: float, residuals: Floats, raw: Raw) -> None:
+    def _maximise(self, batch: Batch, critical: float, residuals: Floats, raw: BatchFits) -> None:
         fit_likelihoods(
             batch, self.outcome, self.omitted, self.start, self.errors.firth, critical, residuals, raw
         )
 
-    def _shrinkage(self, raw: Raw) -> Floats:
+    def _shrinkage(self, raw: BatchFits) -> Floats:
         events = self.outcome.effective_size
         return (
             np.sqrt(np.maximum(events - raw.size, 1) / events)
@@ -260,7 +261,7 @@ class SubsetModel:
             else np.ones(len(raw.size))
         )
 
-    def _df(self, raw: Raw, of_scores: bool = False) -> Floats:
+    def _df(self, raw: BatchFits, of_scores: bool = False) -> Floats:
         if not (self.errors.student or of_scores):
             return np.full(len(raw.size), np.inf)
         by_events = self.outcome.family.survival and not of_scores
@@ -269,5 +270,5 @@ class SubsetModel:
             df = np.clip(raw.robust_df, 1, np.minimum(df, len(self.members.sizes) - 1))
         return df
 
-    def _status(self, raw: Raw) -> np.ndarray:
+    def _status(self, raw: BatchFits) -> np.ndarray:
         return np.asarray(_STATUS[raw.status])

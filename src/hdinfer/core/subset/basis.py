@@ -40,7 +40,7 @@ class Omitted(NamedTuple):
     per_column: float  # 1 / p, a column's own weight in K
 
 
-class Raw(NamedTuple):
+class BatchFits(NamedTuple):
     """Per model. With r the rank of its targets, effect[:r] = triangle[:r] @ their coefficients."""
 
     effect: Floats  # (models, t), with classical covariance dispersion * identity
@@ -59,7 +59,7 @@ class Raw(NamedTuple):
     status: Ints
 
     @classmethod
-    def empty(cls, models: int, t: int) -> "Raw":
+    def empty(cls, models: int, t: int) -> "BatchFits":
         triangle, robust = np.zeros((2, models, t, t))
         robust_df, dispersion, loglik, ratio = np.zeros((4, models))
         permuted, ceiling = np.full((2, models), np.inf)
@@ -93,7 +93,7 @@ def _append(batch: Batch, column: int, basis: Floats, size: int, loadings: Float
 
 @inner
 def extend_basis(
-    batch: Batch, model: int, basis: Floats, loadings: Floats, ridge: Floats, raw: Raw
+    batch: Batch, model: int, basis: Floats, loadings: Floats, ridge: Floats, raw: BatchFits
 ) -> tuple[int, int]:
     """Append the model's adjusters and targets to the base. Returns where the targets start and end."""
     targets = batch.targets[model]
@@ -118,7 +118,7 @@ def extend_basis(
 
 @inner
 def sum_sandwich(
-    basis: Floats, first: int, size: int, scores: Floats, members: Lists, model: int, raw: Raw
+    basis: Floats, first: int, size: int, scores: Floats, members: Lists, model: int, raw: BatchFits
 ) -> None:
     """Sum the outer products of the clusters' scores, each corrected for its leverage.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...families import Family
 from ..arrays import Floats
-from .basis import Raw
+from .basis import BatchFits
 
 _EXACT_FIT = 1e-24  # a residual variance that is only rounding, for an outcome with variance 1
 
@@ -44,7 +44,7 @@ class Errors:
         """t tests in place of normal ones."""
         return self.family.linear or self.sandwich
 
-    def classical_variance(self, raw: Raw) -> Floats:
+    def classical_variance(self, raw: BatchFits) -> Floats:
         if self.family.linear:
             return np.maximum(raw.dispersion, _EXACT_FIT)
         return raw.inflation * (np.maximum(raw.dispersion, 1.0) if self.family.counts else 1.0)

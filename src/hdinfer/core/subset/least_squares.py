@@ -8,8 +8,8 @@ from ..linalg import add_scaled, combine, dot, set_scaled
 from ..permutation import compress, mean_size, normal_deviance, permutation_deviance
 from .basis import (
     Batch,
+    BatchFits,
     Omitted,
-    Raw,
     extend_basis,
     new_basis,
     omitted_inflation,
@@ -75,7 +75,7 @@ def fit_least_squares(
     stratum: Ints,
     omitted: Omitted,
     permuted_from: float,
-    raw: Raw,
+    raw: BatchFits,
 ) -> None:
     """`outcomes` has one row for each model, or one for all, orthogonal to the base.
 

@@ -3,18 +3,18 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..families import COX, Curve, Outcome, apply_hessian, risk_means, spread_over_risk_sets
+from ..families import COX, Derivatives, Outcome, apply_hessian, risk_means, spread_over_risk_sets
 from ..jit import inner, kernel
 from ..linalg import add_scaled, dot, set_scaled, solve_upper
-from ..newton import maximise, new_work, profile_limit, whiten_design
+from ..newton import maximise, new_buffers, profile_limit, whiten_design
 from ..permutation import mean_size
 from .basis import (
     NO_MAXIMUM,
     NOT_CONVERGED,
     OK,
     Batch,
+    BatchFits,
     Omitted,
-    Raw,
     extend_basis,
     new_basis,
     omitted_inflation,
@@ -25,7 +25,9 @@ _WORTH_A_SECOND_START = 2.5
 
 
 @inner
-def _cox_scores(outcome: Outcome, curve: Curve, direction: Floats, means: Floats, scores: Floats) -> None:
+def _cox_scores(
+    outcome: Outcome, curve: Derivatives, direction: Floats, means: Floats, scores: Floats
+) -> None:
     """Each sample's share of the score along `direction` (Lin and Wei's residuals, with Efron's ties)."""
     risk_means(outcome, curve, direction, means)
     spread_over_risk_sets(outcome, curve, means, scores)
@@ -51,14 +53,14 @@ def fit_likelihoods(
     firth: bool,
     critical: float,
     null_residuals: Floats,
-    raw: Raw,
+    raw: BatchFits,
 ) -> None:
     """`start` is a linear predictor to start from. With `critical` above 0, adds profile limits.
 
     If `null_residuals` has rows, it only fills them: with each model's score residuals without its targets.
     """
     n, most = len(start), batch.most
-    basis, work = new_basis(batch), new_work(outcome, most)
+    basis, work = new_basis(batch), new_buffers(outcome, most)
     beta, trial, direction = np.empty(most), np.empty(most), np.empty(most)
     scores = np.empty((batch.targets.shape[1], n))
     curve, factor = work.curve, work.factor

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from ...core.arrays import Floats, Ints
-from ...core.families import Outcome, evaluate, new_curve
+from ...core.families import Outcome, evaluate, new_derivatives
 from ...core.newton import fit_small
 from ...errors import InputError, listing
 from ...problem import Problem
@@ -52,7 +52,9 @@ class Noise:
             text += (
                 f"; beside planted effects, without those of {listing(self.removed)}: {self.beside_effects}"
             )
-        return text + f"; correlation {self.correlation:.2g} within clusters" * (self.clusters is not None)
+        return (
+            text if self.clusters is None else f"{text}; correlation {self.correlation:.2g} within clusters"
+        )
 
 
 def stand_ins(problem: Problem, rng: Rng) -> list[Noise]:
@@ -74,7 +76,7 @@ def stand_ins(problem: Problem, rng: Rng) -> list[Noise]:
     elif problem.family.binary:
         samplers = {"balanced": Binary(0.5), "few cases": Binary(np.clip(few, 0.1, 0.5))}
     elif problem.family.counts:
-        samplers = {"poisson": Counts(3, np.ones(1), np.ones(1)), "overdispersed": Counts(1, skewed, equal)}
+        samplers = {"plain": Counts(3, np.ones(1), np.ones(1)), "overdispersed": Counts(1, skewed, equal)}
     else:
         samplers = {"few censored": censored(0.1), "most censored": censored(1 - np.clip(few, 0.25, 0.9))}
     return [Noise(name, each, each, outcome.offset, problem.clusters) for name, each in samplers.items()]
@@ -118,7 +120,7 @@ def _fit(outcome: Outcome, terms: Floats) -> tuple[Floats, Floats]:
     ridge[:intercepts] = 0
     if outcome.family.counts:
         start[0] = np.log(outcome.y.sum() / np.exp(outcome.offset).sum())
-    beta, curve = fit_small(outcome, terms, start, ridge).beta, new_curve(outcome)
+    beta, curve = fit_small(outcome, terms, start, ridge).beta, new_derivatives(outcome)
     evaluate(outcome, beta @ terms, curve)
     return beta[intercepts:] @ terms[intercepts:], curve.residual
 

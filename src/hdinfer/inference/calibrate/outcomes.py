@@ -32,7 +32,7 @@ class Continuous:
     def __str__(self) -> str:
         spread, values = self.spread, len(np.unique(self.noise))
         scores = (self.noise - self.noise.mean()) / spread
-        ties = f", {values:,} distinct values" * (values < len(scores))
+        ties = f", {values:,} distinct values" if values < len(scores) else ""
         skewness, extreme = np.mean(scores**3), abs(scores).max()
         return f"SD {spread:.3g}, skewness {skewness:z.1f}, extremes at {extreme:.1f} SD{ties}"
 

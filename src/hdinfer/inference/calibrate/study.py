@@ -48,7 +48,7 @@ class Study:
         if self.problem.family.linear:
             values = Samples(self.matrix).vector(y, "y")[self.problem.design.rows].astype(float)
         self.noises = [imitate(self.problem, values, rng)]
-        kept = " The covariates keep their effects." * bool(self.problem.covariates.names)
+        kept = " The covariates keep their effects." if self.problem.covariates.names else ""
         self.notes = [f"The draws imitate y: {self.noises[0]}.{kept}", *self.problem.notes]
 
     def _build(self, y: Any, **outcome_options: Any) -> Problem:

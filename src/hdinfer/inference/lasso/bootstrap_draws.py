@@ -6,11 +6,11 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.blocks import spans
+from ...core.linalg import without
 from ...core.nodewise import Lassos, halvings_to, last_fits
 from ...errors import InputError, check_choice, check_count
 from ...problem import Problem
 from ...results.estimates import Estimates
-from .initial_fit import without
 
 MOST_CELLS = 10**8  # draws times tested features
 _DRAWS_PER_BLOCK = 50

@@ -172,9 +172,9 @@ def _borrowed(earlier: Result, problem: Problem) -> Scores:
     pairs = (problem.design.columns, before.design.columns), (problem.nuisance, before.nuisance)
     if not all(a.shape == b.shape and np.allclose(a, b, rtol=0, atol=1e-9) for a, b in pairs):
         raise InputError("nodewise is a result for other features, samples or covariates. Leave it out.")
-    for column in np.setdiff1d(problem.targets, model.columns):
+    if len(untested := np.setdiff1d(problem.targets, model.columns)):
         raise InputError(
-            f"The earlier result did not test {problem.design.name(column)}. Leave nodewise out."
+            f"The earlier result did not test {problem.design.name(untested[0])}. Leave nodewise out."
         )
     vectors = model.scores[np.searchsorted(model.columns, problem.targets)]
     return Scores(vectors, earlier.options["nodewise"], "The nodewise fits are those of an earlier result.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.blocks import Runner, spans
-from ...core.linalg import COLLINEAR
+from ...core.linalg import COLLINEAR, squares
 from ...core.nodewise import Lassos, last_fits
 from ...core.path import Paths
 from ...errors import InputError
@@ -35,7 +35,7 @@ def find_scores(
 ) -> Scores:
     """z_j / z_j'x_j for each target. `tuning` is one of RULES, or the nodewise penalty for all j."""
     p, n = columns.shape
-    scale = np.sqrt(np.einsum("ij,ij->i", columns, columns) / n)
+    scale = np.sqrt(squares(columns) / n)
     if not np.allclose(scale, 1, rtol=0, atol=1e-12):
         columns = columns / np.where(scale > 0, scale, 1)[:, None]
     plentiful = n >= 2 * p and (tuning is None or (tuning == RULES[2] and mu is None))

@@ -8,18 +8,18 @@ import pandas as pd
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.blocks import Runner
-from ...core.linalg import COLLINEAR, orthonormalise
+from ...core.linalg import COLLINEAR, orthonormalise, squares, without
 from ...core.newton import fit_small
 from ...core.path import solve_path
 from ...core.path_tuning import cross_validate, draw_folds, scaled_lasso
 from ...errors import InputError, check_choice, check_number
 from ...problem import Problem
 from ...results.estimates import Estimates
-from ..mnr.recipe import Recipe
+from ...selection.stepwise import with_overdispersion
+from ..mnr.pipeline import Pipeline
 
 RULES = ("relaxed", "cv", "cv-1se", "scaled")
 ERRORS = ("robust", "classical", "sandwich")
-_OVERDISPERSIONS = np.geomspace(1e-6, 1e3, 200)
 _RELAXED_FACTOR = 0.03
 _LEAST_WEIGHT = 1e-5
 _LEAST_SQUARE = 1e-24  # a residual variance that is only rounding
@@ -142,9 +142,7 @@ def fit_initial(
     if not problem.family.counts or not robust or replace(fit, known_sigma=None).sigma <= 1:
         return fit
     # Counts that vary more than Poisson's are fitted again, with variance mu + overdispersion * mu^2.
-    squares = (problem.outcome.y - means) ** 2
-    pearson = np.sum(squares / (means + _OVERDISPERSIONS[:, None] * means**2), axis=1)
-    outcome = problem.outcome._replace(overdispersion=float(_OVERDISPERSIONS[np.argmax(pearson <= fit.df)]))
+    outcome = with_overdispersion(problem.outcome, means, len(means) - fit.df)
     fit = _linearised(replace(problem, outcome=outcome), initial, sigma, seed, runner)[0]
     dispersed = replace(fit, known_sigma=None)
     return dispersed if dispersed.sigma > 1 else fit
@@ -176,13 +174,8 @@ def _linearised(
     base = orthonormalise(nuisance * roots)[0]
     if not problem.family.linear or len(base) > 1:
         columns = without(columns * roots, base)
-        columns[np.einsum("ij,ij->i", columns, columns) < COLLINEAR * (roots @ roots)] = 0
+        columns[squares(columns) < COLLINEAR * (roots @ roots)] = 0
     return InitialFit(columns, base, beta, without(residual, base), penalty, sigma), means
-
-
-def without(rows: Floats, base: Floats) -> Floats:
-    """The rows less their projection on the orthonormal `base`."""
-    return np.asarray(rows - rows @ base.T @ base)
 
 
 def fit_lasso(problem: Problem, rule: Any, seed: int | list[int], runner: Runner) -> tuple[Floats, float]:
@@ -209,7 +202,7 @@ def fit_lasso(problem: Problem, rule: Any, seed: int | list[int], runner: Runner
     folds = draw_folds(outcome, 10, np.random.default_rng(seed))
     factors = np.ones(len(columns))
     if rule == "relaxed":  # one step cannot undo the shrinkage of a large effect, so those are hardly shrunk
-        factors[Recipe().selected(problem, runner)] = _RELAXED_FACTOR
+        factors[Pipeline().selected(problem, runner)] = _RELAXED_FACTOR
     count, ratio = (50, 1e-3) if factors.min() == 1 else (75, 1e-3 * _RELAXED_FACTOR)
     validated = cross_validate(
         columns, outcome, nuisance, folds, runner, count=count, ratio=ratio, factors=factors, max_size=most

@@ -82,8 +82,8 @@ class MaxStatistic(Model):
                 f"A joint test takes at most {MOST_IN_GROUP:,} features. For them all together, read the "
                 'smallest p_holm of a fit with adjustment="westfall-young".'
             )
-        for column in np.setdiff1d(columns, self.columns):
-            raise InputError(f"{self.problem.design.name(column)} was not tested. Add it to features.")
+        if len(untested := np.setdiff1d(columns, self.columns)):
+            raise InputError(f"{self.problem.design.name(untested[0])} was not tested. Add it to features.")
         rows, members, allowance = self._members(columns)
         statistic = float(np.abs(members.statistic).max())
         failures = [status for status in members.status if status != "ok"]

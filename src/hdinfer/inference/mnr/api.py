@@ -7,11 +7,11 @@ from ...calls import public
 from ...core.blocks import Runner
 from ...problem import Problem
 from ...result import Result
-from .recipe import Recipe
+from .pipeline import Pipeline
 
 
 def _fit_each(problems: list[Problem], runner: Runner, **options: Any) -> Iterator[Result]:
-    return Recipe.checked(**options).fit_many(problems, runner)
+    return Pipeline.checked(**options).fit_many(problems, runner)
 
 
 @public(each=_fit_each)
@@ -79,4 +79,4 @@ def mnr(
     -------
     Result
     """
-    return Recipe.checked(graph, selector, remainder, errors, level, seed).fit(problem, runner)
+    return Pipeline.checked(graph, selector, remainder, errors, level, seed).fit(problem, runner)

@@ -21,7 +21,7 @@ from ...selection.scorer import Fit
 from ...selection.stepwise import generalised_search
 from .components import Found, search_with_components
 from .remainder import Remainder
-from .safeguards import Doubts, attenuation, doubts_about
+from .safeguards import SelectionDoubts, attenuation, doubts_about
 from .tuning import Tuning
 from .working import WorkingModel
 
@@ -69,7 +69,7 @@ def generalised_model(
         omitted = _omitted(effect, spread, len(components), p) if tuning.inflate else None
         factors = _attenuations(problem.outcome, fit, effect, left, len(components), tuning)
     assert isinstance(model, Generalised)
-    outcome, doubts = model.outcome, doubts_about(fit, model, tuning) if given is None else Doubts()
+    outcome, doubts = model.outcome, doubts_about(fit, model, tuning) if given is None else SelectionDoubts()
     if robust and outcome.overdispersion:
         notes.append(f"The counts are overdispersed, with variance mu + {outcome.overdispersion:.2g} mu^2.")
     largest = np.abs(fit.beta[len(model.nuisance) :]).max(initial=0)

@@ -20,7 +20,7 @@ from ...selection.scorer import Fit
 from ...selection.search import search
 from .components import Found, search_with_components
 from .remainder import Remainder
-from .safeguards import Doubts, doubts_about
+from .safeguards import SelectionDoubts, doubts_about
 from .tuning import Tuning
 from .working import WorkingModel
 
@@ -101,7 +101,7 @@ def linear_model(
         outcome=problem.outcome,
         selected=fit.columns,
         components=components,
-        doubts=doubts_about(fit, model, tuning) if selected is None else Doubts(),
+        doubts=doubts_about(fit, model, tuning) if selected is None else SelectionDoubts(),
         notes=tuple(notes),
         whiteners=tuple(whiteners),
         own_variance=own_variance,

@@ -88,7 +88,7 @@ class LocalFits(Model):
         """`involve` tells which rows rest on some columns, and `refit` fits rows without a selected one."""
         refits = [
             (rows, refit(rows, proxy))
-            for proxy, others in self.working.doubts.displacers.items()
+            for proxy, others in self.working.doubts.proxied.items()
             if len(rows := np.flatnonzero(involve(others)))
         ]
         return widen(estimates, refits, self.working.doubts, level, self.tuning)

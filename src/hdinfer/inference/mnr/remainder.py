@@ -40,7 +40,7 @@ class Remainder:
             list(self.runner.map(_weigh, parts, self.columns, self.effect, label="Decomposing X"))
         )
 
-    def prepare(self, linear: bool) -> None:
+    def compute(self, linear: bool) -> None:
         """Do the work now, before several threads ask for it."""
         _ = self._information if linear else self.effect
 

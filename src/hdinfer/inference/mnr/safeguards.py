@@ -16,50 +16,47 @@ from .tuning import Tuning
 
 
 @dataclass(frozen=True, eq=False)
-class Doubts:
+class SelectionDoubts:
     """The first two map a selected column to columns that, once added, would make it needless."""
 
-    displacers: dict[int, Ints] = field(default_factory=dict)  # each under the column that it weakens most
+    proxied: dict[int, Ints] = field(default_factory=dict)  # each under the column that it weakens most
     rivals: dict[int, list[int]] = field(default_factory=dict)  # those that fit nearly as well, best first
     optimism: float = 0.0  # the share by which the search has made standard errors look too small
     attenuation: tuple[float, float] = (1.0, 1.0)  # the likely and largest shrinkage by omitted effects
 
     @property
     def widen_intervals(self) -> bool:
-        return bool(self.displacers or self.optimism or max(self.attenuation) > 1)
+        return bool(self.proxied or self.optimism or max(self.attenuation) > 1)
 
 
-def doubts_about(fit: Fit, likelihood: Scorer, tuning: Tuning) -> Doubts:
-    count, support = len(fit.support), np.array(fit.support, np.int64)
-    if count in (0, len(likelihood.columns)):
-        return Doubts()
-    score, information, cross = likelihood.curvature(fit)
-    slopes = fit.inverse @ cross
-    variance = information - np.einsum("ak,ak->k", slopes, cross)
+def doubts_about(fit: Fit, scorer: Scorer, tuning: Tuning) -> SelectionDoubts:
+    count = len(fit.support)
+    if count in (0, len(scorer.columns)):
+        return SelectionDoubts()
+    score, information, slopes, variance = scorer.outsiders(fit)
     variance = np.maximum(variance, 1e-8 * information + 1e-300)  # a column in their span is a perfect rival
-    variance[support] = np.inf
+    variance[fit.columns] = np.inf
     slopes, beta = slopes[-count:], fit.beta[-count:, None]
     spread = fit.inverse.diagonal()[-count:, None] + 1e-300
 
     # Each selected column's chi-squared now, and once each other column has joined.
     now = beta**2 / spread / fit.variance
     then = (beta - slopes * (score / variance)) ** 2 / (spread + slopes**2 / variance) / fit.variance
-    price = likelihood.price(count)
+    price = scorer.price(count)
     then[then >= np.minimum(price, tuning.kept * now)] = np.inf
     others = np.flatnonzero(np.isfinite(then).any(axis=0))
     then = then[:, others]
     swap_costs = np.round(then - score[others] ** 2 / variance[others] / fit.variance, 8)
     # A feature that only just got in was chosen partly for fitting the noise.
     marginal = float(np.clip(tuning.safe - now / price, 0, 1).sum())
-    optimism = min(tuning.cost_per_marginal * marginal / likelihood.effective_size, 0.5)
-    weakest, doubts = then.argmin(axis=0), Doubts(optimism=optimism)
+    optimism = min(tuning.cost_per_marginal * marginal / scorer.effective_size, 0.5)
+    weakest, doubts = then.argmin(axis=0), SelectionDoubts(optimism=optimism)
     for place, (column, costs) in enumerate(zip(fit.support, swap_costs, strict=True)):
         if np.isfinite(costs).any():
             if tuning.refit_without_proxy:
-                doubts.displacers[column] = others[weakest == place]
-            doubts.rivals[column] = others[
-                np.argsort(costs, kind="stable")[: np.sum(costs < tuning.close)]
-            ].tolist()
+                doubts.proxied[column] = others[weakest == place]
+            close = np.argsort(costs, kind="stable")[: np.sum(costs < tuning.close)]
+            doubts.rivals[column] = others[close].tolist()
     return doubts
 
 
@@ -70,7 +67,11 @@ def attenuation(outcome: Outcome, fit: Fit, share: float, tuning: Tuning) -> flo
 
 
 def widen(
-    estimates: Estimates, refits: list[tuple[Ints, Estimates]], doubts: Doubts, level: float, tuning: Tuning
+    estimates: Estimates,
+    refits: list[tuple[Ints, Estimates]],
+    doubts: SelectionDoubts,
+    level: float,
+    tuning: Tuning,
 ) -> Estimates:
     """`refits` holds some rows, fitted again without a selected feature that may be their proxy."""
     low, high, largest = estimates.ci_low.copy(), estimates.ci_high.copy(), estimates.estimate.copy()

@@ -9,7 +9,7 @@ from ...core.arrays import Floats, Ints
 from ...core.families import Outcome
 from ...core.subset import SubsetModel
 from ...results.facts import Step
-from .safeguards import Doubts
+from .safeguards import SelectionDoubts
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -19,7 +19,7 @@ class WorkingModel:
     outcome: Outcome
     selected: Ints
     components: Floats  # of X, which every fit holds
-    doubts: Doubts = field(default_factory=Doubts)
+    doubts: SelectionDoubts = field(default_factory=SelectionDoubts)
     notes: tuple[str, ...] = ()
 
     @property

@@ -10,12 +10,12 @@ import pandas as pd
 from ...calls import public
 from ...core.arrays import Bools, Ints
 from ...core.blocks import Runner
-from ...core.linalg import orthonormalise
+from ...core.linalg import orthonormalise, without
 from ...core.path_tuning import cross_validate, draw_folds, restandardised
 from ...errors import InputError, check_count, listing
 from ...problem import Problem
 from .bound_region import Region, radius, vertices
-from .residuals import Partial, shared_notes
+from .residuals import UnitResiduals, shared_notes
 from .result import Structure
 
 MOST_DIRECTIONS = 20
@@ -119,7 +119,7 @@ def group_bound(
     design, needed = problem.design, 2 * (_LEAST_HELD_OUT + len(problem.nuisance))
     if design.n < needed:
         raise InputError(f"group_bound halves the samples, so it needs {needed} here, not {design.n}.")
-    data = Partial.of(problem)
+    data = UnitResiduals.of(problem)
     members = None if groups is None else _named_groups(groups, problem)
     # By Markov's inequality, `rank` of the splits fail together with a chance of at most 1 - level.
     rank = splits // 10 + 1
@@ -184,13 +184,13 @@ def _split(seed: np.random.SeedSequence, problem: Problem, directions: int, miss
     if len(axes) == 0:
         return None  # no feature varies in this half
 
-    rest = y - y @ base.T @ base - y @ axes.T @ axes
+    rest = without(y, np.vstack([base, axes]))
     df = len(test) - len(base) - len(axes)
     reach = radius(len(axes), df, miss) * np.sqrt(rest @ rest / df)
     return Region(held @ axes.T, y @ axes.T + reach * vertices(len(axes)), beta)
 
 
-def _smallest_clusters(regions: _Regions, data: Partial) -> list[Ints]:
+def _smallest_clusters(regions: _Regions, data: UnitResiduals) -> list[Ints]:
     """The smallest clusters with a positive bound, under average linkage on 1 - |correlation|.
 
     The bounds hold for all groups at once, so the tree may leave out columns with no link to the outcome.

@@ -16,7 +16,7 @@ from ...core.linalg import COLLINEAR
 from ...errors import InputError, check_count, check_number, check_probability, listing
 from ...problem import Problem
 from ...selection.stepwise import stepwise
-from .residuals import Partial, column_names, shared_notes
+from .residuals import UnitResiduals, column_names, shared_notes
 from .result import Structure
 
 MOST_STEPS = 1000
@@ -82,7 +82,7 @@ def covariance_test(
             raise InputError(f"steps is {steps:,}, and the limit is {MOST_STEPS:,}. Ask for fewer.")
     if sigma is not None:
         check_number("sigma", sigma, zero=False)
-    data, design = Partial.of(problem), problem.design
+    data, design = UnitResiduals.of(problem), problem.design
     if sigma is None:
         noise, df, source = _noise(problem, data)
     else:
@@ -122,7 +122,7 @@ def covariance_test(
     return CovarianceTest(table, headline, notes + shared_notes(problem), chosen, noise * data.y_length)
 
 
-def _entries(data: Partial) -> Iterator[tuple[Knot, float]]:
+def _entries(data: UnitResiduals) -> Iterator[tuple[Knot, float]]:
     """Each entry, and the covariance of y with the fit that the entrant has added by the next knot."""
     path = Homotopy(data.columns, data.y)
     knot = path.advance()
@@ -137,7 +137,7 @@ def _entries(data: Partial) -> Iterator[tuple[Knot, float]]:
         knot = following
 
 
-def _noise(problem: Problem, data: Partial) -> tuple[float, float, str]:
+def _noise(problem: Problem, data: UnitResiduals) -> tuple[float, float, str]:
     """The noise level of the unit-length y, its degrees of freedom, and where it came from."""
     model: slice | Ints = slice(None)
     source = "from the full least-squares fit"

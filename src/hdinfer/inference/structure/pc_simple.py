@@ -11,7 +11,7 @@ from ...core.arrays import Floats, Ints
 from ...core.blocks import Runner, spans
 from ...core.separation import FisherTest, check_cost, weakest
 from ...problem import Problem
-from .residuals import Partial, shared_notes
+from .residuals import UnitResiduals, shared_notes
 from .result import Structure
 
 _BLOCK = 128
@@ -63,7 +63,7 @@ def pc_simple(
     -------
     PCSimple
     """
-    data, design = Partial.of(problem), problem.design
+    data, design = UnitResiduals.of(problem), problem.design
     test = FisherTest(data.df, alpha)
     orders = test.orders(max_order)
     marginal = np.abs(data.columns @ data.y)
@@ -94,7 +94,7 @@ def pc_simple(
     return PCSimple(table, headline, notes, chosen)
 
 
-def _weakest_correlations(data: Partial, active: Ints, order: int, bar: float) -> Floats:
+def _weakest_correlations(data: UnitResiduals, active: Ints, order: int, bar: float) -> Floats:
     """At order 1 thousands may be active, so their correlations are formed a block at a time."""
     strength = np.full(len(active), np.inf)
     for block in spans(len(active), _BLOCK if order == 1 else len(active)):

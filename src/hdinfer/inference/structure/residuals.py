@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Floats, Ints
-from ...core.linalg import COLLINEAR, orthonormalise
+from ...core.linalg import COLLINEAR, orthonormalise, squares, without
 from ...errors import InputError, listing
 from ...problem.design import Design
 from ...problem.problem import Problem
@@ -18,16 +18,15 @@ def unit_residuals(rows: Floats, basis: Floats) -> tuple[Floats, Floats]:
 
     A row that lies in the basis's span becomes zero.
     """
-    rest = rows @ -basis.T @ basis
-    rest += rows
-    length = np.sqrt(np.einsum("ij,ij->i", rest, rest))
+    rest = without(rows, basis)
+    length = np.sqrt(squares(rest))
     length[length**2 < COLLINEAR * rows.shape[1]] = 0
     rest /= np.where(length > 0, length, np.inf)[:, None]
     return rest, length
 
 
 @dataclass(frozen=True, eq=False)
-class Partial:
+class UnitResiduals:
     """Columns and outcome at unit length, so that their products are correlations given the covariates."""
 
     columns: Floats
@@ -36,7 +35,7 @@ class Partial:
     df: int  # the dimensions that are left
 
     @classmethod
-    def of(cls, problem: Problem) -> "Partial":
+    def of(cls, problem: Problem) -> "UnitResiduals":
         basis = orthonormalise(problem.nuisance)[0]
         y, length = unit_residuals(problem.outcome.y[None], basis)
         if length[0] == 0:

@@ -17,7 +17,7 @@ from .generalised import GeneralisedModel, generalised_model
 from .linear import linear_model
 from .local_fits import LocalFits
 from .remainder import Remainder
-from .safeguards import Doubts
+from .safeguards import SelectionDoubts
 from .tuning import Tuning
 from .working import WorkingModel
 
@@ -25,7 +25,7 @@ _BRIEF = 1e10  # n p min(n, p), for about half a second
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Pipeline:
     graph: Any = "greedy"
     selector: Any = None  # None for MNR's own search, which selects together with the remainder
     remainder: bool = True
@@ -37,7 +37,7 @@ class Recipe:
     @classmethod
     def checked(
         cls, graph: Any, selector: Any, remainder: bool | None, errors: str, level: float, seed: int
-    ) -> "Recipe":
+    ) -> "Pipeline":
         check_choice("errors", errors, ("robust", "classical"))
         check_switches(remainder=remainder)
         robust, own = errors == "robust", isinstance(selector, str) and selector == "stepwise"
@@ -62,7 +62,7 @@ class Recipe:
         graph = self._neighbourhoods(problems[0], runner)
         remainder = Remainder(problems[0].design.columns, runner, self.tuning)
         if self.remainder:
-            remainder.prepare(any(problem.family.linear for problem in problems))
+            remainder.compute(any(problem.family.linear for problem in problems))
         # Selection is serial within an outcome, so the threads take one outcome each.
         models = runner.local().map(
             self._working_model, problems, remainder, Runner(1, progress=False), label=""
@@ -97,7 +97,7 @@ class Recipe:
             if problem.family.linear
             else generalised_model(problem, selected, dense, self.robust, self.tuning)
         )
-        return model if self.robust else replace(model, doubts=Doubts()), name
+        return model if self.robust else replace(model, doubts=SelectionDoubts()), name
 
     def _result(
         self,
@@ -112,7 +112,7 @@ class Recipe:
         most = per_neighbour and problem.independent_size // per_neighbour
         if (neighbourhoods.neighbours.sizes >= others).all() and (most is None or most >= others):
             # Every fit is the full model: nothing is omitted, and the selection plays no part.
-            model = replace(model, doubts=Doubts(), components=model.components[:0])
+            model = replace(model, doubts=SelectionDoubts(), components=model.components[:0])
             if isinstance(model, GeneralisedModel):
                 model = replace(model, omitted=None)
         fits = LocalFits(problem, neighbourhoods, model, self.robust, self.level, most, self.tuning)
