@@ -199,7 +199,7 @@ def evaluate(outcome: Outcome, eta: Floats, curve: Derivatives) -> float:
                 loglik -= np.log(product)
                 product = 1.0
         loglik -= np.log(product)
-    else:
+    elif outcome.code == POISSON:
         extra = outcome.overdispersion
         for i in range(len(y)):
             mean = np.exp(eta[i] + offset[i])
@@ -208,6 +208,8 @@ def evaluate(outcome: Outcome, eta: Floats, curve: Derivatives) -> float:
             weight[i] = mean * (1 + extra * y[i]) * damping**2
             cumulant = (y[i] + 1 / extra) * np.log1p(extra * mean) if extra > 0 else mean
             loglik += y[i] * (eta[i] + offset[i]) - cumulant
+    else:
+        loglik = np.nan  # a family without a likelihood fails every fit
     return loglik
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..families import COX, Derivatives, Outcome, apply_hessian, risk_means, spread_over_risk_sets
+from ..families import BINOMIAL, COX, Derivatives, Outcome, apply_hessian, risk_means, spread_over_risk_sets
 from ..jit import inner, kernel
 from ..linalg import add_scaled, dot, set_scaled, solve_upper
 from ..newton import maximise, new_buffers, profile_limit, whiten_design
@@ -105,7 +105,8 @@ def fit_likelihoods(
         if raw.status[model] != OK:
             continue
 
-        if not firth and (batch.sandwich or omitted.share > 0):
+        whitened = firth and outcome.code == BINOMIAL  # for the penalty's sake
+        if not whitened and (batch.sandwich or omitted.share > 0):
             whiten_design(basis, size, work)
         if omitted.share > 0:
             apply_hessian(outcome, curve, work.rows[size - 1], work.scratch)
