@@ -8,7 +8,7 @@ variance. Here each e_i is drawn from the residuals' values, given their sum and
 import numpy as np
 
 from .arrays import Floats, Ints
-from .jit import inner, kernel
+from .jit import inner, kernel, plain_int
 from .linalg import cholesky, dot, solve_lower, solve_upper
 
 # Bins widen outwards, and narrow again at both ends, where a bounded residual piles up. They lose 1% of
@@ -120,7 +120,7 @@ def permutation_deviance(direction: Floats, residual: Floats) -> float:
     slots, bins = np.empty((2, n), np.int64), np.zeros((4, _SLOTS))
     _bin(direction, slots[0], bins[0], bins[1])
     _bin(residual, slots[1], bins[2], bins[3])
-    binned, used = 0.0, 0
+    binned, used = 0.0, plain_int(0)
     for i in range(n):
         binned += bins[0, slots[0, i]] * bins[2, slots[1, i]]
     for k in range(_SLOTS):
