@@ -53,6 +53,16 @@ def test_two_by_two_tables_give_fishers_test(both):
     assert 0.25 < tail(carrier - carrier.mean(), case - case.mean()) / exact < 1.5  # near the mid-p value
 
 
+@pytest.mark.parametrize("others", [1e-4, 1e-3, 1e-2])
+def test_one_outlier_on_a_lone_carrier_is_a_chance_of_one_in_n(others):
+    rng, ratios = np.random.default_rng(3), []
+    for _ in range(20):
+        direction, residual = np.r_[1, others * rng.standard_normal(199)], np.r_[8, rng.standard_normal(199)]
+        rest = stats.norm.sf(np.corrcoef(direction[1:], residual[1:])[0, 1] * 199**0.5)
+        ratios.append(tail(direction - direction.mean(), residual - residual.mean()) / (rest / 200))
+    assert 0.5 < np.median(ratios) < 2
+
+
 @given(st.sampled_from(list(KINDS)), st.sampled_from(list(KINDS)), st.integers(20, 300), st.integers(0, 99))
 def test_order_signs_and_units_change_nothing(feature, noise, n, seed):
     rng = np.random.default_rng(seed)

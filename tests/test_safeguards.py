@@ -109,7 +109,7 @@ def test_carriers_who_die_first_are_found():
     X = np.exp(1.5 * rng.standard_normal((120, 50)))
     risk = 0.8 * X[:, 0] / X[:, 0].std()
     fits = hd.mnr_many(X, {draw: hd.simulate.outcome("cox", risk, draw) for draw in range(40)}, features=[0])
-    assert np.mean(fits.table.p_value < 1e-4) > 0.6
+    assert np.mean(fits.table.p_value < 1e-6) > 0.8
 
 
 def test_outliers_elsewhere_do_not_drown_an_effect():
