@@ -63,11 +63,11 @@ def test_one_outlier_on_a_lone_carrier_is_a_chance_of_one_in_n(others):
     assert 0.5 < np.median(ratios) < 2
 
 
-def test_the_tail_stays_near_fishers_when_every_carrier_is_a_case():
-    rng, case = np.random.default_rng(0), (np.arange(200) < 20) - 0.1
-    directions = (np.arange(200) < 3) + 1e-3 * rng.standard_normal((40, 200))
-    tails = [tail(direction - direction.mean(), case) for direction in directions]
-    assert np.quantile(tails, 0.1) > 0.25 * stats.hypergeom.sf(2, 200, 20, 3)
+def test_the_tail_is_never_far_too_small_when_every_carrier_is_a_case():
+    rng, case = np.random.default_rng(0), (np.arange(200) < 10) - 0.05
+    for direction in (np.arange(200) < 2) + 1e-3 * rng.standard_normal((100, 200)):
+        rest = stats.norm.sf(np.corrcoef(direction[2:], case[2:])[0, 1] * 198**0.5)
+        assert tail(direction - direction.mean(), case) > 0.25 * stats.hypergeom.sf(1, 200, 10, 2) * rest
 
 
 @given(st.sampled_from(list(KINDS)), st.sampled_from(list(KINDS)), st.integers(20, 300), st.integers(0, 99))
