@@ -28,19 +28,15 @@ TITLES = {
 }
 
 
-def methods(family):
-    """Each method in the form that the paper ran."""
-    first_fit = {
-        "initial": "cv-1se" if family == "gaussian" else "cv",
-        "df_adjustment": False,
-        "errors": "classical",
-    }
-    return {
-        "MNR": partial(hd.mnr, **published.RECIPE),
-        "desparsified": partial(hd.desparsified_lasso, nodewise="cv", **first_fit),
-        "ridge": partial(hd.ridge_projection, bias="published", **first_fit),
-        **{f"screening, m = {m}": partial(hd.screening_mnr, size=m) for m in published.SCREENING_SIZES},
-    }
+METHODS = {  # each in the form that the paper ran
+    "MNR": partial(hd.mnr, **published.RECIPE),
+    "desparsified": partial(hd.desparsified_lasso, published=True),
+    "ridge": partial(hd.ridge_projection, published=True),
+    **{
+        f"screening, m = {m}": partial(hd.screening_mnr, size=m, published=True)
+        for m in published.SCREENING_SIZES
+    },
+}
 
 
 def covers(table, beta):
@@ -50,8 +46,8 @@ def covers(table, beta):
 
 def one_data_set(study, seed):
     """Every figure of one data set, keyed by its table and row."""
-    X, y, beta, family = hd.simulate.study(study, seed)
-    fits = {name: methods(family)[name](X, y, threads=1) for name in published.INTERVALS[study]}
+    X, y, beta, _ = hd.simulate.study(study, seed)
+    fits = {name: METHODS[name](X, y, threads=1) for name in published.INTERVALS[study]}
     found, groups = {"z": z_scores(fits["MNR"]).to_numpy()}, (beta != 0, beta == 0)
     for name, fit in fits.items():
         covered, width = covers(fit.table, beta), fit.table["ci_high"] - fit.table["ci_low"]

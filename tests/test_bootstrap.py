@@ -30,7 +30,9 @@ def test_without_a_penalty_the_variance_is_that_of_least_squares(tall, estimator
 
 def test_the_wild_bootstrap_gives_whites_variance(tall):
     X, y, ols = tall
-    table = hd.bootstrap_lasso(X, y, penalty=0, threshold=0, bootstrap="wild", draws=4000).table
+    table = hd.bootstrap_lasso(
+        X, y, estimator="lasso", penalty=0, threshold=0, bootstrap="wild", draws=4000
+    ).table
     np.testing.assert_allclose(table["std_error"], ols.HC0_se[:4], rtol=0.04)
 
 
@@ -44,7 +46,7 @@ def test_the_estimates_are_scikit_learns(tall):
 
 
 def test_the_lassos_interval_undoes_its_shrinkage(base_case):
-    table = hd.bootstrap_lasso(*base_case, penalty="cv-1se").table
+    table = hd.bootstrap_lasso(*base_case, estimator="lasso", penalty="cv-1se").table
     assert (table.loc["g1", ["ci_low", "ci_high"]].mean() - table.loc["g1", "estimate"]) > 0.1
     assert (excludes_zero(table) == (table["p_value"] <= 0.05)).all()
 

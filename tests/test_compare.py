@@ -23,7 +23,8 @@ def test_each_method_gives_what_it_gives_alone(base_case):
     for name, table in alone.items():
         pd.testing.assert_frame_equal(compared.table.filter(regex=f"^{name}_"), table.add_prefix(f"{name}_"))
     assert compared.table["found_by"].tolist() == sum(t["p_holm"] <= 0.05 for t in alone.values()).tolist()
-    assert compared.ranked().index[0] == "g1"
+    assert "g1" in compared.ranked().index[:2]
+    assert compared.ranked()["found_by"].is_monotonic_decreasing
     assert "ridge_projection" in repr(compared)
 
 

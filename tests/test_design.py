@@ -56,3 +56,12 @@ def test_row_order_changes_no_p_value_on_balanced_features(method):
     y, rows = 2 * X[:, 0] - X[:, 1] + rng.standard_normal(60), rng.permutation(60)
     plain, moved = (getattr(hd, method)(X[each], y[each]).table for each in (np.arange(60), rows))
     np.testing.assert_allclose(moved["p_value"], plain["p_value"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["screening_mnr", "multi_split", "desparsified_lasso"])
+def test_row_order_changes_no_p_value_where_rows_of_x_are_equal(method):
+    rng = np.random.default_rng(2)
+    X = rng.integers(2, size=(120, 6)).astype(float)
+    y, rows = X[:, 0] + 0.5 * X[:, 1] + rng.standard_normal(120), rng.permutation(120)
+    plain, moved = (getattr(hd, method)(X[each], y[each]).table for each in (np.arange(120), rows))
+    np.testing.assert_allclose(moved["p_value"], plain["p_value"], rtol=1e-6)

@@ -57,7 +57,7 @@ def test_ridge_projection_agrees_with_hdi(stored):
 
 def test_zhang_and_zhangs_rule_adds_a_quarter_to_the_variance(base_case):
     tuned, lowered = (hd.desparsified_lasso(*base_case, nodewise=rule) for rule in ("cv", "zhang-zhang"))
-    assert 1.22 < np.sum(lowered.model.scores**2) / np.sum(tuned.model.scores**2) < 1.25
+    assert 1.22 < np.sum(lowered.model.nodewise**2) / np.sum(tuned.model.nodewise**2) < 1.25
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,7 @@ def test_work_on_x_is_reused_only_for_the_same_x(base_case):
 
 def test_ridge_intervals_agree_with_its_tests_and_its_projection_is_one(base_case):
     X, y = base_case
-    fit = hd.ridge_projection(X, y, level=0.7, penalty=0)
+    fit = hd.ridge_projection(X, y, level=0.7, penalty=0, initial="cv")
     table = fit.table
     assert (((table["ci_low"] > 0) | (table["ci_high"] < 0)) == (table["p_value"] < 0.3)).all()
     columns = build_design(X).columns
@@ -181,7 +181,9 @@ def test_ridge_corrects_its_shrinkage_of_close_twins():
     X = rng.standard_normal((100, 1)) + 0.1 * rng.standard_normal((100, 2))
     y = 30 * X[:, 0] + rng.standard_normal(100)
     ols = sm.OLS(y, np.c_[X, np.ones(100)]).fit()
-    scaled, published = (hd.ridge_projection(X, y, bias=bias).table for bias in ("scaled", "published"))
+    scaled, published = (
+        hd.ridge_projection(X, y, initial="cv", bias=bias).table for bias in ("scaled", "published")
+    )
     assert (np.abs(scaled["estimate"] - ols.params[:2]) < ols.bse[:2] / 2).all()
     assert (np.abs(published["estimate"] - ols.params[:2]) > 5 * ols.bse[:2]).all()
 

@@ -152,7 +152,9 @@ def test_no_penalty_gives_least_squares():
 def test_batched_and_gram_forms_equal_scikit_learn():
     columns, nodes, lambdas = make()[0], np.array([0, 7, 119]), np.geomspace(0.8, 0.02, 12)
     gram, options = columns @ columns.T / 80, {"exclude": nodes, "tolerance": 1e-8}
-    direct = lasso_paths(columns, columns[nodes], lambdas, **options)
+    direct = lasso_paths(columns, single := columns.astype(np.float32), columns[nodes], lambdas, **options)
+    resumed = lasso_paths(columns, single, columns[nodes], lambdas[-1:], start=np.ones(120), **options)
+    np.testing.assert_allclose(resumed.loss[:, 0], direct.loss[:, -1], rtol=1e-6)
     by_gram = gram_paths(gram, gram[nodes], lambdas, **options)
     warm = gram_paths(gram, gram[nodes], lambdas[-1:], start=np.ones(120), **options)
     np.testing.assert_allclose(by_gram.loss + 0.5, direct.loss, rtol=1e-6)

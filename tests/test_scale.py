@@ -12,7 +12,7 @@ from statsmodels.stats.multitest import multipletests
 
 import hdinfer as hd
 from hdinfer.core.blocks import Runner
-from hdinfer.inference.mnr import local_fits
+from hdinfer.inference.mnr import local_fits, many
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +45,29 @@ def test_each_of_many_outcomes_equals_its_single_fit(dense):
     for row in fits.signals().itertuples():
         own = fits[row.outcome].signals(0.05 / 4).set_index("features").p_adjusted
         assert row.p_adjusted == pytest.approx(4 * dict(own.items())[row.features])
+
+
+def gappy(X):
+    rng = np.random.default_rng(0)
+    Y = np.asarray(X)[:, :4] + rng.standard_normal((len(X), 4))
+    Y[0, 0] = Y[1:3, 1] = Y[3:6, 2] = Y[: len(X) // 2, 3] = np.nan
+    return Y
+
+
+def test_outcomes_with_most_samples_share_a_costly_graph(dense, monkeypatch):
+    X, Y = dense[0], gappy(dense[0])
+    monkeypatch.setattr(many, "_WORTH_SHARING", 0)
+    fits, graph = hd.mnr_many(X, Y), hd.learn_graph(X)
+    for k, used in enumerate([graph, graph, graph, "greedy"]):
+        pd.testing.assert_frame_equal(fits[k].table, hd.mnr(X, Y[:, k], graph=used).table)
+
+
+def test_the_copies_of_x_share_one_memory_budget(dense):
+    X, Y = dense[0], gappy(dense[0])
+    fits = hd.mnr_many(X, Y, memory=6 * np.asarray(X).nbytes)
+    kept = [fit.problem.design.columns.base.flags.owndata for fit in fits.values()]
+    assert kept == [True, False, False, False]
+    pd.testing.assert_frame_equal(fits.signals(), hd.mnr_many(X, Y).signals())
 
 
 def test_a_bad_outcome_is_named(dense):

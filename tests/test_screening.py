@@ -23,7 +23,7 @@ def test_each_row_is_the_published_subset_regression(base_case, family):
     X, y = base_case
     if family == "binomial":
         y = (y + np.random.default_rng(0).normal(0, 3, 50) > 0).astype(float)
-    table = hd.screening_mnr(X, y, size=3, selection_size=2, errors="classical").table
+    table = hd.screening_mnr(X, y, size=3, selection_size=2, errors="classical", published=True).table
     for name in X:
         members = closest(X, X[name], 4).union(closest(X, y, 2))
         fit = (sm.OLS if family == "gaussian" else sm.Logit)(y, sm.add_constant(X[members]))
@@ -33,18 +33,37 @@ def test_each_row_is_the_published_subset_regression(base_case, family):
         np.testing.assert_allclose(found, expected, atol=1e-6)  # where Newton's steps stop
 
 
-def test_the_defaults_are_published_for_a_linear_model_only(base_case):
+def test_the_published_errors_are_classical_for_a_linear_model_only(base_case):
     X, y = base_case
-    assert hd.screening_mnr(X, y).options == {"size": 7, "selection_size": 7, "errors": "classical"}
-    assert hd.causal(X, y).options == {"size": 7, "selection_size": 12, "errors": "classical"}
-    assert hd.screening_mnr(X, y > 0).options["errors"] == "robust"
-    assert hd.causal(X, y, clusters=np.arange(50) // 2).options["errors"] == "robust"
+    assert hd.screening_mnr(X, y).options == {"size": 7, "errors": "robust", "published": False}
+    published = {"size": 7, "selection_size": 7, "errors": "classical", "published": True}
+    assert hd.screening_mnr(X, y, published=True).options == published
+    assert hd.causal(X, y, published=True).options == published | {"selection_size": 12}
+    assert hd.screening_mnr(X, y > 0, published=True).options["errors"] == "robust"
+    assert hd.causal(X, y, clusters=np.arange(50) // 2, published=True).options["errors"] == "robust"
+
+
+@BOTH
+def test_an_effect_with_no_marginal_correlation_is_found(method):
+    X, y, *_ = hd.simulate.study("ar2")  # the third effect is masked by the others
+    tables = [getattr(hd, method)(X, y, published=published).table for published in (False, True)]
+    assert tables[0]["p_holm"][2] < 1e-10
+    assert (tables[0]["ci_high"] - tables[0]["ci_low"]).median() < 0.5 * (
+        tables[1]["ci_high"] - tables[1]["ci_low"]
+    ).median()
+
+
+def test_a_selection_size_adds_the_closest_features(base_case):
+    X, y = base_case
+    fit = hd.screening_mnr(X, y, selection_size=6)
+    held = fit.problem.design.names[fit.problem.design.feature_of[fit.model.working.selected]]
+    assert set(closest(X, y, 6)) <= set(held)
 
 
 def test_causal_tests_the_screened_features_and_counts_them_all(base_case):
     X, y = base_case
     X = X.assign(g30=1.0)
-    fit, full = hd.causal(X, y, size=5), hd.screening_mnr(X, y, size=5)
+    fit, full = (method(X, y, size=5, published=True) for method in (hd.causal, hd.screening_mnr))
     tested = fit.table.query("status == 'ok'")
     assert set(tested.index) == set(closest(X.drop(columns="g30"), y, 5))
     assert fit.table["status"].value_counts().to_dict() == {"not tested": 54, "ok": 5, "constant": 1}

@@ -1,9 +1,10 @@
 """Run a function over independent blocks of work, on threads or on a Dask cluster."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from .progress import tracked
 Block = TypeVar("Block")
 Value = TypeVar("Value")
 _CACHED_CELLS = 2**18  # 2 MB of floats, which stay in the processor's cache
+_PROMPT_SIZE = 1000
 
 
 def spans(count: int, size: int) -> list[slice]:
@@ -27,6 +29,22 @@ def spans(count: int, size: int) -> list[slice]:
 def cached_spans(count: int, n: int) -> list[slice]:
     """Spans of `count` rows of length n, for work that reads a block more than once."""
     return spans(count, max(_CACHED_CELLS // n, 16))
+
+
+def interruptible(task: Callable[[], Value], size: int) -> Value:
+    """Run one library call whose cost is the cube of `size`. Ctrl-C abandons a long one to its thread."""
+    if size < _PROMPT_SIZE:
+        return task()
+    future: Future[Value] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(task())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()  # a pool's thread would hold up the exit
+    return future.result()
 
 
 @dataclass(frozen=True)

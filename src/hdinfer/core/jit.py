@@ -8,12 +8,14 @@ from collections.abc import Callable
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -112,3 +114,13 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A step compiled within its caller. Each level of calls optimises all below it again."""
     return kernel(function, inline="always")
+
+
+def module_by_class(modules: dict[type, ModuleType]) -> Callable[[Any], Any]:
+    """For kernels: the module that belongs to a named tuple's class. No other module's code is compiled."""
+
+    def module_of(context: Any, value: Any) -> Any:
+        signature = numba.types.Module(modules[value.instance_class])(value)
+        return signature, lambda target, *_: target.get_dummy_value()
+
+    return cast(Callable[[Any], Any], intrinsic(module_of))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Floats
-from .families import BINOMIAL, Derivatives, Outcome, evaluate, new_derivatives, profiled_parts
+from .families import BINOMIAL, Derivatives, Outcome, evaluate, likelihood_of, new_derivatives
 from .jit import inlined, inner, kernel
 from .linalg import add_scaled, cholesky, combine, dot, set_scaled, solve_lower, solve_upper
 
@@ -67,7 +67,7 @@ def _differentiate(
             factor[a, b] = dot(scratch, design[b])
         if outcome.profiled:
             gross = factor[a, a]
-            profiled_parts(outcome, curve, row, work.rows[a])
+            likelihood_of(outcome).profiled_parts(outcome, curve, row, work.rows[a])
             for b in range(a + 1):
                 factor[a, b] -= dot(work.rows[a][: outcome.profiled], work.rows[b])
             if factor[a, a] < 1e-12 * gross:  # constant within every risk set, or for all

@@ -9,8 +9,9 @@ from .arrays import Bools, Floats, Ints
 from .blocks import Runner, spans
 from .path import TOLERANCE, Paths, gram_paths, lasso_paths
 
-_MOST_FOR_GRAM = 4500  # columns; the matrix takes 160 MB
+MOST_FOR_GRAM = 4500  # columns; the matrix takes 160 MB
 _BLOCK_WORK = 2**26  # multiplications in one pass over a block's fits
+_POOLED_WORK = 2**30
 
 
 class Nodewise(NamedTuple):
@@ -25,16 +26,17 @@ class Nodewise(NamedTuple):
 
 
 class Lassos(NamedTuple):
-    """Columns, with X'X / n where that fits in memory and enough lassos will share it."""
+    """Columns, with X'X / n if it fits in memory and enough lassos share it, or else in single precision."""
 
     columns: Floats
     gram: Floats | None
+    single: np.ndarray | None = None
 
     @classmethod
     def of(cls, columns: Floats, fits: int) -> Self:
         p, n = columns.shape
-        if p > _MOST_FOR_GRAM or p > 20 * fits:
-            return cls(columns, None)
+        if p > MOST_FOR_GRAM or p > 20 * fits:
+            return cls(columns, None, columns.astype(np.float32))
         gram = columns @ columns.T
         gram /= n
         return cls(columns, gram)
@@ -43,13 +45,16 @@ class Lassos(NamedTuple):
     def block_size(self) -> int:
         """How many fits make a block of work."""
         p, n = self.columns.shape
+        if self.gram is None:
+            return int(np.clip(_POOLED_WORK // (p * n), 16, 128))
         return int(np.clip(_BLOCK_WORK // (p * min(n, p)), 2, 128))
 
     def without(self, samples: Ints) -> Self:
         """The same on the other samples."""
-        kept, dropped = np.delete(self.columns, samples, axis=1), self.columns[:, samples]
+        kept = np.take(self.columns, np.delete(np.arange(self.columns.shape[1]), samples), axis=1)
         if self.gram is None:
-            return type(self)(kept, None)
+            return type(self)(kept, None, kept.astype(np.float32))
+        dropped = self.columns[:, samples]
         gram = dropped @ (dropped.T / -self.columns.shape[1])
         gram += self.gram
         gram *= self.columns.shape[1] / kept.shape[1]
@@ -57,13 +62,18 @@ class Lassos(NamedTuple):
 
     def of_responses(self, responses: Floats, lambdas: Any, **options: Any) -> Paths:
         if self.gram is None:
-            return lasso_paths(self.columns, responses, lambdas, **options)
+            return lasso_paths(self.columns, self.single, responses, lambdas, **options)
         return gram_paths(self.gram, responses @ self.columns.T / responses.shape[1], lambdas, **options)
 
     def of_nodes(self, nodes: Ints, lambdas: Any, **options: Any) -> Paths:
         if self.gram is None:
-            return lasso_paths(self.columns, self.columns[nodes], lambdas, exclude=nodes, **options)
+            return self.of_responses(self.columns[nodes], lambdas, exclude=nodes, **options)
         return gram_paths(self.gram, self.gram[nodes], lambdas, exclude=nodes, **options)
+
+    def steps_to(self, penalty: float) -> Floats:
+        """In Gram form, halvings: from a cold start a small penalty lets in too many columns, and is slow."""
+        steps = 1 + int(np.log2(0.4 / penalty)) if self.gram is not None and 1e-6 < penalty < 0.2 else 1
+        return penalty * 2.0 ** np.arange(steps)[::-1]
 
     def nodewise(
         self, targets: Ints, penalty: float, runner: Runner, tolerance: float = TOLERANCE
@@ -78,13 +88,7 @@ class Lassos(NamedTuple):
 
 
 def _fit_nodes(nodes: Ints, lassos: Lassos, penalty: float, tolerance: float) -> Nodewise:
-    return Nodewise(*last_fits(lassos.of_nodes(nodes, halvings_to(penalty), tolerance=tolerance)))
-
-
-def halvings_to(penalty: float) -> Floats:
-    """Halvings down to the penalty. From a cold start a small one lets in too many columns, and is slow."""
-    steps = 1 + int(np.log2(0.4 / penalty)) if 1e-6 < penalty < 0.2 else 1
-    return penalty * 2.0 ** np.arange(steps)[::-1]
+    return Nodewise(*last_fits(lassos.of_nodes(nodes, lassos.steps_to(penalty), tolerance=tolerance)))
 
 
 def last_fits(paths: Paths) -> tuple[csr_array, Bools]:

@@ -5,18 +5,18 @@ optimality conditions, as a share of lambda. SCAD and MCP fits are stationary po
 objective in every family, reached from the fit at the lambda before.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from .. import families
-from .arrays import Floats, Ints
+from .arrays import Floats, Ints, Lists
 from .families import Outcome, new_derivatives
-from .path_columns import PathModel, fill_paths
+from .linalg import squares
+from .path_columns import PathModel, fill_path
 from .path_descent import LASSO, Penalty, Record, Request, new_working_set
 from .path_gram import fill_gram_paths
+from .path_pooled import Pools
 from .path_scan import Scanner
 
 __all__ = ["LASSO", "Paths", "PenalisedPath", "Penalty", "gram_paths", "lasso_paths", "solve_path"]
@@ -93,42 +93,67 @@ def solve_path(
     start: Floats | None = None,
     max_size: int | None = None,
     tolerance: float = TOLERANCE,
+    scanner: Scanner | None = None,
 ) -> PenalisedPath:
     """One path. There is no intercept unless `nuisance`, the unpenalised rows, holds one.
 
     Without `lambdas`, `count` of them fall geometrically from the least that keeps every column out
     to `ratio` times that. The path ends early after the first fit with over `max_size` columns, after a
     binary or Cox fit that has separated, or before a fit that fails.
+
+    Paths on one X may share a `scanner` of it. If that has a fold, the outcome and `nuisance` are the fold's.
     """
-    p, n = columns.shape
+    p, n = len(columns), len(outcome.y)
     nuisance = np.zeros((0, n)) if nuisance is None else nuisance
     factors = np.ones(p) if factors is None else np.asarray(factors, np.float64)
     if penalty.mixing == 0:
+        columns = scanner.fold.read(columns) if scanner and len(scanner.fold.samples) else columns
         return _ridge_path(columns, outcome, nuisance, lambdas, count, factors, tolerance)
     relative = lambdas is None
     if relative:
         lambdas = (ratio or (0.01 if p >= n else 1e-4)) ** np.linspace(0, 1, count)
     request = _request(outcome.y, lambdas, start=start, max_size=max_size, tolerance=tolerance)
-    paths = _on_columns(columns, outcome, nuisance, penalty, factors, request._replace(relative=relative))
-    return _single(paths, request.lambdas[0], p)
+    scanner = scanner or Scanner.of(_plain(columns), len(lambdas))
+    return _on_columns(scanner, outcome, nuisance, penalty, factors, request._replace(relative=relative))
 
 
-def lasso_paths(columns: Floats, responses: Floats, lambdas: Any, **options: Any) -> Paths:
+def lasso_paths(columns: Floats, single: Any, responses: Floats, lambdas: Any, **options: Any) -> Paths:
     """A Gaussian lasso path without intercept for each row of `responses`. The loss is RSS / 2n.
 
-    The options are `start`, `max_size` and `tolerance`, as in `solve_path`, and a column to `exclude`.
-    `lambdas`, `start` and `exclude` are shared, or have one row or entry per path.
+    `single` is the columns in single precision. The options are `start` and `tolerance`, as in `solve_path`,
+    and a column to `exclude`. `lambdas`, `start` and `exclude` are shared, or have one row or entry per path.
     """
-    p, n = columns.shape
-    outcome, request = Outcome.of(families.GAUSSIAN, np.zeros(n)), _request(responses, lambdas, **options)
-    return _on_columns(columns, outcome, np.zeros((0, n)), LASSO, np.ones(p), request)
+    (p, n), request = columns.shape, _request(responses, lambdas, **options)
+    pools = Pools.of(request.responses, request.exclude, min(p, 2 * n + 100, MAX_ACTIVE))
+    if request.starts.size:
+        pools.start_from(request.starts, columns)
+    floor, losses, fits = 1e-4 * np.sqrt(squares(pools.responses) / n), [], []
+    for penalties in request.lambdas.T.copy():
+        pools.solve(columns, single, penalties, request.tolerance * np.maximum(penalties, floor))
+        losses.append(np.where(pools.failed, np.nan, squares(pools.residuals) / (2 * n)))
+        sizes = np.where(pools.failed, 0, pools.sizes)
+        fits.append([(pools.beta[k, :s].copy(), pools.members[k, :s].copy()) for k, s in enumerate(sizes)])
+    values, members = zip(*(fit for path in zip(*fits, strict=True) for fit in path), strict=True)
+    pointers, index = Lists.of(members)
+    return Paths(Rows(np.concatenate(values), index, pointers, (len(values), p)), np.transpose(losses))
 
 
 def gram_paths(gram: Floats, targets: Floats, lambdas: Any, **options: Any) -> Paths:
     """As `lasso_paths`, from G = X'X / n and rows c = X'y / n. The loss is b'Gb / 2 - c'b."""
     p, request = len(gram), _request(targets, lambdas, **options)
-    capacity = min(p, MAX_ACTIVE, 3 * request.max_size + 100)
-    return _run(fill_gram_paths, (_plain(gram), np.ones((3, p))), request, p, capacity)
+    (paths, steps), capacity = request.lambdas.shape, min(p, MAX_ACTIVE, 3 * request.max_size + 100)
+    record = _record(request, steps * capacity + min((paths - 1) * steps * capacity, _RECORD_CELLS))
+    ws, done, index, value = new_working_set(p, capacity), 0, [record.column[:0]], [record.value[:0]]
+    while done < paths:
+        first, done = done, fill_gram_paths(done, record, ws, request, _plain(gram), np.ones((3, p)))
+        filled = record.counts[first:done].sum()
+        index.append(record.column[:filled].copy())
+        value.append(record.value[:filled].copy())
+    pointers = np.zeros(paths * steps + 1, np.int32)
+    np.cumsum(record.counts, out=pointers[1:])
+    return Paths(
+        Rows(np.concatenate(value), np.concatenate(index), pointers, (paths * steps, p)), record.loss
+    )
 
 
 def _plain(values: Any) -> Floats:
@@ -145,54 +170,43 @@ def _request(
     max_size: int | None = None,
     tolerance: float = TOLERANCE,
 ) -> Request:
-    responses, grid = _plain(responses), np.atleast_2d(lambdas)
-    grid = np.array(np.broadcast_to(grid, (len(responses), grid.shape[1])), np.float64, order="C")
-    excluded, starts = np.full(len(grid), exclude, np.int64), _plain([] if start is None else start)
+    responses = _plain(responses)
+    grid = np.empty((len(responses), np.shape(lambdas)[-1]))
+    grid[:] = lambdas
+    excluded, starts = (
+        np.full(len(grid), exclude, np.int64),
+        np.zeros((1, 0)) if start is None else _plain(start),
+    )
     max_size = MAX_ACTIVE if max_size is None else int(max_size)
     return Request(responses, grid, excluded, starts, max_size, float(tolerance))
 
 
 def _on_columns(
-    columns: Floats, outcome: Outcome, nuisance: Floats, penalty: Penalty, factors: Floats, request: Request
-) -> Paths:
-    n, factors = columns.shape[1], np.concatenate([factors, np.zeros(len(nuisance))])
+    scanner: Scanner, outcome: Outcome, nuisance: Floats, penalty: Penalty, factors: Floats, request: Request
+) -> PenalisedPath:
+    n, p, factors = len(outcome.y), len(factors), np.concatenate([factors, np.zeros(len(nuisance))])
     wanted = 2 * n + 100 if penalty.mixing == 1 else MAX_ACTIVE
     capacity = min(len(factors), min(wanted, MAX_ACTIVE) + int(np.count_nonzero(factors == 0)))
-    own = outcome._replace(y=np.empty(n))
     buffers = np.empty((capacity, n)), np.empty((capacity, n)), np.empty(n), np.empty(capacity)
-    model = PathModel(
-        own, _plain(nuisance), factors, penalty, *buffers, new_derivatives(own), new_derivatives(own)
-    )
-    data = model, Scanner.of(_plain(columns), request.lambdas.size)
-    return _run(fill_paths, data, request, len(factors), capacity)
+    curves = new_derivatives(outcome), new_derivatives(outcome)
+    model = PathModel(outcome, _plain(nuisance), factors, penalty, *buffers, *curves)
+    record = _record(request, request.lambdas.size * capacity)
+    fill_path(record, new_working_set(len(factors), capacity), request, model, scanner)
+
+    # Cut the path where it ended, and part the nuisance terms from the columns.
+    reached = int(np.isfinite(record.loss).sum())
+    steps = np.arange(reached).repeat(record.counts[0, :reached])
+    index, values = record.column[: len(steps)], record.value[: len(steps)]
+    own, terms = index < p, np.zeros((reached, len(nuisance)))
+    terms[steps[~own], index[~own] - p] = values[~own]
+    pointers = steps[own].searchsorted(np.arange(reached + 1)).astype(np.int32)
+    coefficients = Rows(values[own], index[own], pointers, (reached, p))
+    return PenalisedPath(request.lambdas[0, :reached], coefficients, terms, record.loss[0, :reached])
 
 
-def _run(fill: Callable[..., int], data: tuple, request: Request, width: int, capacity: int) -> Paths:
-    paths, steps = shape = request.lambdas.shape
-    space = steps * capacity + min((paths - 1) * steps * capacity, _RECORD_CELLS)
-    loss, counts = np.full(shape, np.nan), np.zeros(shape, np.int64)
-    record = Record(loss, counts, np.empty(space, np.int32), np.empty(space))
-    ws, done, index, value = new_working_set(width, capacity), 0, [record.column[:0]], [record.value[:0]]
-    while done < paths:
-        first, done = done, fill(done, record, ws, request, *data)
-        filled = counts[first:done].sum()
-        index.append(record.column[:filled].copy())
-        value.append(record.value[:filled].copy())
-    pointers = np.zeros(loss.size + 1, np.int32)
-    np.cumsum(counts, out=pointers[1:])
-    return Paths(Rows(np.concatenate(value), np.concatenate(index), pointers, (loss.size, width)), loss)
-
-
-def _single(paths: Paths, lambdas: Floats, p: int) -> PenalisedPath:
-    """Cut a lone path where it ended, and part the nuisance terms from the columns."""
-    rows, reached = paths.rows, int(np.isfinite(paths.loss).sum())
-    steps = np.repeat(np.arange(reached), np.diff(rows.indptr[: reached + 1]))
-    own = rows.indices < p
-    nuisance = np.zeros((reached, rows.shape[1] - p))
-    nuisance[steps[~own], rows.indices[~own] - p] = rows.data[~own]
-    pointers = np.searchsorted(steps[own], np.arange(reached + 1)).astype(np.int32)
-    coefficients = Rows(rows.data[own], rows.indices[own], pointers, (reached, p))
-    return PenalisedPath(lambdas[:reached], coefficients, nuisance, paths.loss[0, :reached])
+def _record(request: Request, space: int) -> Record:
+    loss, counts = np.full(request.lambdas.shape, np.nan), np.zeros(request.lambdas.shape, np.int64)
+    return Record(loss, counts, np.empty(space, np.int32), np.empty(space))
 
 
 def _ridge_path(
@@ -208,17 +222,17 @@ def _ridge_path(
     p, n = columns.shape
     free, scale = np.flatnonzero(factors == 0), np.where(factors > 0, factors, np.inf) ** -0.5
     scaled = columns if (scale == 1).all() else columns * scale[:, None]
-    squares, axes = np.linalg.eigh(scaled.T @ scaled if p > n else scaled @ scaled.T)
-    kept = squares > 1e-10 * squares[-1]
-    squares, axes = squares[kept], axes[:, kept].T
-    components = axes * np.sqrt(squares)[:, None] if p > n else axes @ scaled
+    variances, axes = np.linalg.eigh(scaled.T @ scaled if p > n else scaled @ scaled.T)
+    kept = variances > 1e-10 * variances[-1]
+    variances, axes = variances[kept], axes[:, kept].T
+    components = axes * np.sqrt(variances)[:, None] if p > n else axes @ scaled
     if lambdas is None:
-        lambdas = np.geomspace(100 * squares[-1], 1e-3 * squares.mean(), count) / n
-    request, rank = _request(outcome.y, lambdas, tolerance=tolerance), len(squares)
+        lambdas = np.geomspace(100 * variances[-1], 1e-3 * variances.mean(), count) / n
+    request, rank = _request(outcome.y, lambdas, tolerance=tolerance), len(variances)
     fixed = np.vstack([nuisance, columns[free]])
-    paths = _on_columns(components, outcome, fixed, Penalty.lasso(0), np.ones(rank), request)
-    path = _single(paths, request.lambdas[0], rank)
+    scanner = Scanner.of(_plain(components), len(lambdas))
+    path = _on_columns(scanner, outcome, fixed, Penalty.lasso(0), np.ones(rank), request)
     rotated = path.coefficients.toarray()
-    beta = ((rotated / np.sqrt(squares)) @ axes @ scaled.T if p > n else rotated @ axes) * scale
+    beta = ((rotated / np.sqrt(variances)) @ axes @ scaled.T if p > n else rotated @ axes) * scale
     beta[:, free] = path.nuisance[:, len(nuisance) :]
     return PenalisedPath(path.lambdas, csr_array(beta), path.nuisance[:, : len(nuisance)], path.loss)

@@ -27,7 +27,7 @@ from .path_descent import (
     violation,
     write,
 )
-from .path_scan import Scanner, scan
+from .path_scan import Scanner, read_column, scan
 
 _MAX_STEPS = 200
 _NEWTON_ROUNDS = 10  # a Newton step need not be exact
@@ -86,11 +86,14 @@ def _fill_gram(model: PathModel, ws: WorkingSet, first: int, size: int, scale: f
             ws.gram[a, b] = ws.gram[b, a] = products[a - first, b] * (scale / len(model.eta))
 
 
-@inlined
-def _take_in(model: PathModel, ws: WorkingSet, first: int, size: int, columns: Floats) -> None:
+@inner
+def _take_in(model: PathModel, ws: WorkingSet, first: int, size: int, scanner: Scanner) -> None:
     for a in range(first, size):
-        j = ws.column[a]
-        set_scaled(model.terms[a], 1.0, columns[j] if j < len(columns) else model.nuisance[j - len(columns)])
+        j, p = ws.column[a], len(scanner.columns)
+        if j < p:
+            read_column(scanner.fold, scanner.columns, j, model.terms[a])
+        else:
+            set_scaled(model.terms[a], 1.0, model.nuisance[j - p])
     _fill_gram(model, ws, first, size, 1.0)
 
 
@@ -143,7 +146,7 @@ def _solve(
         grown = admit(ws, size, scanner.strength, model.factors, cutoff * mixing)
         if grown == size and attempt > 0:
             return prune(ws, size, 0.8 * lambda_ * mixing, scanner.strength, model.terms), loss
-        _take_in(model, ws, size, grown, scanner.columns)
+        _take_in(model, ws, size, grown, scanner)
         size, cutoff = grown, lambda_ + tolerance
         loss = _minimise(model, ws, size, lambda_, tolerance)
         if np.isnan(loss):
@@ -153,61 +156,50 @@ def _solve(
 
 
 @inlined
-def _enrol_unpenalised(ws: WorkingSet, factors: Floats, exclude: int, strength: Floats) -> int:
+def _enrol_unpenalised(ws: WorkingSet, factors: Floats, strength: Floats) -> int:
     """Begin a path: only the unpenalised terms are members, and no column's strength is known."""
     for j in range(len(strength)):
         strength[j] = np.inf
     size = plain_int(0)
     for j in range(len(factors)):
-        ws.member[j] = j == exclude
-        if factors[j] == 0 and j != exclude:
+        if factors[j] == 0:
             enrol(ws, size, j, 0.0, 0.0)
             size += 1
     return size
 
 
 @kernel
-def fill_paths(
-    first: int, record: Record, ws: WorkingSet, request: Request, model: PathModel, scanner: Scanner
-) -> int:
-    """Solve the paths from `first` on while the record has room. Returns the first one left.
-
-    Relative lambdas are made absolute in place.
-    """
-    responses, lambdas, exclude, starts, max_size, tolerance, relative = request
+def fill_path(record: Record, ws: WorkingSet, request: Request, model: PathModel, scanner: Scanner) -> None:
+    """Solve the request's one path. Relative lambdas are made absolute in place."""
+    grid, start, tolerance = request.lambdas[0], request.starts[0], request.tolerance
     filled = none = plain_int(0)
     code, residual = model.outcome.code, model.curve.residual
-    for path in range(first, len(responses)):
-        if filled + lambdas.shape[1] * len(ws.column) > len(record.column):
-            return path
-        set_scaled(model.outcome.y, 1.0, responses[path])
-        size = _enrol_unpenalised(ws, model.factors, exclude[path], scanner.strength)
-        _evaluate(model, ws, none)
-        evaluate(model.outcome, model.eta, model.frozen)
-        _take_in(model, ws, none, size, scanner.columns)
-        null_loss = _minimise(model, ws, size, 0.0, 1e-10 * np.sqrt(dot(residual, residual) / len(residual)))
-        if np.isnan(null_loss):
-            continue
-        scan(scanner, residual, model.factors, ws.member, -1.0)
-        free, top, grid, start = size, 1e-10, lambdas[path], starts[path % len(starts)]
-        for j in range(len(scanner.strength)):
-            if not ws.member[j]:
-                top = max(top, scanner.strength[j])
-        if relative:
-            set_scaled(grid, top * (1 + 1e-9) / model.penalty.mixing, grid)
-        for j in range(len(start)):
-            if start[j] != 0 and not ws.member[j] and size < len(ws.column):
-                enrol(ws, size, j, model.factors[j], start[j])
-                size += 1
-        _take_in(model, ws, free, size, scanner.columns)
-        for step in range(len(grid)):
-            slack = tolerance * max(min(grid[step] * max(model.penalty.mixing, 0.01), top), 1e-4 * top)
-            size, loss = _solve(model, scanner, ws, size, grid, step, slack)
-            if np.isnan(loss):
-                break
-            count = write(ws, size, record, filled)
-            record.loss[path, step], record.counts[path, step] = loss, count
-            filled += count
-            if count - free > max_size or (code in (BINOMIAL, COX) and loss < _SATURATED * null_loss):
-                break
-    return len(responses)
+    size = free = _enrol_unpenalised(ws, model.factors, scanner.strength)
+    _evaluate(model, ws, none)
+    evaluate(model.outcome, model.eta, model.frozen)
+    _take_in(model, ws, none, size, scanner)
+    null_loss = _minimise(model, ws, size, 0.0, 1e-10 * np.sqrt(dot(residual, residual) / len(residual)))
+    if np.isnan(null_loss):
+        return
+    scan(scanner, residual, model.factors, ws.member, -1.0)
+    top = 1e-10
+    for j in range(len(scanner.strength)):
+        if not ws.member[j]:
+            top = max(top, scanner.strength[j])
+    if request.relative:
+        set_scaled(grid, top * (1 + 1e-9) / model.penalty.mixing, grid)
+    for j in range(len(start)):
+        if start[j] != 0 and not ws.member[j] and size < len(ws.column):
+            enrol(ws, size, j, model.factors[j], start[j])
+            size += 1
+    _take_in(model, ws, free, size, scanner)
+    for step in range(len(grid)):
+        slack = tolerance * max(min(grid[step] * max(model.penalty.mixing, 0.01), top), 1e-4 * top)
+        size, loss = _solve(model, scanner, ws, size, grid, step, slack)
+        if np.isnan(loss):
+            break
+        count = write(ws, size, record, filled)
+        record.loss[0, step], record.counts[0, step] = loss, count
+        filled += count
+        if count - free > request.max_size or (code in (BINOMIAL, COX) and loss < _SATURATED * null_loss):
+            break

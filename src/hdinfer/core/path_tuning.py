@@ -7,11 +7,12 @@ import numpy as np
 from scipy import special
 
 from .. import families
-from .arrays import Floats, Ints
-from .blocks import Runner
+from .arrays import Bools, Floats, Ints
+from .blocks import Runner, cached_spans
 from .families import Outcome, evaluate, new_derivatives
 from .linalg import squares
 from .path import PenalisedPath, solve_path
+from .path_scan import Fold, Scanner
 
 _FOLD_TOLERANCE = 1e-2  # moves a held-out deviance by about a twentieth of its standard error
 
@@ -45,18 +46,24 @@ def draw_folds(outcome: Outcome, count: int, rng: np.random.Generator) -> Ints:
     return folds
 
 
-def restandardised(columns: Floats, rows: Ints) -> tuple[Floats, Floats, Floats]:
-    """The columns on these samples, standardised anew, with their means and scales there.
+def standardised_folds(columns: Floats, chosen: Bools) -> list[Fold]:
+    """One for each row of `chosen`, a mask of the samples. A column that is constant there becomes zero."""
+    shares = chosen / chosen.sum(axis=1, keepdims=True)
+    means, variances = np.empty((2, len(chosen), len(columns)))
+    for span in cached_spans(*columns.shape):
+        means[:, span] = shares @ columns[span].T
+        variances[:, span] = shares @ np.square(columns[span]).T
+    variances -= means**2
+    inverse_scales = np.where(variances > 1e-12, variances, np.inf) ** -0.5
+    return [
+        Fold(np.flatnonzero(mask), *rest) for mask, *rest in zip(chosen, means, inverse_scales, strict=True)
+    ]
 
-    A column that is constant there becomes zero.
-    """
-    part = np.take(columns, rows, axis=1)
-    mean = part.mean(axis=1)
-    part -= mean[:, None]
-    scale = np.sqrt(squares(part) / len(rows))
-    scale[scale < 1e-10] = np.inf
-    part *= 1 / scale[:, None]
-    return part, mean, scale
+
+def restandardised(columns: Floats, rows: Ints) -> tuple[Floats, Floats]:
+    """The columns on these samples, standardised anew, and the factors that scaled them."""
+    (fold,) = standardised_folds(columns, np.isin(np.arange(columns.shape[1]), rows)[None])
+    return fold._replace(samples=rows).read(columns), fold.inverse_scale
 
 
 def _deviances(outcome: Outcome, predictors: Floats) -> Floats:
@@ -70,20 +77,19 @@ def _deviances(outcome: Outcome, predictors: Floats) -> Floats:
 
 
 def _held_out_deviance(
-    fold: int, folds: Ints, columns: Floats, outcome: Outcome, nuisance: Floats, options: dict[str, Any]
+    fold: Fold, scanner: Scanner, outcome: Outcome, nuisance: Floats, options: dict[str, Any]
 ) -> Floats:
-    train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-    part, mean, scale = restandardised(columns, train)
+    (train, mean, inverse_scale), columns = fold, scanner.columns
     trained = outcome.take(train)
-    path = solve_path(part, trained, nuisance[:, train], **options)
-    used = np.flatnonzero(np.bincount(path.rows.indices))
+    path = solve_path(columns, trained, nuisance[:, train], scanner=scanner.on(fold), **options)
+    used = np.bincount(path.rows.indices).nonzero()[0]
     slopes = np.zeros((len(path.lambdas), len(used)))
-    steps = np.repeat(np.arange(len(slopes)), path.sizes)
-    slopes[steps, np.searchsorted(used, path.rows.indices)] = path.rows.data / scale[path.rows.indices]
-    predictors = slopes @ (columns[used] - mean[used, None]) + path.nuisance @ nuisance
+    slopes[np.arange(len(slopes)).repeat(path.sizes), used.searchsorted(path.rows.indices)] = path.rows.data
+    predictors = slopes * inverse_scale[used] @ (columns[used] - mean[used, None]) + path.nuisance @ nuisance
     if outcome.family.survival:  # Verweij and van Houwelingen (1993)
         deviance = _deviances(outcome, predictors) - _deviances(trained, predictors[:, train])
     else:
+        test = np.delete(np.arange(len(outcome.y)), train)
         deviance = _deviances(outcome.take(test), predictors[:, test])
     deviance = np.where(np.isfinite(deviance), deviance, np.inf)
     return np.concatenate([deviance, np.full(len(options["lambdas"]) - len(deviance), np.inf)])
@@ -102,12 +108,16 @@ def cross_validate(
     `nuisance` holds the intercept, except for Cox. Each training set is standardised anew. Without a
     runner the folds run in the calling thread.
     """
-    path = solve_path(columns, outcome, nuisance, **options)
-    options |= {"lambdas": path.lambdas, "max_size": None, "tolerance": _FOLD_TOLERANCE}
-    shared = folds, columns, outcome, nuisance, options
     labels, sizes = np.unique(folds, return_counts=True)
+    scanner = Scanner.of(np.ascontiguousarray(columns), len(labels))
+    path = solve_path(columns, outcome, nuisance, scanner=scanner, **options)
+    options |= {"lambdas": path.lambdas, "max_size": None, "tolerance": _FOLD_TOLERANCE}
+    training, shared = (
+        standardised_folds(columns, folds != labels[:, None]),
+        (scanner, outcome, nuisance, options),
+    )
     runner = runner or Runner(threads=1, progress=False)
-    totals = np.array(list(runner.map(_held_out_deviance, labels, *shared, label="Cross-validating")))
+    totals = np.array(list(runner.map(_held_out_deviance, training, *shared, label="Cross-validating")))
     reached = np.isfinite(totals).all(axis=0)
     totals[:, ~reached] = 0.0
     mean = totals.sum(axis=0) / len(folds)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .arrays import Floats, Ints
-from .blocks import Runner, spans
+from .blocks import Runner, interruptible
+from .spectrum import decompose, leading_modes, smaller_gram, too_large_for_all
 
 # The variance ratios on offer. The likelihood is flat between neighbours, and a fixed grid lets
 # every outcome share the work on X and keeps rounding from moving the estimate.
@@ -38,17 +39,19 @@ class RandomEffect:
     eigenvalues: Floats
     mixing: Floats | None = None
     column_modes: Floats | None = None  # X along the modes, where the decomposition of X'X gave it
+    # With only the leading modes: K's mean along the others, which counts as noise and is taken off these.
+    floor: float | None = None
 
     @classmethod
     def of_features(cls, columns: Floats, runner: Runner) -> Self:
-        """K = XX'/p: a small effect of every feature. Only the smaller of XX' and X'X is formed."""
+        """K = XX'/p: a small effect of every feature."""
         p, n = columns.shape
-        tall = p < n
-        parts = spans(max(n, p), max(2**30 // min(n, p) ** 2, 1024))
-        gram = sum(runner.map(_gram, parts, columns, tall, label="Decomposing X"))
-        values, vectors = np.linalg.eigh(gram)
-        kept = np.flatnonzero(values > 1e-9 * values[-1])[::-1]
-        values, vectors = values[kept], np.ascontiguousarray(vectors[:, kept].T)
+        if too_large_for_all(p, n):
+            values, vectors = leading_modes(columns, runner)
+            floor = max(np.vdot(columns, columns) - values.sum(), 0) / (n - len(values))
+            above = values > floor
+            return cls(vectors[above], (values[above] - floor) / p, floor=floor / p)
+        (values, vectors), tall = decompose(smaller_gram(columns, runner)), p < n
         roots = np.sqrt(values)[:, None]
         return (
             cls(columns, values / p, vectors / roots, vectors * roots) if tall else cls(vectors, values / p)
@@ -65,10 +68,11 @@ class RandomEffect:
     def without(self, rows: Floats) -> Self:
         """K less the outer products of some rows that it holds."""
         modes = self.to_modes(rows)
-        values, vectors = np.linalg.eigh(np.diag(self.eigenvalues) - modes.T @ modes)
+        rest = np.diag(self.eigenvalues) - modes.T @ modes
+        values, vectors = interruptible(partial(np.linalg.eigh, rest), len(rest))
         values, turn = values[::-1].clip(1e-9 * self.eigenvalues[0]), vectors[:, ::-1].T
         if self.mixing is None:
-            return type(self)(turn @ self.basis, values)
+            return type(self)(turn @ self.basis, values, floor=self.floor)
         return type(self)(self.basis, values, turn @ self.mixing, turn @ self.column_modes)
 
     @cached_property
@@ -103,10 +107,15 @@ class RandomEffect:
     def whitener(self, spread: Spread) -> Whitener:
         """The symmetric inverse root of the covariance, under which an outlier stays local."""
         shares = 1 - (1 + self.variances(spread)) ** -0.5
-        if self.mixing is None and isinstance(self.basis, np.ndarray):  # n x n is small: one product, not two
+        if self.mixing is None and self.floor is None and isinstance(self.basis, np.ndarray):
+            # n x n is small: one product, not two.
             half = self.basis * np.sqrt(shares)[:, None]
-            return partial(_times, np.eye(half.shape[1]) - half.T @ half)
+            return partial(_times, np.eye(half.shape[1]) - interruptible(lambda: half.T @ half, len(half)))
         return partial(self.damp, shares=shares)
+
+    def hidden(self, taus: Floats | float) -> Floats:
+        """The share of the independent noise that is really the effect along the modes that are left out."""
+        return np.asarray(np.minimum(taus * (self.floor or 0.0), 1))
 
     def share(self, spread: Spread, skipped: int = 0) -> float:
         """The effect's share of the noise variance, without its `skipped` largest modes."""
@@ -170,8 +179,3 @@ def _least(deviances: Floats) -> int:
 
 def _times(matrix: Floats, rows: Floats) -> Floats:
     return rows @ matrix
-
-
-def _gram(part: slice, columns: Floats, tall: bool) -> Floats:
-    block = columns[:, part] if tall else columns[part].T
-    return block @ block.T

@@ -1,5 +1,6 @@
 """Make a `Problem` of the user's inputs."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from .outcome import (
 )
 from .problem import Origin, Problem
 from .response import code_response
+from .sample_order import order_equals
 from .samples import Samples, plain
 from .weights import calibrated, read_weights
 
@@ -71,6 +73,10 @@ def build_problem(
     if key not in designs:
         designs[key] = standardise(samples.matrix, samples.rows, memory)
     design = base = getattr(designs[key], "base", designs[key])
+    if arm is None and design.runs[-1] + 1 < design.n:
+        variables = response, *([] if time is None else [time]), *covariate_table.values(), *given.values()
+        order = order_equals(design.runs, [np.asarray(values)[design.rows] for values in variables])
+        design = base = replace(design, rows=design.rows[order])
     rows, ids = design.rows, samples.matrix.samples[design.rows]
     notes = [] if family else [f"The family was taken to be {chosen}, from the outcome."]
     times = None if time is None else time[rows]

@@ -14,7 +14,7 @@ from ..errors import InputError, listing
 from .features import FeatureMap
 from .matrix import Matrix
 from .repeats import find_repeats
-from .sample_order import order_samples
+from .sample_order import equal_runs, order_samples
 from .storage import allocate, check_size
 
 _VARIES, _CONSTANT, _ONE_SAMPLE, _NOT_FINITE = range(4)
@@ -42,6 +42,11 @@ class Design(FeatureMap):
     @property
     def p(self) -> int:
         return len(self.columns)
+
+    @cached_property
+    def runs(self) -> Ints:
+        """A rising code per sample, which equal rows of X share."""
+        return equal_runs(self.columns)
 
     @cached_property
     def repeats(self) -> Ints | None:

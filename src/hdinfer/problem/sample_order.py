@@ -1,8 +1,12 @@
 """An order of the samples that depends on their values alone, and not on the features' order or units."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 
 from ..core.arrays import Bools, Floats, Ints
+from ..core.blocks import cached_spans
 from ..core.linalg import squares
 
 _ROUNDS = 5
@@ -27,6 +31,24 @@ def order_samples(columns: Floats, extremity: Floats) -> Ints:
         if ties.sum() in (0, before):
             break
     return order
+
+
+def equal_runs(columns: Floats) -> Ints:
+    """For ordered samples, a rising code that neighbours with equal features share."""
+    equal = np.arange(columns.shape[1] - 1)  # to the next sample, so far
+    for span in cached_spans(*columns.shape):
+        if len(equal) == 0:
+            break
+        block = columns[span]
+        equal = equal[block[0, equal] == block[0, equal + 1]]
+        equal = equal[(block[:, equal] == block[:, equal + 1]).all(axis=0)]
+    return np.r_[0, np.cumsum(~np.isin(np.arange(columns.shape[1] - 1), equal))]
+
+
+def order_equals(runs: Ints, variables: list[Any]) -> Ints:
+    """Within each run, by the other variables, so that random folds cannot depend on the input's order."""
+    keys = [pd.factorize(np.asarray(values), sort=True)[0] for values in variables]
+    return np.lexsort((*reversed(keys), runs))
 
 
 def _squared_likeness(columns: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 
 _WIDTH = 32  # a squared distance is then estimated to within about a quarter
-_LEAF = 512  # every pair of so many samples is compared
+_LEAF = 320  # every pair of so many samples is compared
 _TREES = 8  # one tree parts a close pair in about half of cases, at 50,000 samples
 
 
@@ -36,46 +36,52 @@ def closest(points: np.ndarray, asked: Ints, count: int) -> tuple[Ints, Floats]:
 
     A place that cannot be filled has an infinite distance.
     """
-    if len(points) <= _LEAF:
-        return _closest_of_all(points, asked, count)
+    # One product of these rows gives the squared distances, less the asked point's own square.
+    squares = np.einsum("ij,ij->i", points, points)
+    padded = np.c_[points, squares]
+    if len(points) <= 2 * _LEAF:
+        return _closest_of_all(padded, asked, count)
     row_of = np.full(len(points), -1)
     row_of[asked] = np.arange(len(asked))
-    index, distance = np.empty((len(asked), _TREES, count), np.int64), np.empty((len(asked), _TREES, count))
+    index, distance = np.empty((_TREES, len(asked), count), np.int64), np.empty((_TREES, len(asked), count))
     rng = np.random.default_rng(0)
     for tree in range(_TREES):
         for leaf in _leaves(points, rng):
-            inside = np.flatnonzero(row_of[leaf] >= 0)
-            rows = row_of[leaf[inside]]
-            found, distance[rows, tree] = _closest_of_all(points[leaf], inside, count)
-            index[rows, tree] = leaf[found]
-    return _best_distinct(index.reshape(-1, _TREES * count), distance.reshape(-1, _TREES * count), count)
+            if len(inside := np.flatnonzero((rows := row_of[leaf]) >= 0)):
+                found, distance[tree, rows[inside]] = _closest_of_all(padded[leaf], inside, count)
+                index[tree, rows[inside]] = leaf[found]
+    return _best_distinct(np.hstack([*index]), np.hstack([*distance]), count)
 
 
 def _leaves(points: np.ndarray, rng: np.random.Generator) -> list[Ints]:
-    """Halve the points along random directions, which seldom parts two that are close."""
-    leaves = [np.arange(len(points))]
-    while len(leaves[-1]) > _LEAF:
-        leaves = list(_halves(leaves, points @ rng.standard_normal(points.shape[1], np.float32)))
-    return leaves
+    """Halve the points along random directions, which seldom parts two that are close.
+
+    All leaves but one are of the same size, so that every sample costs the same.
+    """
+    heights = rng.standard_normal((len(points).bit_length(), points.shape[1]), np.float32) @ points.T
+    return list(_split(np.arange(len(points)), heights))
 
 
-def _halves(groups: list[Ints], height: np.ndarray) -> Iterator[Ints]:
-    for group in groups:
-        half = len(group) // 2
-        yield from np.split(group[np.argpartition(height[group], half)], [half])
+def _split(group: Ints, heights: np.ndarray) -> Iterator[Ints]:
+    if (half := len(group) // (2 * _LEAF) * _LEAF) == 0:
+        yield group
+        return
+    group = group[np.argpartition(heights[0, group], half)]
+    yield from _split(group[:half], heights[1:])
+    yield from _split(group[half:], heights[1:])
 
 
-def _closest_of_all(points: np.ndarray, asked: Ints, count: int) -> tuple[Ints, Floats]:
-    squares, rows = np.einsum("ij,ij->i", points, points), np.arange(len(asked))
-    partial = (-2 * points[asked]) @ points.T
-    partial += squares
+def _closest_of_all(padded: np.ndarray, asked: Ints, count: int) -> tuple[Ints, Floats]:
+    left, rows = -2 * padded[asked], np.arange(len(asked))
+    left[:, -1] = 1
+    partial = left @ padded.T
     partial[rows, asked] = np.inf
     index, distance = np.empty((len(asked), count), np.int64), np.empty((len(asked), count))
     for place in range(count):
         index[:, place] = best = partial.argmin(axis=1)
-        distance[:, place] = partial[rows, best] + squares[asked]
+        distance[:, place] = partial[rows, best]
         partial[rows, best] = np.inf
-    return index, np.maximum(distance, 0)
+    return index, np.maximum(distance + padded[asked, -1:], 0)
 
 
 def _best_distinct(index: Ints, distance: Floats, count: int) -> tuple[Ints, Floats]:

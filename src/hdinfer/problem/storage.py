@@ -1,10 +1,12 @@
 """Room for the working copy of X, within the stated limits and the user's memory budget."""
 
 import errno
+import mmap
 import os
 import re
 import shutil
 import tempfile
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +35,7 @@ def check_size(n: int, p: int) -> None:
 def allocate(p: int, n: int, memory: int | str | None, dtype: type = np.float64) -> np.ndarray:
     """An empty (p, n) array: in memory if it fits the budget, else mapped to a nameless temporary file."""
     size = np.dtype(dtype).itemsize * p * n
-    if size <= _budget(memory):
+    if size <= budget(memory):
         return np.empty((p, n), dtype)
     try:
         if size > shutil.disk_usage(tempfile.gettempdir()).free:
@@ -49,7 +51,15 @@ def allocate(p: int, n: int, memory: int | str | None, dtype: type = np.float64)
         ) from error
 
 
-def _budget(memory: int | str | None) -> float:
+def release(array: Any) -> None:
+    """Hand back the pages of an array in a temporary file. They return as they are read."""
+    while isinstance(array, np.ndarray):
+        array = array.base
+    if isinstance(array, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        array.madvise(mmap.MADV_DONTNEED)
+
+
+def budget(memory: int | str | None) -> float:
     if memory is None and hasattr(os, "sysconf"):
         return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2
     if memory is None:

@@ -33,6 +33,8 @@ REFERENCES = {
     "84.",
     "Liu and Xie 2020": "Cauchy combination test: a powerful test with analytic p-value calculation under "
     "arbitrary dependency structures. J. Am. Stat. Assoc. 115.",
+    "Liu, Xu and Li 2020": "A bootstrap lasso + partial ridge method to construct confidence intervals for "
+    "parameters in high-dimensional sparse linear models. Stat. Sinica 30.",
     "MacKinnon and White 1985": "Some heteroskedasticity-consistent covariance matrix estimators with "
     "improved finite sample properties. J. Econom. 29.",
     "Meinshausen and Bühlmann 2006": "High-dimensional graphs and variable selection with the lasso. Ann. "

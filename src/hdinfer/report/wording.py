@@ -40,6 +40,8 @@ _LASSOS = {
     "given": "coefficients that we supplied",
 }
 _NODEWISE = {
+    "relaxed": "nodewise lassos, whose cross-validated penalty was lowered by Zhang and Zhang's rule and "
+    "which, in a step of hdinfer's own, were made orthogonal to their clear neighbours",
     "zhang-zhang": "nodewise lassos, whose cross-validated penalty was lowered by Zhang and Zhang's rule",
     "cv": "nodewise lassos with one cross-validated penalty",
     "javanmard-montanari": "scores of least variance under a bias bound (Javanmard and Montanari 2014)",
@@ -52,6 +54,10 @@ _STEPS = {
     "components": "The leading principal components of the features entered every fit.",
 }
 _LARGER = "the larger of the model-based and the sandwich estimate"
+_PERMUTED = (
+    "Each small p-value was raised to that of a permutation test, if that was larger, with the tail from a "
+    "saddlepoint approximation (Barndorff-Nielsen 1986)."
+)
 
 
 def describe(result: Analysis) -> Iterator[str]:
@@ -75,22 +81,31 @@ def _mnr(result: Analysis) -> Iterator[str]:
         f"Neighbours were {_GRAPHS.get(graph, f'found by the {graph} method')}, and the set was selected by "
         f"{_SELECTORS.get(selector, 'the ' + selector.replace('_', ' ') + ' method')}."
     )
+    yield from _subset_errors(result, _steps(result))
+
+
+def _steps(result: Analysis) -> list[str]:
     steps = [words for step, words in _STEPS.items() if step in result.done.steps]
     doubts = {"widened": "the selected set", "attenuated": "omitted effects"}
     if causes := [words for step, words in doubts.items() if step in result.done.steps]:
         steps.append(f"Intervals were widened where doubt about {' or '.join(causes)} called for it.")
-    yield from _subset_errors(result, steps)
+    return steps
 
 
 def _screening(result: Analysis) -> Iterator[str]:
+    options = result.options
+    screened = (
+        [] if options["published"] else ["features screened one at a time, each given the earlier ones"]
+    )
+    if "selection_size" in options:
+        screened.append(f"the {options['selection_size']} features most associated with the outcome")
     yield (
         f"We used the screening form of {_MNR}, which adjusts each feature for its "
-        f"{result.options['size']} closest correlates and for the {result.options['selection_size']} "
-        "features most associated with the outcome."
+        f"{options['size']} closest correlates and for {' and '.join(screened)}."
     )
     if result.tests:
-        yield "Only those screened features were tested, while the adjustment counted every feature."
-    yield from _subset_errors(result)
+        yield "Only screened features were tested, while the adjustment counted every feature."
+    yield from _subset_errors(result, _steps(result))
 
 
 def _subset_errors(result: Analysis, steps: Sequence[str] = ()) -> Iterator[str]:
@@ -105,10 +120,7 @@ def _subset_errors(result: Analysis, steps: Sequence[str] = ()) -> Iterator[str]
     if errors.firth:
         yield "Logistic fits used Firth's penalty (Firth 1993), with likelihood-ratio tests and intervals."
     if errors.robust:
-        yield (
-            "Each small p-value was raised to that of a permutation test, if that was larger, with the tail "
-            "from a saddlepoint approximation (Barndorff-Nielsen 1986)."
-        )
+        yield _PERMUTED
     if errors.shrunk:
         yield f"The {errors.family.regression} estimates were shrunk for their small-sample bias."
     if errors.clustered:
@@ -132,12 +144,16 @@ def _lasso(tuning: str | float) -> str:
 
 def _corrections(result: Analysis) -> Iterator[str]:
     options = result.options
+    if options["initial"] == "relaxed" and options.get("bias") != "published":
+        yield "The correction was made orthogonal to the hardly penalised features."
     if options["df_adjustment"]:
         yield "The correction was adjusted for the lasso's degrees of freedom (Bellec and Zhang 2022)."
     if "sigma" in options:
         yield f"The noise's standard deviation was set to {options['sigma']:g}."
     kinds = {"robust": _LARGER, "classical": "the model-based estimate", "sandwich": "the sandwich estimate"}
     yield f"Each standard error was {kinds[options['errors']]}."
+    if options["errors"] == "robust" and "bootstrap" not in options:
+        yield _PERMUTED
 
 
 def _desparsified(result: Analysis) -> Iterator[str]:
@@ -184,6 +200,14 @@ def _splitting(result: Analysis) -> Iterator[str]:
 def _bootstrap(result: Analysis) -> Iterator[str]:
     options = result.options
     draws, penalty = f"{options['draws']:,} draws of the {options['bootstrap']} bootstrap", options["penalty"]
+    if options["estimator"] == "partial-ridge":
+        yield (
+            f"We selected features by {_lasso(penalty)}, and refitted them beside a partial ridge for the "
+            "others (Liu, Xu and Li 2020), from which hdinfer exempts each feature in its own estimate."
+        )
+        yield f"Each standard error came from {draws}, unless the model-based or sandwich one was larger."
+        yield _PERMUTED
+        return
     if options["estimator"] == "lasso":
         yield (
             f"We fitted {_lasso(penalty)}, and took {draws} around its thresholded fit "

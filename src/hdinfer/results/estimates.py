@@ -71,9 +71,9 @@ class Estimates:
                 fits.status,
                 np.full(len(root), np.inf),
             )
-        return plain._no_surer_than(fits.permutation_p, level)
+        return plain.no_surer_than(fits.permutation_p, level)
 
-    def _no_surer_than(self, p_value: Floats, level: float) -> Self:
+    def no_surer_than(self, p_value: Floats, level: float) -> Self:
         """Take the larger p-value. Where that is no longer significant, the interval reaches past zero."""
         short = 1 - special.ndtri(np.maximum(p_value, 1e-300) / 2) / special.ndtri((1 - level) / 2)
         reach = np.where(short > 0, short, np.nan)

@@ -12,8 +12,8 @@ from ..core.families import (
     Outcome,
     apply_hessian,
     evaluate,
+    likelihood_of,
     new_derivatives,
-    profiled_parts,
 )
 from ..core.jit import kernel
 from ..core.linalg import dot, orthonormalise
@@ -129,6 +129,6 @@ def _information(outcome: Outcome, curve: Derivatives, columns: Floats) -> Float
         for i in range(len(column)):
             total += curve.weight[i] * column[i] ** 2
         if events:
-            profiled_parts(outcome, curve, column, means)
+            likelihood_of(outcome).profiled_parts(outcome, curve, column, means)
         sums[k] = total - dot(means[:events], means)
     return sums

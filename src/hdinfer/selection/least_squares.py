@@ -1,6 +1,7 @@
 """Score linear models, whose noise may hold a random effect."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from ..core.jit import kernel
 from ..core.linalg import cholesky, dot, orthonormalise, solve_lower, solve_upper, squares, without
-from .scorer import ALL, Fit, Scorer, multiplicity
+from .scorer import ALL, Fit, Outsiders, Scorer, best_first, multiplicity
 
 _PRIOR_SHARE = 0.7  # a linear slope's prior variance, over the variance of y given the covariates
+_AHEAD = 8
 
 
 class Noise(NamedTuple):
@@ -43,9 +45,15 @@ class LeastSquares(Scorer):
         weighed = self.noise.weigh(fixed)
         self._fixed_gram, self._fixed_cross = weighed @ fixed.T, weighed @ columns.T
         self._cross: dict[int, Floats] = {}
+        self._whitened: dict[int, Floats] = {}
+        self._promise: Floats | None = None  # of each column, at the latest look at them all
 
     def _cross_rows(self, support: tuple[int, ...]) -> Floats:
         if unseen := [k for k in support if k not in self._cross]:
+            if self._promise is not None and len(support) > _AHEAD:
+                # A long search goes on with the next best columns, and one pass over X serves several.
+                likely = (k for k in best_first(self._promise)[: 4 * _AHEAD].tolist() if k not in self._cross)
+                unseen = [*dict.fromkeys([*unseen, *islice(likely, _AHEAD)])]
             products = self.noise.weigh(self.columns[unseen]) @ self.columns.T
             self._cross.update(zip(unseen, products, strict=True))
         return np.array([*self._fixed_cross[:-1], *(self._cross[k] for k in support)])
@@ -66,11 +74,22 @@ class LeastSquares(Scorer):
         return self.terms(support), self.y
 
     def as_linear(self, fit: Fit, column: int) -> Floats:
-        return self.noise.whiten(np.vstack([self.terms((*fit.support, column)), self.y]))
+        rows = np.vstack([self.terms((*fit.support, column)), self.y])
+        keys = [*range(-1 - len(self.nuisance), -1), *fit.support, column, -1]
+        if unseen := [place for place, key in enumerate(keys) if key not in self._whitened]:
+            self._whitened.update(
+                zip((keys[place] for place in unseen), self.noise.whiten(rows[unseen]), strict=True)
+            )
+        return np.array([self._whitened[key] for key in keys])
 
     def curvature(self, fit: Fit, among: Ints | slice = ALL) -> tuple[Floats, Floats, Floats]:
         cross = self._cross_rows(fit.support)[:, among]
         return self._fixed_cross[-1, among] - fit.beta @ cross, self.noise.information[among], cross
+
+    def outsiders(self, fit: Fit, pool: Ints | None = None) -> Outsiders:
+        outsiders = super().outsiders(fit, pool)
+        self._promise = outsiders.gains if pool is None and len(fit.support) >= _AHEAD else None
+        return outsiders
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..jit import inlined, inner
+from ..jit import inner
 from .outcome import Derivatives, Outcome
 
 
@@ -73,7 +73,7 @@ def spread_parts(outcome: Outcome, curve: Derivatives, values: Floats, sums: Flo
         _add_later_sums(sets.entry_order, outcome.stratum, waiting, curve.risk, sums)
 
 
-@inlined
+@inner
 def evaluate(outcome: Outcome, eta: Floats, curve: Derivatives) -> float:
     y, offset, risk, roots = outcome.y, outcome.offset, curve.risk, outcome.risk_sets.roots
     top = -np.inf
@@ -98,7 +98,7 @@ def evaluate(outcome: Outcome, eta: Floats, curve: Derivatives) -> float:
     return loglik
 
 
-@inlined
+@inner
 def sample_scores(
     outcome: Outcome, curve: Derivatives, direction: Floats, means: Floats, scores: Floats
 ) -> None:

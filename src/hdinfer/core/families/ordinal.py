@@ -149,7 +149,7 @@ def spread_parts(outcome: Outcome, curve: Derivatives, parts: Floats, sums: Floa
         sums[i] = curve.risk[i] * shifts[k + 1] + (curve.weight[i] - curve.risk[i]) * shifts[k]
 
 
-@inlined
+@inner
 def sample_scores(
     outcome: Outcome, curve: Derivatives, direction: Floats, parts: Floats, scores: Floats
 ) -> None:

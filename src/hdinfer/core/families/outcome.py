@@ -1,6 +1,6 @@
 """An outcome as kernels read it, and room for its likelihood's derivatives."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -50,10 +50,6 @@ class RiskSets(NamedTuple):
         return cls(order, first + tied - 1, before, (places - first) / tied, roots, entry_order, waiting)
 
 
-_NO_PLACES, _NO_VALUES = np.zeros(0, np.int64), np.zeros(0)
-_NO_RISK_SETS = RiskSets(_NO_PLACES, _NO_PLACES, _NO_PLACES, _NO_VALUES, _NO_VALUES, _NO_PLACES, _NO_PLACES)
-
-
 class Outcome(NamedTuple):
     """Build it with `Outcome.of`. For Cox, `y` is the event flag. An ordinal `y` counts from 0."""
 
@@ -66,7 +62,7 @@ class Outcome(NamedTuple):
     entry: Floats  # may be empty
     weights: Floats  # sampling weights; may be empty
     profiled: int  # parameters that the likelihood maximises out: a hazard for each event, or the thresholds
-    risk_sets: RiskSets
+    risk_sets: Any  # RiskSets for Cox, and otherwise None
 
     @classmethod
     def of(
@@ -79,7 +75,7 @@ class Outcome(NamedTuple):
         offset: Floats | None = None,
         entry: Floats | None = None,
         weights: Floats | None = None,
-    ) -> Self:
+    ) -> "Outcome":
         n = len(y)
         y = np.array(np.unique(y, return_inverse=True)[1] if family.ordered else y, np.float64)
         offset, time = (
@@ -87,9 +83,12 @@ class Outcome(NamedTuple):
         )
         entry, weights = (np.array([] if each is None else each, np.float64) for each in (entry, weights))
         stratum = np.zeros(n, np.int64) if stratum is None else np.array(stratum, np.int64)
-        risk_sets = RiskSets.of(y, time, stratum, entry, weights) if family.survival else _NO_RISK_SETS
-        profiled = int(y.max()) if family.ordered else len(risk_sets.share)
-        return cls(_BY_CODE.index(family), y, offset, 0.0, time, stratum, entry, weights, profiled, risk_sets)
+        risk_sets = RiskSets.of(y, time, stratum, entry, weights) if family.survival else None
+        profiled = len(risk_sets.share) if risk_sets else int(y.max()) if family.ordered else 0
+        kind = Survival if family.survival else Ranks if family.ordered else Outcome
+        return kind(
+            _BY_CODE.index(family), y, offset, 0.0, time, stratum, entry, weights, profiled, risk_sets
+        )
 
     @property
     def family(self) -> Family:
@@ -112,14 +111,22 @@ class Outcome(NamedTuple):
             return min(n, 2 * (n - int(np.bincount(self.y.astype(np.int64)).max())))
         return positive if self.family.survival else min(n, 2 * positive) if self.family.counts else n
 
-    def reweighted(self, weights: Floats) -> Self:
+    def reweighted(self, weights: Floats) -> "Outcome":
         return self._replace(weights=weights).take(np.arange(len(weights)))
 
-    def take(self, samples: Ints) -> Self:
+    def take(self, samples: Ints) -> "Outcome":
         """The outcome of some of the samples."""
         parts = {name: getattr(self, name) for name in ("time", "stratum", "offset", "entry", "weights")}
         part = self.of(self.family, self.y[samples], **{k: v[samples] for k, v in parts.items() if len(v)})
         return part._replace(overdispersion=self.overdispersion)
+
+
+class Survival(Outcome):
+    """Kernels are compiled for each class apart, so an analysis waits only for its own likelihood."""
+
+
+class Ranks(Outcome):
+    """An ordinal outcome."""
 
 
 class Derivatives(NamedTuple):

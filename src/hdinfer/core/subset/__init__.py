@@ -13,7 +13,7 @@ from ..newton import fit_small
 from ..permutation import restore_outliers
 from .basis import NOT_CONVERGED, OK, Batch, BatchFits, Omitted
 from .errors import Errors
-from .least_squares import fit_least_squares
+from .least_squares import PERMUTED_FROM, fit_least_squares
 from .likelihoods import fit_likelihoods
 
 STATUSES = np.array(
@@ -26,7 +26,6 @@ STATUSES = np.array(
     object,
 )
 _ROUNDING = 1e-12
-_PERMUTED_FROM = 3.6  # a chi-squared just short of 5%
 
 
 class SingleFits(NamedTuple):
@@ -80,7 +79,7 @@ class SubsetModel:
         self.omitted = omitted or Omitted(0.0, np.zeros((0, len(outcome.y))), 0.0, 0.0)
         self.own_variance = own_variance
         self.precision = slope_sd**-2 if self.errors.prior else 0.0
-        self.permuted_from = _PERMUTED_FROM if robust and permute else np.inf
+        self.permuted_from = PERMUTED_FROM if robust and permute else np.inf
         terms = nuisance if shared is None else np.vstack([nuisance, shared])
         self.base, used = orthonormalise(terms)
         self.base_precision = np.zeros((len(used), len(used)))
@@ -88,8 +87,8 @@ class SubsetModel:
             slopes = np.linalg.inv(terms[used] @ self.base.T)[:, np.array(used) >= len(nuisance)]
             self.base_precision += self.precision * slopes @ slopes.T
         self.noise = np.zeros(0) if noise is None else noise
-        clusters = np.zeros(0, np.int64) if clusters is None else clusters
-        self.members = Lists.sized(np.bincount(clusters), np.argsort(clusters, kind="stable"))
+        self.clusters = np.zeros(0, np.int64) if clusters is None else np.array(clusters, np.int64)
+        self.cluster_sizes = np.bincount(self.clusters)
         self.start = np.zeros(len(outcome.y)) if start is None else start
         if start is None and not outcome.least_squares:
             # Firth's fit is finite, so it is a safe start for the plain one too.
@@ -220,7 +219,7 @@ class SubsetModel:
         wanted = len(self.base) + int(adjusters.sizes.max(initial=0)) + targets.shape[1]
         most = max(min(wanted, len(self.outcome.y) - 1), len(self.base))
         models = self.columns, self.base, np.ascontiguousarray(targets, np.int64), adjusters, most
-        errors = self.members, sandwich, self.errors.robust
+        errors = self.clusters, self.cluster_sizes, sandwich, self.errors.robust
         priors = self.own_variance, self.precision, self.base_precision
         return Batch(*models, *errors, *priors), BatchFits.empty(*targets.shape)
 
@@ -268,7 +267,7 @@ class SubsetModel:
         by_events = self.outcome.family.survival and not of_scores
         df = np.maximum((self.outcome.effective_size if by_events else len(self.outcome.y)) - raw.size, 1.0)
         if self.errors.clustered:
-            df = np.clip(raw.robust_df, 1, np.minimum(df, len(self.members.sizes) - 1))
+            df = np.clip(raw.robust_df, 1, np.minimum(df, len(self.cluster_sizes) - 1))
         return df
 
     def _status(self, raw: BatchFits) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Lists
-from ..jit import inner
+from ..jit import inlined, inner
 from ..linalg import append_orthonormal, dot, set_scaled
 
 OK, NOT_IDENTIFIED, NOT_CONVERGED, NO_MAXIMUM = range(4)
@@ -21,7 +21,8 @@ class Batch(NamedTuple):
     targets: Ints  # (models, t)
     adjusters: Lists  # per model; those that do not fit in `most` are dropped from the end
     most: int  # terms in any model
-    members: Lists  # each cluster's samples; no rows without clusters
+    clusters: Ints  # each sample's; empty without clusters
+    cluster_sizes: Ints
     sandwich: bool
     leverage: bool  # whether the sandwich is corrected for it
     own_variance: float
@@ -117,6 +118,15 @@ def extend_basis(
     return first, size
 
 
+@inlined
+def _sum_products(left: Floats, right: Floats, cluster: Ints, sums: Floats) -> None:
+    """In the samples' order, since those of a cluster lie far apart in memory."""
+    for g in range(len(sums)):
+        sums[g] = 0.0
+    for i in range(len(left)):
+        sums[cluster[i]] += left[i] * right[i]
+
+
 @inner
 def sum_sandwich(
     basis: Floats, first: int, size: int, scores: Floats, batch: Batch, model: int, raw: BatchFits
@@ -127,8 +137,8 @@ def sum_sandwich(
     model true. The correction is HC2's for the adjusters and HC3's for the target, so a sample that
     decides an estimate alone makes it uncertain. Overwrites `scores`.
     """
-    members = batch.members
-    n, rank, groups = basis.shape[1], size - first, len(members.starts) - 1
+    sizes = batch.cluster_sizes
+    n, rank, groups = basis.shape[1], size - first, len(sizes)
     mass, absorbed = np.zeros(n), np.zeros(n)
     if groups == 0:
         groups = n
@@ -140,24 +150,23 @@ def sum_sandwich(
                 for i in range(n):
                     mass[i] += row[i] ** 2
     else:
+        cluster, sums = batch.clusters, np.empty(groups)
         for t in range(rank):
-            target, summed = basis[first + t], np.zeros(groups)
-            for g in range(groups):
-                for a in range(size):
-                    overlap = 0.0
-                    for place in range(members.starts[g], members.starts[g + 1]):
-                        overlap += basis[a, members.items[place]] * target[members.items[place]]
-                    absorbed[g] += overlap**2
-                    mass[g] += overlap if a == first + t else 0.0
-                for place in range(members.starts[g], members.starts[g + 1]):
-                    summed[g] += scores[t, members.items[place]]
+            for a in range(size):
+                _sum_products(basis[a], basis[first + t], cluster, sums)
+                for g in range(groups):
+                    absorbed[g] += sums[g] ** 2
+                    mass[g] += sums[g] if a == first + t else 0.0
+            summed = np.zeros(groups)
+            for i in range(n):
+                summed[cluster[i]] += scores[t, i]
             set_scaled(scores[t][:groups], 1.0, summed)
         for g in range(groups):
             absorbed[g] /= mass[g] + 1e-300
     # A lone sample's variance has a floor and a permutation test. Only what samples share is uncertain.
     shared = 1e-300
-    for g in range(len(members.starts) - 1):
-        shared += mass[g] ** 2 if members.starts[g + 1] - members.starts[g] > 1 else 0.0
+    for g in range(len(sizes)):
+        shared += mass[g] ** 2 if sizes[g] > 1 else 0.0
     raw.robust_df[model] = rank**2 / shared
     for g in range(groups):
         left = max(1 - absorbed[g], 1e-8)

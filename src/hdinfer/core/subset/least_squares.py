@@ -16,6 +16,7 @@ from .basis import (
     sum_sandwich,
 )
 
+PERMUTED_FROM = 3.6  # a chi-squared just short of 5%
 _SAME_NOISE = 1.25  # two fits' mean absolute residuals differ by less than this through chance
 _CLIPPED = 3.0  # in standard deviations
 
@@ -68,6 +69,19 @@ def _permuted(
 
 
 @kernel
+def permuted_statistics(directions: Floats, sizes: Floats, noise: Floats, free: int) -> Floats:
+    """For t statistics, each with its direction and noise: the chi-squared as rare by permutation."""
+    n, statistics = noise.shape[1], np.empty(len(sizes))
+    unit, fitted, residual, stratum = np.empty((1, n)), np.empty(n), np.empty(n), np.zeros(n, np.int64)
+    for row in range(len(sizes)):
+        set_scaled(unit[0], 1 / np.sqrt(dot(directions[row], directions[row])), directions[row])
+        set_scaled(fitted, sizes[row], unit[0])
+        set_scaled(residual, np.sqrt(free / (dot(noise[row], noise[row]) + 1e-200)), noise[row])
+        statistics[row] = _permuted(unit, fitted, residual, sizes[:0], stratum, free)
+    return statistics
+
+
+@kernel
 def fit_least_squares(
     batch: Batch,
     outcomes: Floats,
@@ -113,7 +127,7 @@ def fit_least_squares(
         if permuted or omitted.share > 0 or size - first > 1:
             combine(basis[first:], size - first, effect, fitted)
             raw.inflation[model] = omitted_inflation(omitted, fitted, batch.columns, batch.targets[model])
-        if size - first > 1 and len(batch.members.items) == 0:
+        if size - first > 1 and len(batch.clusters) == 0:
             raw.ceiling[model] = _variance_by_others(fitted, residual, size - first, n - size)
         if permuted:
             raw.permuted[model] = _permuted(basis[first:size], fitted, residual, noise, stratum, n - size)

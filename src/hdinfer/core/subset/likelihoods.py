@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..families import BINOMIAL, Outcome, apply_hessian, sample_scores
+from ..families import BINOMIAL, Outcome, apply_hessian, likelihood_of
 from ..jit import kernel
 from ..linalg import add_scaled, dot, set_scaled, solve_upper
 from ..newton import maximise, new_buffers, profile_limit, whiten_design
@@ -97,10 +97,9 @@ def fit_likelihoods(
             lone = 0.0
             for a in range(first, size):
                 row, score = work.rows[a], scores[a - first]
-                sample_scores(outcome, curve, row, work.scratch, score)
-                for g in range(len(batch.members.starts) - 1 if firth and not len(outcome.weights) else 0):
-                    i = batch.members.items[batch.members.starts[g]]
-                    if batch.members.starts[g + 1] - batch.members.starts[g] == 1:
+                likelihood_of(outcome).sample_scores(outcome, curve, row, work.scratch, score)
+                for i in range(len(batch.clusters) if firth and not len(outcome.weights) else 0):
+                    if batch.cluster_sizes[batch.clusters[i]] == 1:
                         # A lone binary outcome's variance follows from its mean, as without clusters.
                         score[i], lone = 0.0, lone + curve.weight[i] * row[i] ** 2 / (size - first)
             if not outcome.profiled:
@@ -120,7 +119,7 @@ def fit_likelihoods(
             goal, ratio = critical * np.sqrt(raw.inflation[model]), 2 * max(top - null, 0.0)
             raw.ratio[model] = ratio / raw.inflation[model]
             if batch.sandwich:  # Wallace's form of the t quantile
-                df = max(min(raw.robust_df[model], (len(batch.members.starts) - 1 or n) - 1), 1.0)
+                df = max(min(raw.robust_df[model], (len(batch.cluster_sizes) or n) - 1), 1.0)
                 variance = max(raw.inflation[model], raw.robust[model, 0, 0])
                 goal = np.sqrt(variance * df * np.expm1(critical**2 / (df - 0.5)))
                 raw.ratio[model] = (df - 0.5) * np.log1p(ratio / variance / df)

@@ -1,4 +1,4 @@
-"""The residual bootstrap of the lasso (Chatterjee and Lahiri 2011), and of ridge regression."""
+"""The residual bootstrap of the lasso, with a partial ridge or plain (Chatterjee and Lahiri 2011)."""
 
 from dataclasses import replace
 from typing import Literal
@@ -12,9 +12,11 @@ from ...core.nodewise import Lassos
 from ...errors import InputError, check_choice, check_number
 from ...problem import Problem
 from ...result import Result
+from ...results.estimates import Estimates
 from ...results.facts import Done
-from .bootstrap_draws import blocks_of, by_pivots, check_bootstrap, draw_noise, refit_lasso
+from .bootstrap_draws import blocks_of, by_pivots, check_bootstrap, draw_noise, fewest_draws, refit_lasso
 from .initial_fit import InitialFit, fit_initial
+from .partial_ridge import PartialRidge
 
 
 @public
@@ -22,65 +24,65 @@ def bootstrap_lasso(
     problem: Problem,
     runner: Runner,
     *,
-    estimator: Literal["lasso", "ridge"] = "lasso",
+    estimator: Literal["partial-ridge", "lasso", "ridge"] = "partial-ridge",
     penalty: str | float = "cv",
     threshold: float | None = None,
     bootstrap: Literal["residual", "wild"] = "residual",
-    draws: int = 1000,
+    draws: int | None = None,
     level: float = 0.95,
     seed: int = 0,
 ) -> Result:
-    """Bootstrap the lasso's own coefficients. A baseline: its theory is for few features.
-
-    The intervals of zero effects collapse to a point, and those of small effects often miss.
+    """Bootstrap a lasso whose fit is completed by a partial ridge, or a penalised fit as it stands.
 
     Parameters
     ----------
     X, y, family, covariates, features, level, seed, threads, client, progress
         As for `mnr`. The outcome must be continuous, and the samples independent.
-    estimator : {"lasso", "ridge"}
-        Ridge regression needs fewer features than samples.
+    estimator : {"partial-ridge", "lasso", "ridge"}
+        "partial-ridge" refits the lasso's features without a penalty, and the others with a ridge. The other
+        two are the published baselines: their estimates are biased towards zero, and their intervals often
+        miss. Ridge regression needs fewer features than samples.
     penalty : {"cv", "cv-1se", "scaled"} or float
         The rule that tunes it, or its value for standardised data. Ridge takes "cv", which is then
         generalised cross-validation, or the lambda of (X'X + n lambda I)^-1 X'y.
     threshold : float, default 0.5
-        The draws are made around the lasso's fit, less its standardised coefficients that are below this
-        many times sigma / n^(1/4).
+        The draws are made around the lasso's fit. Its standardised coefficients are small below this many
+        times sigma / n^(1/4). "lasso" sets those to zero, and "partial-ridge" unshrinks the others.
     bootstrap : {"residual", "wild"}
         The wild bootstrap allows unequal noise variances.
-    draws : int
-        No p-value is below 1 / (draws + 1).
+    draws : int, optional
+        By default 200 for the partial ridge, whose draws give standard errors. The baselines take 1,000,
+        and have no p-value below 1 / (draws + 1).
 
     Returns
     -------
     Result
-        `estimate` is the penalised one, which is biased towards zero and may lie outside its interval.
     """
-    check_choice("estimator", estimator, ("lasso", "ridge"))
+    check_choice("estimator", estimator, ("partial-ridge", "lasso", "ridge"))
     if not isinstance(penalty, str):
         check_number("penalty", penalty)
     if estimator == "ridge" and threshold is not None:
         raise InputError("threshold applies to the lasso. Leave it out for ridge regression.")
     threshold = 0.5 if threshold is None else threshold
     check_number("threshold", threshold)
+    baseline = estimator != "partial-ridge"
+    draws = (1000 if baseline else max(200, fewest_draws(level))) if draws is None else draws
     check_bootstrap(problem, bootstrap, draws, level)
-    solver: Lassos | Floats
-    if estimator == "lasso":
+    targets = problem.targets
+    if estimator == "ridge":
+        fit, solver = _fit_ridge(problem, penalty, runner)
+        estimates = _baseline(fit, fit, solver, targets, bootstrap, draws, level, seed, runner)
+    else:
         if isinstance(penalty, str):
             check_choice("penalty", penalty, ("cv", "cv-1se", "scaled"))
         fit = fit_initial(problem, penalty, seed, runner)
-        solver = Lassos.of(fit.columns, draws)
         large = np.abs(fit.beta) > threshold * fit.sigma * problem.design.n**-0.25
-        centre = fit.refitted(fit.beta * large, fit.beta @ fit.columns + fit.residual)
-    else:
-        fit, solver = _fit_ridge(problem, penalty, runner)
-        centre = fit
-    targets = problem.targets
-    shared = centre, solver, targets, bootstrap, seed
-    errors = np.concatenate(list(runner.map(_errors, blocks_of(draws), *shared, label="Bootstrapping")))
-    plain = fit.estimates(targets, fit.beta[targets], errors.std(axis=0, ddof=1), level, np.inf)
-    plain = replace(plain, statistic=np.where(plain.estimate == 0, 0, plain.statistic))
-    estimates = by_pivots(plain, errors, 1.0, level)
+        drawing = bootstrap, draws, level, seed, runner
+        if baseline:
+            centre = fit.refitted(fit.beta * large, fit.beta @ fit.columns + fit.residual)
+            estimates = _baseline(fit, centre, Lassos.of(fit.columns, draws), targets, *drawing)
+        else:
+            estimates = PartialRidge.of(fit, targets).estimates(np.flatnonzero(large), *drawing)
 
     options = {
         "estimator": estimator,
@@ -89,13 +91,12 @@ def bootstrap_lasso(
         "draws": draws,
         "seed": seed,
     }
-    options |= {"threshold": threshold} if estimator == "lasso" else {}
-    notes = [
-        f"The penalty is {fit.penalty:.3g}, for standardised data.",
-        f"No p-value can be below {1 / (draws + 1):.2g}, which limits the adjusted ones.",
-        "This method is a baseline: the intervals of small effects often miss.",
-    ]
-    name = f"Bootstrapped {estimator}"
+    options |= {"threshold": threshold} if estimator != "ridge" else {}
+    notes = [f"The penalty is {fit.penalty:.3g}, for standardised data."]
+    if baseline:
+        notes.append(f"No p-value can be below {1 / (draws + 1):.2g}, which limits the adjusted ones.")
+        notes.append("This estimator is a baseline: the intervals of small effects often miss.")
+    name = f"Bootstrapped {estimator if baseline else 'lasso with a partial ridge'}"
     return Result(
         problem,
         targets,
@@ -106,6 +107,24 @@ def bootstrap_lasso(
         options=options,
         notes=notes,
     )
+
+
+def _baseline(
+    fit: InitialFit,
+    centre: InitialFit,
+    solver: Lassos | Floats,
+    targets: Ints,
+    kind: str,
+    draws: int,
+    level: float,
+    seed: int,
+    runner: Runner,
+) -> Estimates:
+    shared = centre, solver, targets, kind, seed
+    errors = np.concatenate(list(runner.map(_errors, blocks_of(draws), *shared, label="Bootstrapping")))
+    plain = fit.estimates(targets, fit.beta[targets], errors.std(axis=0, ddof=1), level, np.inf)
+    plain = replace(plain, statistic=np.where(plain.estimate == 0, 0, plain.statistic))
+    return by_pivots(plain, errors, 1.0, level)
 
 
 def _errors(

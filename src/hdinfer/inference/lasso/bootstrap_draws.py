@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.blocks import spans
 from ...core.linalg import without
-from ...core.nodewise import Lassos, halvings_to, last_fits
+from ...core.nodewise import Lassos, last_fits
 from ...errors import InputError, check_choice, check_count
 from ...problem import Problem
 from ...results.estimates import Estimates
@@ -16,9 +16,13 @@ MOST_CELLS = 10**8  # draws times tested features
 _DRAWS_PER_BLOCK = 50
 
 
+def fewest_draws(level: float) -> int:
+    return int(np.ceil(2 / (1 - level) - 1e-9))
+
+
 def check_bootstrap(problem: Problem, bootstrap: str, draws: int, level: float) -> None:
     check_choice("bootstrap", bootstrap, ("residual", "wild"))
-    check_count("draws", draws, int(np.ceil(2 / (1 - level) - 1e-9)))
+    check_count("draws", draws, fewest_draws(level))
     if not problem.family.linear:
         raise InputError(f"The bootstrap needs a continuous outcome, and y is {problem.family}. Use hd.mnr.")
     if draws * len(problem.targets) > MOST_CELLS:
@@ -41,7 +45,7 @@ def draw_noise(block: slice, residual: Floats, base: Floats, bootstrap: str, see
 
 def refit_lasso(lassos: Lassos, responses: Floats, penalty: float) -> Floats:
     """Each response's coefficients."""
-    coefficients, solved = last_fits(lassos.of_responses(responses, halvings_to(penalty), tolerance=1e-8))
+    coefficients, solved = last_fits(lassos.of_responses(responses, lassos.steps_to(penalty), tolerance=1e-8))
     if not solved.all():
         raise InputError("The lasso did not converge on a bootstrap draw. Give it a larger penalty.")
     return np.asarray(coefficients.toarray())

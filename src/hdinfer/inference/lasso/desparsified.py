@@ -12,16 +12,10 @@ from ...problem import Problem
 from ...result import Result
 from ...results.facts import Done
 from .bootstrap_draws import by_pivots, check_bootstrap
+from .correction import ERRORS, Correction, blind_to
 from .desparsified_bootstrap import Bootstrap
 from .desparsified_scores import RULES, Scores, find_scores
-from .initial_fit import (
-    ERRORS,
-    Correction,
-    cautions,
-    default_initial,
-    describe,
-    fit_initial,
-)
+from .initial_fit import describe, fit_initial, published_initial
 from .max_statistic import ADJUSTMENTS, MaxStatistic
 
 
@@ -35,12 +29,13 @@ def desparsified_lasso(
     nodewise: str | float | Result | None = None,
     mu: float | None = None,
     df_adjustment: bool | None = None,
-    errors: Literal["robust", "classical", "sandwich"] = "robust",
+    errors: Literal["robust", "classical", "sandwich"] | None = None,
     bootstrap: Literal["residual", "wild"] | None = None,
     draws: int | None = None,
     retune: bool = False,
     adjustment: Literal["holm", "westfall-young"] | None = None,
     simultaneous: bool = False,
+    published: bool = False,
     level: float = 0.95,
     seed: int = 0,
 ) -> Result:
@@ -53,25 +48,26 @@ def desparsified_lasso(
     ----------
     X, y, family, event_level, covariates, offset, features, level, seed, threads, client, progress
         As for `mnr`. Survival times are refused.
-    initial : {"cv", "cv-1se", "relaxed", "scaled"}, float, array or Series, optional
-        The first fit: the lasso with the least cross-validated error, or within one standard error of
-        it; the former with 3% of the penalty on the features that MNR selects; the scaled lasso; the
-        lasso at a penalty for standardised data; or coefficients. The default is "cv" for a continuous
-        outcome, and otherwise "relaxed".
+    initial : {"relaxed", "cv", "cv-1se", "scaled"}, float, array or Series, optional
+        The first fit. "cv" is the lasso with the least cross-validated error, and "cv-1se" the sparsest
+        within one standard error of it. "relaxed" is "cv" with 3% of the penalty on the features that MNR
+        selects, to which each z_j is then made orthogonal. Or the scaled lasso, the lasso at a penalty for
+        standardised data, or coefficients. The default is "relaxed", and with a bootstrap "cv".
     sigma : float, optional
         The noise's standard deviation, if it is known.
-    nodewise : {"zhang-zhang", "cv", "javanmard-montanari"}, float or Result, optional
+    nodewise : {"relaxed", "zhang-zhang", "cv", "javanmard-montanari"}, float or Result, optional
         How the z_j are found. "cv" cross-validates one penalty for all features, and "zhang-zhang" then
-        lowers it until the variance has grown by a quarter. A number is the penalty. An earlier result for
-        the same X and covariates lends its z_j. The default is "zhang-zhang", or 0 (least squares) with at
-        least twice as many samples as features.
+        lowers it until the variance has grown by a quarter. "relaxed" also frees each z_j of its clear
+        neighbours. A number is the penalty. An earlier result for the same X and covariates lends its z_j.
+        The default is "relaxed", or 0 (least squares) with at least twice as many samples as features.
     mu : float, optional
         Javanmard and Montanari's bound, by default sqrt(log p / n). It is raised where it cannot be met.
     df_adjustment : bool, optional
         Enlarge the step by n / (n - s), for a lasso with s features (Bellec and Zhang 2022). On by
         default, unless `initial` gives coefficients or the nodewise penalty is 0.
-    errors : {"robust", "classical", "sandwich"}
-        "robust" takes the larger of the other two standard errors, and the t distribution.
+    errors : {"robust", "classical", "sandwich"}, default "robust"
+        "robust" takes the larger of the other two standard errors, and the larger of the p-values from the
+        t distribution and by permutation.
     bootstrap : {"residual", "wild"}, optional
         Take tests and intervals from a bootstrap. The wild one allows unequal noise variances.
     draws : int, default 1000
@@ -81,38 +77,48 @@ def desparsified_lasso(
         What `p_holm` holds. The default is Westfall and Young's with a bootstrap, and otherwise Holm's.
     simultaneous : bool
         Widen the intervals so that they hold for all the tested features together.
+    published : bool
+        Take the defaults of the article's authors: ``initial="cv-1se"`` (in a GLM "cv"), ``nodewise="cv"``,
+        ``df_adjustment=False`` and ``errors="classical"``. The intervals of large effects then often miss.
 
     Returns
     -------
     Result
         Its `joint` tests a group by the largest absolute statistic.
     """
+    check_switches(df_adjustment=df_adjustment, retune=retune, simultaneous=simultaneous, published=published)
+    errors = errors or ("classical" if published else "robust")
     check_choice("errors", errors, ERRORS)
     adjustment = adjustment or ("westfall-young" if bootstrap else "holm")
     check_choice("adjustment", adjustment, ADJUSTMENTS)
-    check_switches(df_adjustment=df_adjustment, retune=retune, simultaneous=simultaneous)
     _check_options(initial, sigma, nodewise, mu, bootstrap, draws, retune)
     draws = 1000 if draws is None else draws
     if bootstrap is not None:
         check_bootstrap(problem, bootstrap, draws, level)
     targets = problem.targets
-    initial = default_initial(problem) if initial is None else initial
+    if initial is None:
+        initial = published_initial(problem) if published else "cv" if bootstrap else "relaxed"
+    nodewise = "cv" if published and nodewise is None else nodewise
     fit = fit_initial(problem, initial, seed, runner, sigma=sigma, robust=errors != "classical")
     if isinstance(nodewise, Result):
         scores = _borrowed(nodewise, problem)
     else:
         scores = find_scores(fit.columns, targets, nodewise, mu, seed, runner)
     if df_adjustment is None:
-        df_adjustment = fit.penalty is not None and scores.tuning != 0
-    correction = Correction(targets, scores.vectors, errors, df_adjustment)
+        df_adjustment = fit.penalty is not None and scores.tuning != 0 and not published
+    vectors = blind_to(fit.selected, fit.columns[fit.selected], scores.vectors, targets, fit.columns)
+    correction = Correction(targets, vectors, errors, df_adjustment)
     (estimate,), (std_error,) = correction.apply([fit])
     df = correction.df(fit)
     estimates, pivots, null_draws = fit.estimates(targets, estimate, std_error, level, df), None, None
-    if bootstrap is not None:
+    if bootstrap is None:
+        estimates = correction.guarded(fit, estimates, level)
+    else:
         resampled = Bootstrap(problem, fit, correction, bootstrap, initial if retune else None, seed)
         pivots, null_draws = resampled.statistics(draws, runner)
         estimates = by_pivots(estimates, pivots, std_error, level)
-    model = MaxStatistic(problem, targets, estimates, scores.vectors, df, level, seed, null_draws=null_draws)
+    known = {"null_draws": null_draws, "nodewise": scores.vectors}
+    model = MaxStatistic(problem, targets, estimates, vectors, df, level, seed, **known)
     if simultaneous:
         reach = model.simultaneous_reach(pivots) * std_error
         estimates = replace(estimates, ci_low=estimate - reach, ci_high=estimate + reach)
@@ -122,7 +128,7 @@ def desparsified_lasso(
     options |= {"df_adjustment": df_adjustment, "errors": errors, "adjustment": adjustment, "seed": seed}
     options |= {"bootstrap": bootstrap, "draws": draws, "retune": retune} if bootstrap else {}
     options |= {"simultaneous": simultaneous or None}
-    notes = [*fit.notes, *cautions(problem), scores.note, *model.notes(adjustment)]
+    notes = [*fit.notes, scores.note, *model.notes(adjustment)]
     notes += ["The intervals hold for all the tested features together."] if simultaneous else []
     return Result(
         problem,
@@ -176,5 +182,5 @@ def _borrowed(earlier: Result, problem: Problem) -> Scores:
         raise InputError(
             f"The earlier result did not test {problem.design.name(untested[0])}. Leave nodewise out."
         )
-    vectors = model.scores[np.searchsorted(model.columns, problem.targets)]
+    vectors = model.nodewise[np.searchsorted(model.columns, problem.targets)]
     return Scores(vectors, earlier.options["nodewise"], "The nodewise fits are those of an earlier result.")

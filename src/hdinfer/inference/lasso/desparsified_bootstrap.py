@@ -9,7 +9,8 @@ from ...core.blocks import Runner
 from ...core.nodewise import Lassos
 from ...problem import Problem
 from .bootstrap_draws import blocks_of, draw_noise, refit_lasso
-from .initial_fit import Correction, InitialFit, fit_lasso
+from .correction import Correction
+from .initial_fit import InitialFit, fit_lasso
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,9 @@ class Bootstrap:
 
     def _retuned(self, response: Floats) -> Floats:
         problem = replace(self.problem, outcome=self.problem.outcome._replace(y=response))
-        return fit_lasso(problem, self.retune, self.seed, Runner(threads=1, progress=False))[0]
+        return fit_lasso(
+            problem, self.retune, self.seed, Runner(threads=1, progress=False), self.fit.selected
+        )[0]
 
 
 def _draw(block: slice, bootstrap: Bootstrap, lassos: Lassos) -> list[Floats]:

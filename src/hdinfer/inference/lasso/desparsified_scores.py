@@ -1,17 +1,20 @@
 """The score vectors z_j of the desparsified lasso. In the linear model they depend on X alone."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ...core.arrays import Floats, Ints
 from ...core.blocks import Runner, spans
-from ...core.linalg import COLLINEAR, squares
-from ...core.nodewise import Lassos, last_fits
+from ...core.linalg import COLLINEAR, orthonormalise, squares, without
+from ...core.nodewise import MOST_FOR_GRAM, Lassos, last_fits
 from ...core.path import Paths
+from ...core.path_tuning import universal_lambda
 from ...errors import InputError
 
-RULES = ("cv", "zhang-zhang", "javanmard-montanari")
+RULES = ("relaxed", "zhang-zhang", "javanmard-montanari", "cv")
 _GRID = 0.85 ** np.arange(1, 44)  # down to 0.001; no correlation exceeds 1
 _STRIDE = 4  # steps of the grid between looks at the result
 _FOLDS = 10
@@ -19,7 +22,9 @@ _NODES_PER_FOLD = 50
 _VARIANCE_NODES = 200
 _TOLERANCE = 1e-8
 _EXTRA_VARIANCE = 1.25
+_RELAXED_VARIANCE = 1.5
 _MOST_SHARE = 0.6  # of n, for the mean number of columns in a nodewise fit; beyond it they near interpolation
+_MOST_IF_WIDE = 64  # of those columns, without a Gram matrix. More would fit only noise, and take long
 
 
 class Scores(NamedTuple):
@@ -49,18 +54,36 @@ def find_scores(
     elif tuning == RULES[2]:
         scores = _least_variance(columns, targets, mu, runner)
     else:
-        scores = _nodewise(columns, targets, tuning or RULES[1], seed, runner)
+        scores = _nodewise(columns, targets, tuning or RULES[0], seed, runner)
     np.divide(scores.vectors, np.where(scale > 0, scale, np.nan)[targets, None], out=scores.vectors)
     return scores
 
 
 def _nodewise(columns: Floats, targets: Ints, tuning: str | float, seed: int, runner: Runner) -> Scores:
     penalty = _cross_validated(columns, seed, runner) if isinstance(tuning, str) else float(tuning)
-    lassos = Lassos.of(columns, len(targets) + (5 * _VARIANCE_NODES if tuning == "zhang-zhang" else 0))
-    if tuning == "zhang-zhang":
+    lowered = tuning in ("relaxed", "zhang-zhang")
+    lassos = Lassos.of(columns, len(targets) + 5 * _VARIANCE_NODES * lowered)
+    if lowered:
         penalty = _less_biased(lassos, penalty, seed, runner)
-    z = lassos.nodewise(targets, penalty, runner, _TOLERANCE).residuals(columns, targets)
-    return Scores(_normalised(z, columns[targets]), tuning, f"The nodewise penalty is {penalty:.3g}.")
+    fits = lassos.nodewise(targets, penalty, runner, _TOLERANCE)
+    z, own = fits.residuals(columns, targets), columns[targets]
+    scores = _unshrunk(z, fits.coefficients, own, columns) if tuning == "relaxed" else _normalised(z, own)
+    return Scores(scores, tuning, f"The nodewise penalty is {penalty:.3g}.")
+
+
+def _unshrunk(z: Floats, slopes: csr_array, own: Floats, columns: Floats) -> Floats:
+    """Scores that are orthogonal to their clear neighbours, whose effects would otherwise leak into them.
+
+    Among few samples that can take most of a score. So it is done only where it adds little variance.
+    """
+    p, n = columns.shape
+    bars, moved = np.sqrt(np.abs(np.einsum("ij,ij->i", z, own)) / n) * universal_lambda(n, p), z.copy()
+    for row, (start, stop) in enumerate(pairwise(slopes.indptr)):
+        clear = slopes.indices[start:stop][np.abs(slopes.data[start:stop]) > bars[row]]
+        if len(clear):
+            moved[row] = without(z[row], orthonormalise(columns[np.sort(clear)])[0])
+    z, moved = _normalised(z, own), _normalised(moved, own)
+    return np.where((squares(moved) < _RELAXED_VARIANCE * squares(z))[:, None], moved, z)
 
 
 def _normalised(z: Floats, own: Floats) -> Floats:
@@ -128,6 +151,11 @@ def _meet_bound(nodes: Ints, lassos: Lassos, ratio: float) -> tuple[Floats, Floa
     return z, penalty
 
 
+def _most_columns(columns: Floats) -> float:
+    p, n = columns.shape
+    return min(_MOST_SHARE * n, _MOST_IF_WIDE if p > MOST_FOR_GRAM else p)
+
+
 def _cross_validated(columns: Floats, seed: int, runner: Runner) -> float:
     """The penalty with the least held-out error, averaged over the nodes.
 
@@ -159,7 +187,7 @@ def _held_out_error(
     predicted = (paths.coefficients @ unseen).reshape(len(nodes), len(grid), -1)
     error = np.sum((unseen[nodes, None] - predicted) ** 2, axis=2)
     sizes = np.diff(paths.coefficients.indptr).reshape(error.shape).mean(axis=0)
-    roomy = sizes <= _MOST_SHARE * lassos.columns.shape[1]
+    roomy = sizes <= _most_columns(lassos.columns)
     return np.where(np.isfinite(paths.loss) & roomy, error, np.inf).sum(axis=0), paths
 
 
@@ -171,7 +199,7 @@ def _less_biased(lassos: Lassos, penalty: float, seed: int, runner: Runner) -> f
     def variance(level: float) -> float:
         fit = lassos.nodewise(nodes, level, runner)
         scores = _normalised(fit.residuals(columns, nodes), columns[nodes])
-        roomy = fit.coefficients.nnz <= len(nodes) * columns.shape[1] * _MOST_SHARE
+        roomy = fit.coefficients.nnz <= len(nodes) * _most_columns(columns)
         return float(np.nansum(scores**2)) if fit.solved.all() and roomy else np.inf
 
     limit = _EXTRA_VARIANCE * variance(penalty)

@@ -17,12 +17,12 @@ from ...problem import Problem
 from ...results.estimates import Estimates
 from ...selection.stepwise import with_overdispersion
 from ..mnr.pipeline import Pipeline
+from ..mnr.working import WorkingModel
 
 RULES = ("relaxed", "cv", "cv-1se", "scaled")
-ERRORS = ("robust", "classical", "sandwich")
 _RELAXED_FACTOR = 0.03
 _LEAST_WEIGHT = 1e-5
-_LEAST_SQUARE = 1e-24  # a residual variance that is only rounding
+LEAST_SQUARE = 1e-24  # a residual variance that is only rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,9 @@ class InitialFit:
     residual: Floats
     penalty: float | None  # None if the user gave `beta`
     known_sigma: float | None
+    roots: Floats  # the samples' weights
+    selected: Ints  # the columns that were hardly shrunk
+    optimism: float = 0.0  # the share by which the search for those has made the noise look too small
 
     @property
     def room(self) -> int:
@@ -52,11 +55,16 @@ class InitialFit:
     @property
     def sigma(self) -> float:
         variance = float(self.residual @ self.residual) / self.df
-        return self.known_sigma or float(np.sqrt(max(variance, _LEAST_SQUARE)))
+        return self.known_sigma or float(np.sqrt(max(variance, LEAST_SQUARE)))
 
     @property
     def vanished(self) -> Bools:
         return np.asarray(~self.columns.any(axis=1))
+
+    @property
+    def basis(self) -> Floats:
+        """Of the terms that the fit leaves unshrunk."""
+        return orthonormalise(np.vstack([self.base, self.columns[self.selected]]))[0]
 
     @property
     def notes(self) -> list[str]:
@@ -80,41 +88,8 @@ class InitialFit:
         return Estimates.wald(estimate, np.where(status == "ok", std_error, np.nan), level, df, status)
 
 
-class Correction:
-    """One step from an initial fit: b_j = beta_j + scores[j] @ residual, with its standard error."""
-
-    def __init__(self, targets: Ints, scores: Floats, errors: str, df_adjustment: bool) -> None:
-        self.targets, self.scores, self.errors, self.df_adjustment = targets, scores, errors, df_adjustment
-        self.squares = scores**2
-        self.lengths = np.sqrt(self.squares.sum(axis=1))
-
-    def apply(self, fits: list[InitialFit]) -> tuple[Floats, Floats]:
-        """The estimates and their standard errors, each (fits, targets)."""
-        residuals = np.array([fit.residual for fit in fits])
-        # Bellec and Zhang (2022): the lasso has absorbed a share s / n of whatever the residual would show.
-        inflation = np.array([[fit.room / fit.df if self.df_adjustment else 1.0] for fit in fits])
-        step = residuals @ self.scores.T
-        estimate = np.array([fit.beta[self.targets] for fit in fits]) + inflation * step
-        classical = np.sqrt(inflation) * np.outer([fit.sigma for fit in fits], self.lengths)
-        if self.errors == "classical":
-            return estimate, classical
-        spread = residuals**2 @ self.squares.T - step**2 / residuals.shape[1]
-        sandwich = inflation * np.sqrt(np.maximum(spread, _LEAST_SQUARE * self.lengths**2))
-        return estimate, sandwich if self.errors == "sandwich" else np.maximum(classical, sandwich)
-
-    def df(self, fit: InitialFit) -> float:
-        """Robust errors allow for the noise level's being estimated."""
-        return fit.df if self.errors == "robust" and fit.known_sigma is None else np.inf
-
-
-def cautions(problem: Problem) -> list[str]:
-    shrunk = "In this family the method can understate large effects, and their intervals miss too often."
-    return [] if problem.family.linear else [shrunk]
-
-
-def default_initial(problem: Problem) -> str:
-    """In a linear model one step undoes most of the shrinkage, and relaxing it measured no better."""
-    return "cv" if problem.family.linear else "relaxed"
+def published_initial(problem: Problem) -> str:
+    return "cv-1se" if problem.family.linear else "cv"
 
 
 def describe(initial: Any) -> str | float:
@@ -138,22 +113,32 @@ def fit_initial(
                 f"sigma is a linear model's noise level, and y is {problem.family}. Leave it out."
             )
         sigma /= problem.outcome_scale
-    fit, means = _linearised(problem, initial, sigma, seed, runner)
+    relaxed = isinstance(initial, str) and initial == "relaxed"
+    working = Pipeline().search(problem, runner).working if relaxed else None
+    fit, means = _linearised(problem, initial, working, sigma, seed, runner)
     if not problem.family.counts or not robust or replace(fit, known_sigma=None).sigma <= 1:
         return fit
     # Counts that vary more than Poisson's are fitted again, with variance mu + overdispersion * mu^2.
     outcome = with_overdispersion(problem.outcome, means, len(means) - fit.df)
-    fit = _linearised(replace(problem, outcome=outcome), initial, sigma, seed, runner)[0]
+    fit = _linearised(replace(problem, outcome=outcome), initial, working, sigma, seed, runner)[0]
     dispersed = replace(fit, known_sigma=None)
     return dispersed if dispersed.sigma > 1 else fit
 
 
 def _linearised(
-    problem: Problem, initial: Any, sigma: float | None, seed: int, runner: Runner
+    problem: Problem,
+    initial: Any,
+    working: WorkingModel | None,
+    sigma: float | None,
+    seed: int,
+    runner: Runner,
 ) -> tuple[InitialFit, Floats]:
     """The fit, and the mean counts if the outcome is one."""
+    selected, optimism = (
+        (working.selected, working.doubts.optimism) if working else (problem.targets[:0], 0.0)
+    )
     if isinstance(initial, str) or np.ndim(initial) == 0:
-        beta, penalty = fit_lasso(problem, initial, seed, runner)
+        beta, penalty = fit_lasso(problem, initial, seed, runner, selected)
     else:
         beta, penalty = _standardised(initial, problem), None
     columns, outcome, nuisance = problem.design.columns, problem.outcome, problem.nuisance
@@ -175,11 +160,17 @@ def _linearised(
     if not problem.family.linear or len(base) > 1:
         columns = without(columns * roots, base)
         columns[squares(columns) < COLLINEAR * (roots @ roots)] = 0
-    return InitialFit(columns, base, beta, without(residual, base), penalty, sigma), means
+    if working and problem.family.binary:
+        # Firth's term, since unshrunk log odds ratios come out too large.
+        leverage = squares(orthonormalise(np.vstack([base, columns[selected]]))[0].T)
+        residual = residual + leverage * (0.5 - outcome.y + residual * roots) / roots
+    return InitialFit(
+        columns, base, beta, without(residual, base), penalty, sigma, roots, selected, optimism
+    ), means
 
 
-def fit_lasso(problem: Problem, rule: Any, seed: int | list[int], runner: Runner) -> tuple[Floats, float]:
-    """The coefficients and the penalty."""
+def fit_lasso(problem: Problem, rule: Any, seed: int, runner: Runner, relaxed: Ints) -> tuple[Floats, float]:
+    """The coefficients and the penalty. Cross-validation hardly shrinks the `relaxed` columns."""
     columns, outcome, nuisance = problem.design.columns, problem.outcome, problem.nuisance
     room = problem.design.n - len(nuisance)
     if not isinstance(rule, str):
@@ -201,8 +192,7 @@ def fit_lasso(problem: Problem, rule: Any, seed: int | list[int], runner: Runner
     most = 2 * room // 3  # the rest is left to estimate the noise level
     folds = draw_folds(outcome, 10, np.random.default_rng(seed))
     factors = np.ones(len(columns))
-    if rule == "relaxed":  # one step cannot undo the shrinkage of a large effect, so those are hardly shrunk
-        factors[Pipeline().search(problem, runner).working.selected] = _RELAXED_FACTOR
+    factors[relaxed] = _RELAXED_FACTOR
     count, ratio = (50, 1e-3) if factors.min() == 1 else (75, 1e-3 * _RELAXED_FACTOR)
     validated = cross_validate(
         columns, outcome, nuisance, folds, runner, count=count, ratio=ratio, factors=factors, max_size=most

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -39,6 +40,7 @@ class MaxStatistic(Model):
     seed: int
     allowance: Floats | None = None
     null_draws: np.ndarray | None = None
+    nodewise: Any = None  # the desparsified lasso's scores before they depend on y, to lend
 
     def family_wise(self, adjustment: str) -> Floats | None:
         """Westfall and Young's step-down p-values, or None to leave the adjustment to Holm's rule."""

@@ -13,15 +13,10 @@ from ...problem import Problem
 from ...result import Result
 from ...results.estimates import two_sided
 from ...results.facts import Done
-from .initial_fit import (
-    ERRORS,
-    Correction,
-    cautions,
-    default_initial,
-    describe,
-    fit_initial,
-)
+from .correction import ERRORS, Correction, blind_to
+from .initial_fit import describe, fit_initial, published_initial
 from .max_statistic import ADJUSTMENTS, MaxStatistic
+from .ridge_scores import Ridge
 
 _EXPONENT = 0.45  # the lasso's error is taken to be at most sigma (log p / n) to this power
 
@@ -34,10 +29,11 @@ def ridge_projection(
     initial: Any = None,
     sigma: float | None = None,
     penalty: float = 1.0,
-    bias: Literal["scaled", "published"] = "scaled",
+    bias: Literal["scaled", "published"] | None = None,
     df_adjustment: bool | None = None,
-    errors: Literal["robust", "classical", "sandwich"] = "robust",
+    errors: Literal["robust", "classical", "sandwich"] | None = None,
     adjustment: Literal["holm", "westfall-young"] = "holm",
+    published: bool = False,
     level: float = 0.95,
     seed: int = 0,
 ) -> Result:
@@ -53,12 +49,14 @@ def ridge_projection(
         As for `desparsified_lasso`.
     penalty : float
         The k of (X'X + k I)^-1 X'y, for features of variance 1.
-    bias : {"scaled", "published"}
+    bias : {"scaled", "published"}, default "scaled"
         "scaled" also corrects the ridge's shrinkage, and scales the bound with the noise level. The
         "published" form does neither, so its p-values change with the units of y.
     df_adjustment : bool, optional
         As for `desparsified_lasso`. On by default if the features are too many for least squares, unless
         `initial` gives coefficients or `bias` is "published".
+    published : bool
+        Take the article's defaults: ``bias="published"``, and the rest as for `desparsified_lasso`.
 
     Returns
     -------
@@ -66,40 +64,44 @@ def ridge_projection(
         Its `joint` tests a group by the largest absolute statistic.
     """
     check_number("penalty", penalty)
-    check_switches(df_adjustment=df_adjustment)
+    check_switches(df_adjustment=df_adjustment, published=published)
+    bias, errors = (
+        bias or ("published" if published else "scaled"),
+        errors or ("classical" if published else "robust"),
+    )
     check_choice("bias", bias, ("scaled", "published"))
     check_choice("errors", errors, ERRORS)
     check_choice("adjustment", adjustment, ADJUSTMENTS)
-    initial = default_initial(problem) if initial is None else initial
+    if initial is None:
+        initial = published_initial(problem) if published else "relaxed"
     fit = fit_initial(problem, initial, seed, runner, sigma=sigma, robust=errors != "classical")
-    targets, (p, n), published = problem.targets, fit.columns.shape, bias == "published"
-    variance = n / (n - 1)  # of a column; the penalty and the bound are stated for variance 1
+    targets, (p, n), scaled = problem.targets, fit.columns.shape, bias == "scaled"
 
-    V, d, Ut = np.linalg.svd(fit.columns, full_matrices=False)
-    rank = int(np.sum(d > 1e-8 * d[0]))
-    V, d, Ut = V[:, :rank], d[:rank], Ut[:rank]
-    kept = d**2 / (d**2 + penalty * variance)
-    # The ridge fit H y estimates P beta, where P = V diag(kept) V', or nearly V V'.
-    left = V[targets] if published else V[targets] * kept
+    V, _, _, kept = ridge = Ridge.of(fit.columns, penalty)
+    left = V[targets] * kept if scaled else V[targets]
     diagonal = np.einsum("ij,ij->i", left, V[targets])
     diagonal[fit.vanished[targets]] = np.nan
-    scores = V[targets] * (kept / d) @ Ut / diagonal[:, None]
+    scores = ridge.rows(targets) / diagonal[:, None]
+    if scaled:
+        scores = blind_to(fit.selected, ridge.rows(fit.selected), scores, targets, fit.columns)
     if df_adjustment is None:
-        df_adjustment = fit.penalty is not None and not published and p >= fit.room
+        df_adjustment = fit.penalty is not None and scaled and p >= fit.room
     correction = Correction(targets, scores, errors, df_adjustment)
     (estimate,), (std_error,) = correction.apply([fit])
-    if published:
+    if not scaled:
         estimate -= left @ ((1 - kept) * (fit.beta @ V)) / diagonal
 
-    blocks = [(targets[span], left[span]) for span in spans(len(targets), 2**22 // p)]
-    mixed = np.concatenate([[], *runner.map(_largest_other, blocks, V, label="Bounding the bias")])
-    noise = 1 / (problem.outcome_scale * np.sqrt(variance)) if published else fit.sigma
-    bound = mixed / diagonal * noise * (np.log(p) / n) ** _EXPONENT
+    rows, others = (scores, fit.columns) if scaled else (left / diagonal[:, None], V)
+    blocks = [(targets[span], rows[span]) for span in spans(len(targets), 2**22 // p)]
+    mixed = np.concatenate([[], *runner.map(_largest_other, blocks, others, label="Bounding the bias")])
+    noise = fit.sigma if scaled else np.sqrt((n - 1) / n) / problem.outcome_scale
+    bound = mixed * noise * (np.log(p) / n) ** _EXPONENT
 
     df = correction.df(fit)
     plain, allowance = fit.estimates(targets, estimate, std_error, level, df), bound / std_error
     p_value = two_sided(np.maximum(np.abs(plain.statistic) - allowance, 0), df)
     estimates = replace(plain, p_value=p_value, ci_low=plain.ci_low - bound, ci_high=plain.ci_high + bound)
+    estimates = correction.guarded(fit, estimates, level, bound)
     model = MaxStatistic(problem, targets, estimates, scores, df, level, seed, allowance)
     p_holm = model.family_wise(adjustment)
 
@@ -115,15 +117,15 @@ def ridge_projection(
         method="Ridge projection",
         level=level,
         options=options,
-        notes=[*fit.notes, *cautions(problem), *model.notes(adjustment)],
+        notes=[*fit.notes, *model.notes(adjustment)],
         model=model,
         p_holm=p_holm,
     )
 
 
-def _largest_other(block: tuple[Ints, Floats], V: Floats) -> Floats:
-    """The largest absolute entry off the diagonal, in some rows of P."""
+def _largest_other(block: tuple[Ints, Floats], others: Floats) -> Floats:
+    """The largest absolute entry off the diagonal, in some rows of P over their diagonal."""
     targets, left = block
-    rows = left @ V.T
+    rows = left @ others.T
     rows[np.arange(len(targets)), targets] = 0
     return np.asarray(np.abs(rows).max(axis=1))

@@ -70,7 +70,8 @@ def _linear_share(effect: RandomEffect, fixed: Floats, rows: Floats, y: Floats, 
     """
     terms = orthonormalise(np.vstack([fixed, rows]))[0]
     left, whole, residual = Restricted(effect, terms, y), without(y, fixed), without(y, terms)
-    shares = 1 - left.noise_variances / (whole @ whole / (len(y) - len(fixed)) + 1e-300)
+    noise = left.noise_variances * (1 - effect.hidden(TAUS))
+    shares = 1 - noise / (whole @ whole / (len(y) - len(fixed)) + 1e-300)
     kurtosis = np.mean(residual**4) / (np.mean(residual**2) ** 2 + 1e-300)
     deviances = left.deviances / max((kurtosis - 1) / 2, 1)  # or an outlier would pass for a remainder
     kurtosis += _UNSEEN_TAIL * max(kurtosis - 3, 0)

@@ -111,8 +111,11 @@ def _attenuations(
     """What the estimate of tau implies, if it is significant, and what its upper limit would."""
     deviances = left.deviances
     upper = Spread(int(np.flatnonzero(deviances <= deviances.min() + tuning.plausible + 1e-4)[-1]))
-    likely = (
-        effect.share(Spread(int(deviances.round(4).argmin()))) if deviances.min() < -tuning.plausible else 0.0
-    )
-    largest = max(likely, effect.share(upper, components))
+
+    def share(spread: Spread, skipped: int = 0) -> float:
+        seen = effect.share(spread, skipped)
+        return seen + (1 - seen) * float(effect.hidden(spread.tau))
+
+    likely = share(Spread(int(deviances.round(4).argmin()))) if deviances.min() < -tuning.plausible else 0.0
+    largest = max(likely, share(upper, components))
     return attenuation(outcome, fit, likely, tuning), attenuation(outcome, fit, largest, tuning)

@@ -28,11 +28,14 @@ from .working import WorkingModel
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearModel(WorkingModel):
     whiteners: tuple[Whitener, ...]  # each removes one random effect, in turn
+    dense: bool  # whether the remainder is one of them
     own_variance: float  # of each column's share in the whitened remainder, over sigma^2
 
     def _steps(self) -> dict[Step, bool]:
-        whitened = self.own_variance > 0
-        return super()._steps() | {"whitened": whitened, "random intercept": len(self.whiteners) > whitened}
+        return super()._steps() | {
+            "whitened": self.dense,
+            "random intercept": len(self.whiteners) > self.dense,
+        }
 
     @property
     def whitens(self) -> bool:
@@ -57,7 +60,7 @@ def linear_model(
 ) -> LinearModel:
     """Select features, unless they are given, and estimate the random effects that remain."""
     columns, nuisance, y = problem.design.columns, problem.nuisance, problem.outcome.y
-    whiteners, notes, own_variance = [], [], 0.0
+    whiteners, notes, dense, own_variance = [], [], False, 0.0
     if problem.clusters is not None:
         if np.array_equal(y, y[np.unique(problem.clusters, return_index=True)[1]][problem.clusters]) and (
             problem.clusters.max() + 1 < len(y)
@@ -92,7 +95,8 @@ def linear_model(
         )
         spread = remainder.restricted(model, fit.support).best()
         whiteners += [remainder.effect.whitener(spread)] if spread.step else []
-        own_variance = spread.tau / len(columns)
+        # Beside only the leading modes, most of a column's own effect counts as noise.
+        dense, own_variance = spread.step > 0, spread.tau / len(columns) * (remainder.effect.floor is None)
     return LinearModel(
         outcome=problem.outcome,
         selected=fit.columns,
@@ -100,6 +104,7 @@ def linear_model(
         doubts=doubts_about(fit, model, tuning) if selected is None else SelectionDoubts(),
         notes=tuple(notes),
         whiteners=tuple(whiteners),
+        dense=dense,
         own_variance=own_variance,
     )
 

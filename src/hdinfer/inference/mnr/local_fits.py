@@ -112,7 +112,7 @@ class LocalFits(Model):
         if few_targets or columns.nbytes > _WHITEN_AT_ONCE_BYTES or not runner.shares_memory:
             return columns, working
         whitened = np.empty_like(columns)
-        parts = spans(len(columns), max(2**28 // columns.shape[1] ** 2, 32))
+        parts = spans(len(columns), max(2**28 // columns.shape[1] ** 2, 128))
         list(runner.map(_whiten, parts, columns, working, whitened, label="Whitening"))
         return whitened, None
 

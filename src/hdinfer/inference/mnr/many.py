@@ -1,20 +1,32 @@
 """MNR for several outcomes, with the work on X done once."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from functools import cached_property
+from copy import copy
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...calls import Call
+from ...core.blocks import Runner
+from ...core.progress import tracked
 from ...errors import InputError, about, listing, nearest
+from ...graphs import METHODS, Graph
 from ...problem import Design, Problem, build_problem
-from ...problem.matrix import as_matrix, as_pandas
+from ...problem.design import standardise
+from ...problem.matrix import Matrix, as_matrix, as_pandas
+from ...problem.storage import budget, release
 from ...result import Result
 from ...results.classes import joined_signals
 from ...results.display import Displayed, Summary
 from ...results.multiplicity import benjamini_hochberg, holm
+
+_LEAST_SHARE = 0.75  # of the samples. A smaller subgroup may have a graph of its own kind
+_WORTH_SHARING = 2e10  # multiplications in the search for neighbours, which take about half a second
+_KEPT_SHARE = 0.2  # of the memory, for copies of X that no fit is using
+Group = dict[Hashable, Problem]
 
 
 class Results(Displayed, Mapping[Hashable, Result]):
@@ -55,7 +67,7 @@ class Outcomes(Results):
 
     def signals(self, alpha: float = 0.05) -> pd.DataFrame:
         """Every outcome's signals, with the family-wise error held at `alpha` over all the outcomes."""
-        return joined_signals({name: fit.signals for name, fit in self.items()}, alpha, self._KIND)
+        return joined_signals({name: partial(_signals, fit) for name, fit in self.items()}, alpha, self._KIND)
 
     def summary(self) -> Summary:
         """Each outcome's size and strongest signals."""
@@ -64,7 +76,7 @@ class Outcomes(Results):
                 str(name),
                 fit.family,
                 fit.study.samples,
-                listing([*map(_label, fit.signals()["features"])], 3),
+                listing([*map(_label, _signals(fit)["features"])], 3),
             )
             for name, fit in self.items()
         ]
@@ -90,26 +102,78 @@ def _label(features: tuple[Hashable, ...]) -> str:
 
 
 def mnr_many(X: Any, Y: Any, **options: Any) -> Outcomes:
-    """Run `mnr` for every outcome in Y. Each result equals that of its own call to `mnr`.
+    """Run `mnr` for every outcome in Y.
 
     Y is a data frame or array with one column per outcome, or a mapping from names to outcomes, where
     a survival outcome is a (time, event) pair. The options are those of `mnr`.
 
-    Outcomes that miss the same samples share all the work on X. To share the graph between the
-    others too, pass ``graph=hd.learn_graph(X)``.
+    Each result equals that of its own call to `mnr`, with one exception. On a large X, outcomes that each
+    miss other samples, up to a quarter of them, share one graph of all their samples.
     """
     call, matrix, outcomes = Call("mnr", options), as_matrix(X), _outcomes(Y)
-    designs: dict[bytes, Design] = {}
-    groups: dict[Design, dict[Hashable, Problem]] = {}
-    results: dict[Hashable, Result] = {}
+    memory = budget(call.data.get("memory"))
     with call.runner.session() as runner:
-        for name, y in outcomes.items():
-            with about(f"Outcome {name}"):
-                problem = build_problem(matrix, y, designs, **call.data)
-            groups.setdefault(problem.design, {})[name] = problem
-        for problems in groups.values():
-            results.update(zip(problems, call.on_each([*problems.values()], runner), strict=True))
+        groups = _grouped(matrix, outcomes, call.data, memory, runner)
+        first = [next(iter(group.values())) for group in groups]
+        jobs = [*zip(groups, _graphs(matrix, first, call.own["graph"], memory, runner), strict=True)]
+        # Much of a fit is serial, so the threads take one copy of X each. A fit holds its copy twice.
+        at_once = min(runner.workers, len(jobs), int(memory / (2 * first[0].design.columns.nbytes)))
+        at_once = max(at_once, 1) if runner.shares_memory and runner.device == "cpu" else 1
+        inner = runner if len(jobs) == 1 else replace(runner.quiet(), threads=runner.workers // at_once)
+        parts = Runner(at_once, progress=runner.progress).map(_fit_group, jobs, call, inner, label="Outcomes")
+        results = {name: fit for part in parts for name, fit in part.items()}
+    for fit in results.values():
+        fit.runner = runner.local()
     return Outcomes({name: results[name] for name in outcomes})
+
+
+def _fit_group(job: tuple[Group, Any], call: Call, runner: Runner) -> dict[Hashable, Result]:
+    (group, graph), own = job, copy(call)
+    own.own = call.own | {"graph": graph}
+    runner = runner if graph is call.own["graph"] else replace(runner, device="cpu")  # its work is done
+    fits = list(own.on_each([*group.values()], runner))
+    return dict(zip(group, map(_released, fits), strict=True))
+
+
+def _grouped(
+    matrix: Matrix, outcomes: dict[Hashable, Any], data: dict[str, Any], memory: float, runner: Runner
+) -> list[Group]:
+    """By their working copy of X. Past their share of the memory, the copies go to temporary files."""
+    designs: dict[bytes, Design] = {}
+    groups: dict[int, Group] = {}
+    room = _KEPT_SHARE * memory
+    for name, y in tracked(iter(outcomes.items()), "Standardising", len(outcomes), runner.progress):
+        within: dict[str, Any] = data | {"memory": max(int(room), 1)}
+        with about(f"Outcome {name}"):
+            problem = build_problem(matrix, y, designs, **within)
+        release(columns := problem.design.columns)
+        room -= columns.nbytes * (id(columns) not in groups)
+        groups.setdefault(id(columns), {})[name] = problem
+    return [*groups.values()]
+
+
+def _graphs(matrix: Matrix, problems: list[Problem], graph: Any, memory: float, runner: Runner) -> list[Any]:
+    """The graph option for each working copy."""
+    rows = np.unique(np.concatenate([problem.design.rows for problem in problems]))
+    sharing = [problem.design.n >= _LEAST_SHARE * len(rows) for problem in problems]
+    work = len(rows) * len(matrix.features) * len(problems[0].requested)
+    costly = work > _WORTH_SHARING and sum(sharing) * len(problems[0].requested) > len(matrix.features)
+    if not (isinstance(graph, str) and graph in METHODS and costly and sum(sharing) > 1):
+        return [graph] * len(problems)
+    design = standardise(matrix, rows, max(int(memory / 2), 1))
+    shared = Graph.of(design, METHODS[graph](design, np.arange(design.p), runner).neighbours, graph, {})
+    return [shared if shares else graph for shares in sharing]
+
+
+def _released(fit: Result) -> Result:
+    release(fit.problem.design.columns)
+    return fit
+
+
+def _signals(fit: Result, alpha: float = 0.05) -> pd.DataFrame:
+    signals = fit.signals(alpha)
+    _released(fit)
+    return signals
 
 
 def _outcomes(Y: Any) -> dict[Hashable, Any]:

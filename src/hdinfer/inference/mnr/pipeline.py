@@ -65,7 +65,9 @@ class Pipeline:
             remainder.compute(any(problem.outcome.least_squares for problem in problems))
         # Selection is serial within an outcome, so the threads take one outcome each.
         models = runner.local().map(self._search, problems, remainder, Runner(1, progress=False), label="")
-        return (self._result(*pair, graph, runner.quiet()) for pair in zip(problems, models, strict=True))
+        for pair in zip(problems, models, strict=True):
+            yield self._result(*pair, graph, runner.quiet())
+        remainder.shed()  # every result holds it
 
     def search(self, problem: Problem, runner: Runner, remainder: Remainder | None = None) -> Search:
         """The working model, which needs no graph."""

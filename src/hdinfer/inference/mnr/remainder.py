@@ -41,10 +41,9 @@ class Remainder:
 
     @cached_property
     def _information(self) -> Floats:
-        p, n = self.columns.shape
         if self.effect.column_modes is not None:
             return squares(self.columns) - self.effect.shrinkage @ self.effect.column_modes**2
-        parts = spans(p, max(2**29 // n**2, 64))
+        parts = spans(len(self.columns), max(2**29 // self.effect.basis.size, 256))
         return np.hstack(
             list(self.runner.map(_weigh, parts, self.columns, self.effect, label="Decomposing X"))
         )
@@ -52,6 +51,10 @@ class Remainder:
     def compute(self, linear: bool) -> None:
         """Do the work now, before several threads ask for it."""
         _ = self._information if linear else self.effect
+
+    def shed(self) -> None:
+        """Give up the largest part, which is soon computed again."""
+        vars(self).pop("_information", None)
 
     def components(self, count: int) -> Floats:
         return np.asarray(self.effect.modes(count) * np.sqrt(self.columns.shape[1]))

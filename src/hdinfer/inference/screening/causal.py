@@ -6,8 +6,7 @@ from ...calls import public
 from ...core.blocks import Runner
 from ...problem import Problem
 from ...result import Result
-from ...results.facts import Done
-from .screening_mnr import Errors, ScreenedFits
+from .screening_mnr import Errors, ScreenedFits, screening_sizes
 
 
 @public
@@ -18,6 +17,7 @@ def causal(
     size: int | None = None,
     selection_size: int | None = None,
     errors: Errors | None = None,
+    published: bool = False,
     level: float = 0.95,
     seed: int = 0,
 ) -> Result:
@@ -29,9 +29,9 @@ def causal(
 
     Parameters
     ----------
-    X, y, size, selection_size, errors, seed
-        As in `hd.screening_mnr`, except that with neither size given, a linear model screens in
-        n / log n features.
+    X, y, size, selection_size, errors, published, seed
+        As in `hd.screening_mnr`. The `selection_size` features closest to `y` are always tested. By default
+        they are `size`, and with neither size given, n / log n in a linear model.
     family, event_level, covariates, clusters, strata, offset, level, threads, client, progress
         As in `hd.mnr`.
 
@@ -39,18 +39,13 @@ def causal(
     -------
     Result
     """
+    count = screening_sizes(problem, size, selection_size)[1]
     if size is None and selection_size is None and problem.family.linear:
         # What screening drops is never tested, so keep the usual n / log n rather than the root of n.
         room = problem.design.n - len(problem.nuisance)
-        selection_size = max(min(int(room / np.log(problem.design.n)), room // 3), 1)
+        count = max(min(int(room / np.log(problem.design.n)), room // 3), 1)
     fits = ScreenedFits(
-        problem,
-        runner,
-        size=size,
-        selection_size=selection_size,
-        errors=errors,
-        level=level,
-        selected_only=True,
+        problem, runner, size, count if published else selection_size, errors, published, level, count
     )
     estimates = fits.estimates(runner)
     tested, tests = fits.graph.targets, problem.design.p
@@ -62,11 +57,11 @@ def causal(
         problem,
         tested,
         estimates,
-        Done("causal", errors=fits.errors),
+        fits.done("causal"),
         method="Causal MNR",
         level=level,
         options=fits.options,
-        notes=[note],
+        notes=[note, *fits.working.notes],
         model=fits,
         tests=tests,
     )

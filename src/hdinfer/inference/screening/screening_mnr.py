@@ -1,54 +1,83 @@
-"""Screening-based MNR (Liang, Xue and Jia): marginal correlations choose all the adjusters."""
+"""Screening-based MNR (Liang, Xue and Jia): screening chooses all the adjusters."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from ...calls import public
+from ...core.arrays import Ints
 from ...core.blocks import Runner
-from ...errors import InputError, check_count
+from ...errors import InputError, check_count, check_switches
 from ...graphs.correlation import correlation
 from ...problem import Problem
 from ...result import Result
 from ...results.facts import Done
 from ...selection.stepwise import ebic_scorer
 from ..mnr.local_fits import LocalFits
+from ..mnr.pipeline import Pipeline
+from ..mnr.search import working_model
 from ..mnr.working import WorkingModel
 
 Errors = Literal["classical", "robust"]
 
 
 class ScreenedFits(LocalFits):
-    """Each target with its `size` closest correlates and the `selection_size` features closest to y."""
+    """Each target with its `size` closest correlates, and with the features that were screened in for y.
+
+    With `tested`, the targets are only those, and so many of the features closest to y.
+    """
 
     def __init__(
         self,
         problem: Problem,
         runner: Runner,
-        *,
         size: int | None,
         selection_size: int | None,
         errors: Errors | None,
+        published: bool,
         level: float,
-        selected_only: bool = False,
+        tested: int | None = None,
     ) -> None:
+        check_switches(published=published)
         # Beside screened noise features, plain Wald tests make a false finding in up to 30% of Cox analyses.
-        robust = errors == "robust" if errors else problem.clusters is not None or not problem.family.linear
-        size, selection_size = _sizes(problem, size, selection_size)
-        selected = np.sort(ebic_scorer(problem).best_additions((), selection_size))
-        graph = correlation(problem.design, selected if selected_only else problem.targets, runner, size=size)
-        super().__init__(
-            problem,
-            graph,
-            WorkingModel(outcome=problem.outcome, selected=selected, components=problem.nuisance[:0]),
-            robust,
-            level,
+        plain = published and problem.family.linear and problem.clusters is None
+        robust, one_pass = (
+            errors == "robust" if errors else not plain,
+            published or selection_size is not None,
         )
-        self.options = {
-            "size": size,
-            "selection_size": selection_size,
-            "errors": "robust" if robust else "classical",
-        }
+        size, selection_size = screening_sizes(problem, size, selection_size)
+        if published:
+            selected = _closest(problem, selection_size)
+            working = WorkingModel(
+                outcome=problem.outcome, selected=selected, components=problem.nuisance[:0]
+            )
+        else:
+            working = _screened_in_turn(problem, selection_size if one_pass else 0, robust, runner)
+        targets = np.union1d(working.selected, _closest(problem, tested)) if tested else problem.targets
+        super().__init__(
+            problem, correlation(problem.design, targets, runner, size=size), working, robust, level
+        )
+        self.options: dict[str, Any] = {"size": size} | (
+            {"selection_size": selection_size} if one_pass else {}
+        )
+        self.options |= {"errors": "robust" if robust else "classical", "published": published}
+
+    def done(self, method: str) -> Done:
+        return Done(method, errors=self.errors, steps=self.working.steps)
+
+
+def _closest(problem: Problem, count: int) -> Ints:
+    return np.sort(ebic_scorer(problem).best_additions((), count))
+
+
+def _screened_in_turn(problem: Problem, closest: int, robust: bool, runner: Runner) -> WorkingModel:
+    """One pass misses masked effects, and fills up with their proxies and with what fits the noise."""
+    pipeline = Pipeline(remainder=robust, robust=robust)
+    search = pipeline.search(problem, runner)
+    if not closest:
+        return search.working
+    selected = np.union1d(search.working.selected, _closest(problem, closest))
+    return working_model(problem, selected, search.remainder, robust, pipeline.tuning)
 
 
 @public
@@ -59,13 +88,15 @@ def screening_mnr(
     size: int | None = None,
     selection_size: int | None = None,
     errors: Errors | None = None,
+    published: bool = False,
     level: float = 0.95,
     seed: int = 0,
 ) -> Result:
     """Estimate and test each feature's effect by the screening-based form of MNR.
 
-    Each feature is adjusted for its closest correlates and for the features most associated with `y`.
-    An effect or a neighbour with no marginal correlation is missed; `hd.mnr` finds those too.
+    Each feature is adjusted for its closest correlates, and for the features that screening finds for `y`.
+    Those are taken one at a time, each beside the others and a dense remainder, as in `hd.mnr`. A neighbour
+    with no marginal correlation is missed; `hd.mnr` finds those too.
 
     Parameters
     ----------
@@ -76,10 +107,12 @@ def screening_mnr(
         The neighbours of each feature. By default the root of the number of samples. For a survival
         outcome it is half the root of the events, and for a binary one, of twice the rarer class.
     selection_size : int, optional
-        The features screened in for `y`. By default `size`.
+        Also adjust for so many of the features closest to `y`.
     errors : {"classical", "robust"}, optional
-        As in `hd.mnr`. By default classical, as published, for a linear model without clusters, and
-        otherwise robust.
+        As in `hd.mnr`, and by default robust.
+    published : bool
+        Screen in one pass, for `selection_size` features or by default `size`, with no remainder. A linear
+        model without clusters then has classical errors. On real data this often makes false findings.
     family, event_level, covariates, clusters, strata, offset, features, level, threads, client, progress
         As in `hd.mnr`.
     seed : int
@@ -89,21 +122,22 @@ def screening_mnr(
     -------
     Result
     """
-    fits = ScreenedFits(problem, runner, size=size, selection_size=selection_size, errors=errors, level=level)
+    fits = ScreenedFits(problem, runner, size, selection_size, errors, published, level)
     estimates = fits.estimates(runner)
     return Result(
         problem,
         problem.targets,
         estimates,
-        Done("screening_mnr", errors=fits.errors),
+        fits.done("screening_mnr"),
         method="Screening MNR",
         level=level,
         options=fits.options,
+        notes=[*fits.working.notes],
         model=fits,
     )
 
 
-def _sizes(problem: Problem, size: int | None, selection_size: int | None) -> tuple[int, int]:
+def screening_sizes(problem: Problem, size: int | None, selection_size: int | None) -> tuple[int, int]:
     if size is None:
         count = max(problem.independent_size - len(problem.nuisance), 0)
         root = count**0.5 / (2 if problem.family.has_events else 1)

@@ -6,11 +6,9 @@ import numpy as np
 from scipy import special
 
 from ...calls import public
-from ...core.arrays import Floats, Ints, Lists
+from ...core.arrays import Floats, Ints
 from ...core.blocks import Runner
-from ...core.families import Outcome
-from ...core.path_tuning import cross_validate, draw_folds, restandardised
-from ...core.subset import Errors, SubsetModel
+from ...core.subset import Errors
 from ...errors import (
     InputError,
     check_choice,
@@ -21,13 +19,11 @@ from ...errors import (
 )
 from ...problem import Problem
 from ...result import Result
-from ...results.estimates import Estimates, critical_value
+from ...results.estimates import Estimates
 from ...results.facts import Done
 from ...results.multiplicity import benjamini_hochberg
 from .aggregate import Aggregation
-
-_TWIN_CORRELATION, _MOST_TWINS = 0.8, 3
-_LIMIT_LEVEL = 0.995  # about where the aggregation reads each split's interval
+from .halves import choose, find_twins, fit_half, held
 
 
 @public
@@ -75,9 +71,22 @@ def multi_split(
     if quantile is not None and quantile != 1:
         check_probability("quantile", quantile)
     _check_halves(problem)
-    shared = problem, tuning, twins, errors == "robust", seed
-    fits = list(runner.map(_split, range(splits), *shared, label="Splitting"))
-    estimates, p_adjusted = _combine(fits, problem.targets, Aggregation.of(splits, quantile), level)
+    rule, targets = Aggregation.of(splits, quantile), problem.targets
+    drawn = list(runner.map(choose, range(splits), problem, tuning, seed, label="Splitting"))
+    correlates = find_twins(problem.design.columns, drawn, runner) if twins else None
+    features = [held(split, correlates) for split in drawn]
+    tested = [
+        np.intersect1d(split.chosen, np.intersect1d(each, targets))
+        for split, each in zip(drawn, features, strict=True)
+    ]
+    # The aggregation never reads the fits of a feature that is seldom selected.
+    often = np.bincount(np.concatenate(tested), minlength=problem.design.p) >= rule.ranks[0]
+    jobs = [
+        (split.samples, each, own[often[own]])
+        for split, each, own in zip(drawn, features, tested, strict=True)
+    ]
+    fits = list(runner.map(fit_half, jobs, problem, errors == "robust", label="Testing"))
+    estimates, p_adjusted = _combine(fits, np.array([len(own) for own in tested]), targets, rule, level)
 
     options: dict[str, Any] = {
         "splits": splits,
@@ -129,68 +138,10 @@ def _check_halves(problem: Problem) -> None:
         raise InputError(f"{cause}Splitting needs at least 10 clusters. Use hd.mnr.")
 
 
-def _parts(outcome: Outcome, clusters: Ints | None, count: int, rng: np.random.Generator) -> Ints:
-    """Each sample's part, with clusters kept whole, or else classes and events spread evenly."""
-    if clusters is None:
-        return draw_folds(outcome, count, rng)
-    distinct, which = np.unique(clusters, return_inverse=True)
-    return np.asarray(rng.permutation(len(distinct))[which] % count)
-
-
-def _split(
-    number: int, problem: Problem, tuning: str, twins: bool, robust: bool, seed: int
-) -> tuple[Ints, Floats]:
-    """The selected targets that could be fitted, and for each of them the rows that `_combine` reads."""
-    rng = np.random.default_rng([seed, number])
-    columns, clusters = problem.design.columns, problem.clusters
-    half = _parts(problem.outcome, clusters, 2, rng)
-    first, second = np.flatnonzero(half == 1), np.flatnonzero(half == 0)
-    choosing, testing = problem.outcome.take(first), problem.outcome.take(second)
-
-    room = testing.effective_size - len(problem.nuisance)
-    most = max(room // 2 if problem.family.linear else room // 3, 1)
-    folds = _parts(choosing, None if clusters is None else clusters[first], 10, rng)
-    part = restandardised(columns, first)[0]
-    validated = cross_validate(part, choosing, problem.nuisance[:, first], folds, count=20, max_size=most)
-    if not len(validated.path.lambdas):
-        return np.zeros(0, np.int64), np.zeros((6, 0))
-    beta = validated.path.at(validated.step("1se" if tuning == "cv-1se" else "min"))
-    chosen = np.argsort(-np.abs(beta), kind="stable")[: min(most, np.count_nonzero(beta))]
-    selected = np.sort((_with_twins(chosen, columns) if twins else chosen)[:most])
-
-    places = np.flatnonzero(np.isin(selected, np.intersect1d(chosen, problem.targets)))
-    model = SubsetModel(
-        testing,
-        np.take(columns[selected], second, axis=1),
-        np.take(problem.nuisance, second, axis=1),
-        robust=robust,
-        clusters=None if clusters is None else np.unique(clusters[second], return_inverse=True)[1],
-    )
-    others = Lists.of([np.arange(len(selected))] * len(places))  # a target never adjusts itself
-    fits = model.fit_each(places, others, level=_LIMIT_LEVEL)
-    each = Estimates.of(fits, _LIMIT_LEVEL)
-    # A likelihood-ratio interval is lopsided, so each side gets a standard error of its own.
-    sides = np.array([each.estimate - each.ci_low, each.ci_high - each.estimate]) / critical_value(
-        _LIMIT_LEVEL, fits.df
-    )
-    rows = np.array([each.estimate, each.std_error, each.p_value, *sides, fits.df])
-    sound = (each.status == "ok") & np.isfinite(rows[:3]).all(axis=0)
-    return selected[places[sound]], rows[:, sound]
-
-
-def _with_twins(chosen: Ints, columns: Floats) -> Ints:
-    """Each chosen column followed by its close correlates, without repeats."""
-    ordered = []
-    for column, strength in zip(chosen, np.abs(columns[chosen] @ columns.T) / columns.shape[1], strict=True):
-        close = np.flatnonzero(strength >= _TWIN_CORRELATION)
-        ordered += [column, *close[np.argsort(-strength[close], kind="stable")][: _MOST_TWINS + 1]]
-    return np.array(list(dict.fromkeys(ordered)), np.int64)
-
-
 def _combine(
-    fits: list[tuple[Ints, Floats]], targets: Ints, rule: Aggregation, level: float
+    fits: list[tuple[Ints, Floats]], sizes: Ints, targets: Ints, rule: Aggregation, level: float
 ) -> tuple[Estimates, Floats]:
-    """The estimates, and the family-wise p-values."""
+    """The estimates, and the family-wise p-values. `sizes` counts the tests of each split."""
     found, times = np.unique(np.concatenate([columns for columns, _ in fits]), return_counts=True)
     often = found[times >= rule.ranks[0]]
     table = np.full((6, len(often), len(fits)), np.nan)
@@ -212,7 +163,6 @@ def _combine(
     low[empty] = high[empty] = np.nan
     statistic = np.sign(middle) * np.abs(special.ndtri(p_value / 2))
     errors, status = spread(np.nanmedian(std_error, axis=1), np.inf), np.full(len(targets), "ok", object)
-    sizes = np.array([len(columns) for columns, _ in fits])
     adjusted = spread(rule.p_value(p_values * sizes, estimate), 1.0)
     return Estimates(
         middle, errors, statistic, p_value, low, high, status, np.full(len(low), np.inf)

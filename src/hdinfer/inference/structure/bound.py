@@ -170,9 +170,9 @@ def _split(seed: np.random.SeedSequence, problem: Problem, directions: int, miss
     """Choose directions on one half of the samples, and enclose the other half's mean along them."""
     rng, columns, nuisance = np.random.default_rng(seed), problem.design.columns, problem.nuisance
     train, test = np.array_split(rng.permutation(problem.design.n), 2)
-    outcome, (trained, _, scale) = problem.outcome.take(train), restandardised(columns, train)
+    outcome, (trained, factors) = problem.outcome.take(train), restandardised(columns, train)
     fit = cross_validate(trained, outcome, nuisance[:, train], draw_folds(outcome, 5, rng), count=30)
-    beta = fit.path.at(fit.step("min")) / scale
+    beta = fit.path.at(fit.step("min")) * factors
 
     held, y = columns[:, test], problem.outcome.y[test]
     base = orthonormalise(nuisance[:, test])[0]

@@ -24,7 +24,7 @@ class _Chain:
     members: Ints  # in the frame's numbers
     setting: Ints
     stream: np.random.Generator
-    height: float = 0.0  # a recent log posterior
+    height: float = 0.0  # the log posterior
 
 
 class Chains:
@@ -98,7 +98,7 @@ class Chains:
         members[: len(chain.members)] = np.flatnonzero(np.isin(self.pool, chain.members))
         state = State(members, chain.setting.copy())
         moves = Moves.empty(count, state, width)
-        evidence = run(work, space, state, chain.stream.random((count, width + SPARE_DRAWS)), moves)
+        evidence = run(work, space, state, chain.stream.random((count, width + SPARE_DRAWS)), moves)[0]
         members = members[members >= 0]
         sizes = np.bincount(space.kinds[members], minlength=len(TURNS))
         chain.members, chain.setting = self.pool[members], state.setting

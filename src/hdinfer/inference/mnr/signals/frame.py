@@ -144,10 +144,11 @@ class LinearFrame(Frame):
         if self.remainder is None:
             return rows, np.zeros(self.n), linear.new_work
         effect = self.remainder.effect
-        rest = effect.damp(others, np.ones(len(effect.eigenvalues)))  # what lies outside the span of X
+        # What lies outside the modes' span. All the modes together span the features.
+        rest = effect.damp(others if effect.floor is None else rows, np.ones(len(effect.eigenvalues)))
         variances, axes = np.linalg.eigh(rest @ rest.T)
         beyond = (axes * np.sqrt(np.abs(variances)))[:, variances > 1e-14 * self.n]
-        rows = np.hstack([effect.to_modes(rows), np.pad(beyond, ((len(features), 0), (0, 0)))])
+        rows = np.hstack([effect.to_modes(rows), np.pad(beyond, ((len(rows) - len(rest), 0), (0, 0)))])
         return rows, np.pad(effect.eigenvalues, (0, beyond.shape[1])), linear.new_work
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ....core.arrays import Floats, Ints
 from ....core.families import Outcome
-from ....core.jit import inner, plain_int
+from ....core.jit import inlined, inner, plain_int
 from ....core.linalg import cholesky, dot, invert, set_scaled, solve_upper
 from ....core.newton import FitBuffers, maximise, new_buffers
 from .space import (
@@ -98,7 +98,7 @@ def evidence(work: Work, space: Space, state: State) -> float:
     return value + min(gain, room * np.tanh(gain / room))
 
 
-@inner
+@inlined
 def _remainder(work: Work, space: Space, size: int, step: int) -> float:
     """What the remainder adds to the log marginal likelihood. It leaves the residuals' variance as it is."""
     likelihood, n, curve, plain, mixed = (

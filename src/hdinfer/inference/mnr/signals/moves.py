@@ -5,22 +5,20 @@ leaves it empty. It tries a few candidates, drawn by their promise, and keeps on
 likelihood (iterated importance resampling). Each try is recorded with its weight, kept or not.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
 from ....core.arrays import Floats, Ints
-from ....core.jit import inlined, inner, kernel
+from ....core.jit import inlined, inner, kernel, module_by_class
 from . import generalised, linear
 from .space import Space, State, member_count
 
 TURNS = (1.0, 0.25)  # how often the place of each kind of member is freed
 SPARE_DRAWS = 8  # the uniform numbers that a move needs beyond one for each try
 _MOVES_PER_SETTING = 6
-_NO_WRAPPERS: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 Work = linear.Work | generalised.Work
+_family = module_by_class({linear.Work: linear, generalised.Work: generalised})
 
 
 class Moves(NamedTuple):
@@ -39,40 +37,20 @@ class Moves(NamedTuple):
         return cls(others, np.empty(count, np.int64), settings, tries, weights)
 
 
-def _of_family(name: str) -> Callable[..., Any]:
-    """The kernel of this name in the module that `work` comes from. Only that family is compiled."""
-
-    def function(work: Work, *rest: Any) -> Any:
-        raise NotImplementedError("for kernels alone")
-
-    @overload(function, jit_options=_NO_WRAPPERS, strict=False)
-    def _(work: Any, *rest: Any) -> Callable[..., Any]:
-        own = getattr(linear if work.instance_class is linear.Work else generalised, name)
-        return lambda work, *rest: own(work, *rest)
-
-    return function
-
-
-_evidence, _proposals, _log_factor, _slopes = map(
-    _of_family, ("evidence", "proposals", "log_factor", "slopes")
-)
-
-
 @inlined
-def _move_setting(work: Work, space: Space, state: State, draws: Floats) -> float:
+def _move_setting(work: Work, space: Space, state: State, draws: Floats) -> None:
     """A Metropolis step for each place of the setting: to a neighbour on its grid, or to anywhere."""
-    setting, log_prior, now = state.setting, space.grids.log_prior, _evidence(work, space, state)
+    setting, log_prior, now = state.setting, space.grids.log_prior, _family(work).evidence(work, space, state)
     for place in range(len(setting)):
         old, draw = setting[place], 4 * draws[2 * place]
         new = old - 1 if draw < 1.5 else old + 1 if draw < 3 else int((draw - 3) * log_prior.shape[1])
         if new != old and 0 <= new < log_prior.shape[1] and log_prior[place, new] > -np.inf:
             setting[place] = new
-            then = _evidence(work, space, state)
+            then = _family(work).evidence(work, space, state)
             if np.log(draws[2 * place + 1]) < then - now + log_prior[place, new] - log_prior[place, old]:
                 now = then
             else:
                 setting[place] = old
-    return float(now)
 
 
 @inlined
@@ -135,21 +113,21 @@ def _pick(cumulative: Floats, draw: float) -> int:
 
 
 @kernel
-def run(work: Work, space: Space, state: State, draws: Floats, moves: Moves) -> float:
-    """Make one move for each row of uniform `draws`, and update the state. Returns a recent evidence."""
-    (members, setting), width, height = state, moves.tries.shape[1], 0.0
+def run(work: Work, space: Space, state: State, draws: Floats, moves: Moves) -> tuple[float, Floats, Floats]:
+    """Make one move for each row of uniform `draws`, and update the state. Then fit its model."""
+    (members, setting), width = state, moves.tries.shape[1]
     odds, cumulative, logs = np.empty(len(space.kinds)), np.empty(len(space.kinds)), np.empty(width + 1)
     for move in range(len(draws)):
         draw, tries, weights = draws[move], moves.tries[move], moves.weights[move]
         if move % _MOVES_PER_SETTING == 0:
-            height = _move_setting(work, space, state, draw[width + 2 :])
+            _move_setting(work, space, state, draw[width + 2 :])
         leaver, turns = _free_place(space, state, draw[width])
         for a in range(len(members)):
             moves.others[move, a] = members[a]
         for place in range(len(setting)):
             moves.settings[move, place] = setting[place]
         _prior_odds(space, state, odds)
-        _proposals(work, space, state)
+        _family(work).proposals(work, space, state)
         _spread(odds, work.log_factors, cumulative)
 
         # Each model's weight includes the chance that it would have led to this move.
@@ -160,7 +138,7 @@ def run(work: Work, space: Space, state: State, draws: Floats, moves: Moves) -> 
             if odds[j] > -np.inf:
                 share = max(cumulative[j] - (cumulative[j - 1] if j else 0.0), 1e-15)
                 chance = np.log(turn / (turns + turn) / (width * share))
-                logs[t] = odds[j] + _log_factor(work, space, state, j, leaver) + chance
+                logs[t] = odds[j] + _family(work).log_factor(work, space, state, j, leaver) + chance
                 top = max(top, logs[t])
         total = 0.0
         for t in range(width + 1):
@@ -171,12 +149,11 @@ def run(work: Work, space: Space, state: State, draws: Floats, moves: Moves) -> 
         for t in range(width):
             weights[t] *= (1 + turns / TURNS[space.kinds[tries[t]]]) / total
         weights[width] *= turns / total
-    return height
+    evidence, beta = _family(work).evidence(work, space, state), np.empty(len(work.terms))
+    return evidence, beta, _family(work).slopes(work, space, state, beta)
 
 
-@kernel
 def fit_model(work: Work, space: Space, state: State) -> tuple[float, Floats, Floats]:
     """The log marginal likelihood, and the mean and covariance of the coefficients, the members' last."""
-    evidence, beta = _evidence(work, space, state), np.empty(len(work.terms))
-    covariance = _slopes(work, space, state, beta)
+    evidence, beta, covariance = run(work, space, state, np.zeros((0, 0)), Moves.empty(0, state, 0))
     return evidence, beta[: len(covariance)], covariance
