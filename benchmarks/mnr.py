@@ -55,8 +55,11 @@ def beside_the_product():
 
 def first_use():
     print_header("A new process at the published size", "First ever, seconds", "Later, seconds")
-    for name in ("toeplitz", "ar2-logistic", "ar2-cox"):
-        code = f"import hdinfer as hd; hd.mnr(*hd.simulate.study('{name}')[:2]).summary()"
+    for name in FAMILIES:
+        code = (
+            "import hdinfer as hd; X = hd.simulate.features('toeplitz', 200, 500); "
+            f"hd.mnr(X, hd.simulate.outcome('{name}', X[:, 0]), family='{name}').summary()"
+        )
         with tempfile.TemporaryDirectory() as cache:
             environment = os.environ | {"NUMBA_CACHE_DIR": cache}
             run = partial(

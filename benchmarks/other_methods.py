@@ -15,7 +15,6 @@ from timing import DATA, peak_bytes, print_header, print_row, r_seconds, seconds
 
 import hdinfer as hd
 
-PLAIN = {"initial": "cv-1se", "errors": "classical", "df_adjustment": False}
 PENALTY = 0.07  # about where cross-validation puts the nodewise penalty on this design
 R_SCORES = (
     "s <- scale(x); z <- sapply(1:ncol(x), function(j) "
@@ -25,9 +24,9 @@ R_SCORES = (
 
 def beside_hdi(X, y, quick):
     earlier = hd.desparsified_lasso(X, y, nodewise=PENALTY)
-    desparsified = partial(hd.desparsified_lasso, X, y, **PLAIN)
+    desparsified = partial(hd.desparsified_lasso, X, y, published=True)
     rows = [
-        ("Desparsified lasso", partial(desparsified, nodewise="cv"), "NULL", "lasso.proj(x, y)", True),
+        ("Desparsified lasso", desparsified, "NULL", "lasso.proj(x, y)", True),
         (
             "Its bootstrap: 1,000 draws, penalty kept, scores given",
             partial(desparsified, nodewise=earlier, bootstrap="residual"),
@@ -37,7 +36,7 @@ def beside_hdi(X, y, quick):
         ),
         (
             "Ridge projection",
-            partial(hd.ridge_projection, X, y, bias="published", **PLAIN),
+            partial(hd.ridge_projection, X, y, published=True),
             "NULL",
             "ridge.proj(x, y)",
             False,

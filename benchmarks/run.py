@@ -12,6 +12,7 @@ NAMES = (
     "signals",
     "questions",
     "scale",
+    "corners",
     "paths",
     "graphs",
     "selection",

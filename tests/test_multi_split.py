@@ -5,6 +5,7 @@ from scipy import stats
 
 import hdinfer as hd
 from hdinfer.core.path_tuning import draw_folds
+from hdinfer.inference.splitting import multi_split as splitting
 from hdinfer.inference.splitting.aggregate import Aggregation
 
 RULE = Aggregation.of(100, None)
@@ -95,3 +96,15 @@ def test_a_twin_that_the_lasso_prefers_is_not_a_finding():
         false_findings += [fit.table.loc[1, "p_holm"] < 0.05 for fit in fits]
     # At a rate of 5%, four or more in twenty has a chance of 2%.
     assert false_findings[0] > 3 >= false_findings[1], false_findings
+
+
+def test_effects_that_a_half_misses_do_not_shrink_the_log_odds_ratios(monkeypatch):
+    X, y, beta, _ = hd.simulate.study("ar2-logistic", p=200)
+
+    def covered():
+        table = hd.multi_split(X, y, splits=20, tuning="cv-1se").table
+        return ((table["ci_low"] <= beta) & (beta <= table["ci_high"]))[:5].sum()
+
+    assert covered() == 5
+    monkeypatch.setattr(splitting, "stepwise", lambda problem: problem.targets[:0])
+    assert covered() < 4

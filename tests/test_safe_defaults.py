@@ -1,6 +1,7 @@
 """The other methods' defaults hold their error rates where their published forms do not."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -60,10 +61,33 @@ def test_a_score_that_rests_on_two_outliers_is_no_finding(method, monkeypatch):
     rng = np.random.default_rng(1)
     X, y = rng.standard_normal((200, 80)), rng.standard_normal(200)
     X[:, 0], y[:12] = np.arange(200) < 2, 9
-    guarded = getattr(hd, method)(X, y).table["p_value"][0]
+    fit = partial(getattr(hd, method), X, y, **({"penalty": "cv"} if method == "bootstrap_lasso" else {}))
+    guarded = fit().table["p_value"][0]
     monkeypatch.setattr(correction, "PERMUTED_FROM", np.inf)
-    assert guarded > 3 * getattr(hd, method)(X, y).table["p_value"][0]
+    assert guarded > 3 * fit().table["p_value"][0]
     assert guarded > 1e-3  # by chance, two carriers are both outliers once in 300 times
+
+
+def test_scores_are_freed_of_their_clear_neighbours_only_where_that_is_cheap():
+    def leaks(X, nodewise):
+        fit = hd.desparsified_lasso(X, X[:, 0] + X[::-1, 1], nodewise=nodewise)
+        columns, scores, place = fit.problem.design.columns, fit.model.nodewise, fit.problem.design.column_of
+        return np.median(np.abs(np.sum(scores[place[1:]] * columns[place[:-1]], axis=1))), np.sum(
+            scores**2, axis=1
+        )
+
+    X = hd.simulate.features("ar2", 200, 150)
+    assert leaks(X, "relaxed")[0] < 1e-10 < 0.02 < leaks(X, "zhang-zhang")[0]
+    X = next(factor_studies(1, 1))[0]
+    assert np.max(leaks(X, "relaxed")[1] / leaks(X, "zhang-zhang")[1]) <= 1.5
+
+
+def test_a_binary_first_fit_gives_firths_estimate():
+    X = hd.simulate.features("independent", 80, 2)
+    y = hd.simulate.outcome("binomial", X @ [3, -3], 1)
+    plain, firth = (hd.mnr(X, y, errors=errors).table["estimate"] for errors in ("classical", "robust"))
+    ours = hd.desparsified_lasso(X, y).table["estimate"]
+    assert (abs(ours - firth) < 0.4 * abs(plain - firth)).all()
 
 
 def test_a_narrow_selection_widens_the_errors():
@@ -102,11 +126,11 @@ def test_the_partial_ridge_can_pass_holms_test():
 
 def test_the_partial_ridge_solves_its_penalised_least_squares(base_case):
     problem = build_problem(*base_case)
-    fit = fit_initial(problem, "cv", 0, Runner())
+    fit = fit_initial(problem, "cv-1se", 0, Runner())
     columns, y = fit.columns, problem.outcome.y
-    drawn = PartialRidge.of(fit, problem.targets).coefficients(y[None], fit.beta[None])[0]
+    drawn = PartialRidge.of(fit, problem.targets, Runner()).coefficients(y[None], fit.beta[None])[0]
     for j in range(60):
-        penalties = np.where((fit.beta != 0) | (np.arange(60) == j), 0, 0.05 * 60 * 50 / 49)
+        penalties = np.where((fit.beta != 0) | (np.arange(60) == j), 0, 0.25 * 60 * 50 / 49)
         assert drawn[j] == pytest.approx(
             np.linalg.solve(columns @ columns.T + np.diag(penalties), columns @ y)[j]
         )

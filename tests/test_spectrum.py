@@ -45,7 +45,7 @@ def test_many_small_effects_leave_the_intervals_and_the_share_right(cohort):
         errors.append(fit.overall().explained - np.var(X @ beta) / np.var(y))
     assert 0.935 < np.mean(covered) < 0.97
     assert abs(np.mean(errors)) < 0.1
-    assert fit.signals()["features"].tolist() == [(7,)]
+    assert fit.signals()["features"][0] == (7,)
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])

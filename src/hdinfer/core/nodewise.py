@@ -1,5 +1,6 @@
 """Many lassos on one set of columns; above all, each column on the others (Meinshausen and Buhlmann 2006)."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -7,11 +8,11 @@ from scipy.sparse import csr_array, vstack
 
 from .arrays import Bools, Floats, Ints
 from .blocks import Runner, spans
-from .path import TOLERANCE, Paths, gram_paths, lasso_paths
+from .path import TOLERANCE, Paths, gram_paths, lasso_paths, scaled_lassos
 
 MOST_FOR_GRAM = 4500  # columns; the matrix takes 160 MB
 _BLOCK_WORK = 2**26  # multiplications in one pass over a block's fits
-_POOLED_WORK = 2**30
+_POOLED_WORK = 2**30  # the same, for lassos that share their passes over X
 
 
 class Nodewise(NamedTuple):
@@ -36,24 +37,28 @@ class Lassos(NamedTuple):
     def of(cls, columns: Floats, fits: int) -> Self:
         p, n = columns.shape
         if p > MOST_FOR_GRAM or p > 20 * fits:
-            return cls(columns, None, columns.astype(np.float32))
+            return cls.pooled(columns)
         gram = columns @ columns.T
         gram /= n
         return cls(columns, gram)
+
+    @classmethod
+    def pooled(cls, columns: Floats) -> Self:
+        return cls(columns, None, columns.astype(np.float32))
 
     @property
     def block_size(self) -> int:
         """How many fits make a block of work."""
         p, n = self.columns.shape
         if self.gram is None:
-            return int(np.clip(_POOLED_WORK // (p * n), 16, 128))
+            return int(np.clip(_POOLED_WORK // (p * n), 32, 256))
         return int(np.clip(_BLOCK_WORK // (p * min(n, p)), 2, 128))
 
     def without(self, samples: Ints) -> Self:
         """The same on the other samples."""
         kept = np.take(self.columns, np.delete(np.arange(self.columns.shape[1]), samples), axis=1)
         if self.gram is None:
-            return type(self)(kept, None, kept.astype(np.float32))
+            return self.pooled(kept)
         dropped = self.columns[:, samples]
         gram = dropped @ (dropped.T / -self.columns.shape[1])
         gram += self.gram
@@ -76,19 +81,41 @@ class Lassos(NamedTuple):
         return penalty * 2.0 ** np.arange(steps)[::-1]
 
     def nodewise(
-        self, targets: Ints, penalty: float, runner: Runner, tolerance: float = TOLERANCE
+        self,
+        targets: Ints,
+        penalty: float,
+        runner: Runner,
+        tolerance: float = TOLERANCE,
+        near: Nodewise | None = None,
     ) -> Nodewise:
         """For each target j, minimise |x_j - X gamma|^2 / 2n + penalty |gamma|_1 with gamma_j = 0."""
-        blocks = [targets[span] for span in spans(len(targets), self.block_size)]
-        parts = list(runner.map(_fit_nodes, blocks, self, penalty, tolerance, label="Nodewise lassos"))
-        if not parts:
+        blocks = [
+            (targets[span], near and near.coefficients[span]) for span in spans(len(targets), self.block_size)
+        ]
+        return self._joined(runner.map(_fit_nodes, blocks, self, penalty, tolerance, label="Nodewise lassos"))
+
+    def scaled_nodewise(self, lambda0: float, runner: Runner) -> Nodewise:
+        """The same for every column, each at a penalty of `lambda0` times its residuals' size."""
+        blocks = [np.arange(span.start, span.stop) for span in spans(len(self.columns), self.block_size)]
+        return self._joined(runner.map(_fit_scaled, blocks, self, lambda0, label="Nodewise lassos"))
+
+    def _joined(self, blocks: Iterable[Nodewise]) -> Nodewise:
+        if not (parts := list(blocks)):
             return Nodewise(csr_array((0, len(self.columns))), np.zeros(0, bool))
         coefficients = vstack([part.coefficients for part in parts], format="csr")
         return Nodewise(coefficients, np.concatenate([part.solved for part in parts]))
 
 
-def _fit_nodes(nodes: Ints, lassos: Lassos, penalty: float, tolerance: float) -> Nodewise:
-    return Nodewise(*last_fits(lassos.of_nodes(nodes, lassos.steps_to(penalty), tolerance=tolerance)))
+def _fit_nodes(
+    block: tuple[Ints, csr_array | None], lassos: Lassos, penalty: float, tolerance: float
+) -> Nodewise:
+    nodes, near = block
+    steps, start = (lassos.steps_to(penalty), None) if near is None else ([penalty], near.toarray())
+    return Nodewise(*last_fits(lassos.of_nodes(nodes, steps, start=start, tolerance=tolerance)))
+
+
+def _fit_scaled(nodes: Ints, lassos: Lassos, lambda0: float) -> Nodewise:
+    return Nodewise(*last_fits(scaled_lassos(lassos.columns, lassos.single, nodes, lambda0)))
 
 
 def last_fits(paths: Paths) -> tuple[csr_array, Bools]:

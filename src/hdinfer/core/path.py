@@ -14,14 +14,13 @@ from .arrays import Floats, Ints, Lists
 from .families import Outcome, new_derivatives
 from .linalg import squares
 from .path_columns import PathModel, fill_path
-from .path_descent import LASSO, Penalty, Record, Request, new_working_set
+from .path_descent import LASSO, MAX_ACTIVE, Penalty, Record, Request, new_working_set
 from .path_gram import fill_gram_paths
 from .path_pooled import Pools
 from .path_scan import Scanner
 
 __all__ = ["LASSO", "Paths", "PenalisedPath", "Penalty", "gram_paths", "lasso_paths", "solve_path"]
 
-MAX_ACTIVE = 4000  # a path ends where more columns than this would have to move together
 TOLERANCE = 1e-4
 _RECORD_CELLS = 2**18  # coefficients that a kernel may write, beyond one path's, before they are copied out
 
@@ -124,18 +123,28 @@ def lasso_paths(columns: Floats, single: Any, responses: Floats, lambdas: Any, *
     and a column to `exclude`. `lambdas`, `start` and `exclude` are shared, or have one row or entry per path.
     """
     (p, n), request = columns.shape, _request(responses, lambdas, **options)
-    pools = Pools.of(request.responses, request.exclude, min(p, 2 * n + 100, MAX_ACTIVE))
+    pools = Pools.of(request.responses, request.exclude, p)
     if request.starts.size:
         pools.start_from(request.starts, columns)
     floor, losses, fits = 1e-4 * np.sqrt(squares(pools.responses) / n), [], []
     for penalties in request.lambdas.T.copy():
         pools.solve(columns, single, penalties, request.tolerance * np.maximum(penalties, floor))
         losses.append(np.where(pools.failed, np.nan, squares(pools.residuals) / (2 * n)))
-        sizes = np.where(pools.failed, 0, pools.sizes)
-        fits.append([(pools.beta[k, :s].copy(), pools.members[k, :s].copy()) for k, s in enumerate(sizes)])
-    values, members = zip(*(fit for path in zip(*fits, strict=True) for fit in path), strict=True)
-    pointers, index = Lists.of(members)
-    return Paths(Rows(np.concatenate(values), index, pointers, (len(values), p)), np.transpose(losses))
+        fits.append(pools.fits())
+    return Paths(_rows([fit for path in zip(*fits, strict=True) for fit in path], p), np.transpose(losses))
+
+
+def scaled_lassos(columns: Floats, single: Any, nodes: Ints, lambda0: float) -> Paths:
+    """Each node on the other columns, at a penalty of `lambda0` times the size of its own residuals."""
+    pools, penalties = Pools.of(columns[nodes], nodes, len(columns)), np.full(len(nodes), lambda0)
+    pools.solve(columns, single, penalties, TOLERANCE * penalties / 10, lambda0)
+    loss = np.where(pools.failed, np.nan, squares(pools.residuals) / (2 * columns.shape[1]))
+    return Paths(_rows(pools.fits(), len(columns)), loss[:, None])
+
+
+def _rows(fits: list[tuple[Floats, Ints]], p: int) -> Rows:
+    pointers, index = Lists.of([members for _, members in fits])
+    return Rows(np.concatenate([values for values, _ in fits]), index, pointers, (len(fits), p))
 
 
 def gram_paths(gram: Floats, targets: Floats, lambdas: Any, **options: Any) -> Paths:

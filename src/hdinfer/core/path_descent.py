@@ -11,6 +11,7 @@ import numpy as np
 from .arrays import Bools, Floats, Ints
 from .jit import inlined, inner
 
+MAX_ACTIVE = 4000  # a path ends where more columns than this would have to move together
 MAX_ROUNDS = 2000
 _FIRST_ENTRANTS = 8
 

@@ -7,10 +7,23 @@ import numpy as np
 from .arrays import Bools, Floats, Ints
 from .jit import kernel
 from .linalg import add_scaled, dot, set_scaled
-from .path_descent import LASSO, MAX_ROUNDS, WorkingSet, admit, descend, enrol, new_working_set, violation
+from .path_descent import (
+    LASSO,
+    MAX_ACTIVE,
+    MAX_ROUNDS,
+    WorkingSet,
+    admit,
+    descend,
+    enrol,
+    new_working_set,
+    violation,
+)
 
 _MOST_SCANS = 200
-_LIKELY = 0.9  # of the penalty: a column this strong is likely to enter
+_LEAST_NOISE = 0.05  # an exact fit would drive a scaled penalty to 0
+_SETTLED = 0.97
+_FEW = 16  # a fit with fewer members may grow fourfold in one scan, and others twofold
+_LIKELY = 0.95  # of the penalty: a column this strong is likely to enter
 _NEAR = 0.2  # of the penalty: a fit with a larger breach will change again, and need not be exact
 
 
@@ -26,8 +39,8 @@ class Pools(NamedTuple):
     failed: Bools
 
     @classmethod
-    def of(cls, responses: Floats, exclude: Ints, capacity: int) -> "Pools":
-        shape = len(responses), capacity
+    def of(cls, responses: Floats, exclude: Ints, p: int) -> "Pools":
+        shape = len(responses), min(p, 2 * responses.shape[1] + 100, MAX_ACTIVE)
         fits = np.zeros(len(responses), np.int64), np.zeros(shape, np.int64), np.zeros(shape)
         return cls(responses, exclude, responses.copy(), *fits, np.zeros(len(responses), bool))
 
@@ -39,15 +52,30 @@ class Pools(NamedTuple):
             self.members[row, :size], self.beta[row, :size] = members, beta[members]
             self.residuals[row] -= beta[members] @ columns[members]
 
-    def solve(self, columns: Floats, single: np.ndarray, penalties: Floats, tolerances: Floats) -> None:
-        """Move each lasso to its penalty. `single` is the columns in single precision."""
+    def solve(
+        self, columns: Floats, single: np.ndarray, penalties: Floats, tolerances: Floats, scaled: float = 0.0
+    ) -> None:
+        """Move each lasso to its penalty. `single` is the columns in single precision.
+
+        With `scaled`, each penalty falls in place to that multiple of its residuals' size.
+        """
         ws, rows = new_working_set(len(columns), self.members.shape[1]), np.flatnonzero(~self.failed)
         for _ in range(_MOST_SCANS):
             if len(rows) == 0:
                 return
             scores = self.residuals[rows].astype(np.float32) @ single.T
-            rows = rows[_improve(self, rows, scores, columns, penalties, tolerances, ws)]
+            moved = _improve(self, rows, scores, columns, penalties, tolerances, ws)
+            if scaled:
+                lower = scaled * np.maximum(self.residuals[rows].std(axis=1), _LEAST_NOISE)
+                falling = (lower < _SETTLED * penalties[rows]) & ~self.failed[rows]
+                penalties[rows[falling]], moved = lower[falling], moved | falling
+            rows = rows[moved]
         self.failed[rows] = True
+
+    def fits(self) -> list[tuple[Floats, Ints]]:
+        """Copies of each lasso's nonzero coefficients and their columns. A failed one has none."""
+        sizes = np.where(self.failed, 0, self.sizes)
+        return [(self.beta[k, :size].copy(), self.members[k, :size].copy()) for k, size in enumerate(sizes)]
 
 
 @kernel
@@ -75,7 +103,7 @@ def _improve(
                 listed[count], strength[count], ws.member[count] = j, abs(score[j]), False
                 count += 1
         size = admit(ws, held, strength[:count], ones, cutoff)
-        size = admit(ws, size, strength[:count], ones, cutoff)
+        size = admit(ws, size, strength[:count], ones, cutoff) if held < _FEW else size
         for a in range(size):
             set_scaled(terms[a], 1.0, columns[listed[ws.column[a]]])
             ws.score[a] = dot(terms[a], residual) / n

@@ -25,7 +25,7 @@ def bootstrap_lasso(
     runner: Runner,
     *,
     estimator: Literal["partial-ridge", "lasso", "ridge"] = "partial-ridge",
-    penalty: str | float = "cv",
+    penalty: str | float | None = None,
     threshold: float | None = None,
     bootstrap: Literal["residual", "wild"] = "residual",
     draws: int | None = None,
@@ -42,9 +42,10 @@ def bootstrap_lasso(
         "partial-ridge" refits the lasso's features without a penalty, and the others with a ridge. The other
         two are the published baselines: their estimates are biased towards zero, and their intervals often
         miss. Ridge regression needs fewer features than samples.
-    penalty : {"cv", "cv-1se", "scaled"} or float
+    penalty : {"cv", "cv-1se", "scaled"} or float, optional
         The rule that tunes it, or its value for standardised data. Ridge takes "cv", which is then
-        generalised cross-validation, or the lambda of (X'X + n lambda I)^-1 X'y.
+        generalised cross-validation, or the lambda of (X'X + n lambda I)^-1 X'y. The default is
+        "cv-1se" for the partial ridge, and otherwise "cv".
     threshold : float, default 0.5
         The draws are made around the lasso's fit. Its standardised coefficients are small below this many
         times sigma / n^(1/4). "lasso" sets those to zero, and "partial-ridge" unshrinks the others.
@@ -59,13 +60,15 @@ def bootstrap_lasso(
     Result
     """
     check_choice("estimator", estimator, ("partial-ridge", "lasso", "ridge"))
+    baseline = estimator != "partial-ridge"
+    if penalty is None:  # every feature that the partial ridge leaves unpenalised costs it a sample
+        penalty = "cv" if baseline else "cv-1se"
     if not isinstance(penalty, str):
         check_number("penalty", penalty)
     if estimator == "ridge" and threshold is not None:
         raise InputError("threshold applies to the lasso. Leave it out for ridge regression.")
     threshold = 0.5 if threshold is None else threshold
     check_number("threshold", threshold)
-    baseline = estimator != "partial-ridge"
     draws = (1000 if baseline else max(200, fewest_draws(level))) if draws is None else draws
     check_bootstrap(problem, bootstrap, draws, level)
     targets = problem.targets
@@ -82,7 +85,7 @@ def bootstrap_lasso(
             centre = fit.refitted(fit.beta * large, fit.beta @ fit.columns + fit.residual)
             estimates = _baseline(fit, centre, Lassos.of(fit.columns, draws), targets, *drawing)
         else:
-            estimates = PartialRidge.of(fit, targets).estimates(np.flatnonzero(large), *drawing)
+            estimates = PartialRidge.of(fit, targets, runner).estimates(np.flatnonzero(large), *drawing)
 
     options = {
         "estimator": estimator,

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from ...core.arrays import Floats, Ints
 from ...core.blocks import Runner, spans
 from ...core.linalg import COLLINEAR, orthonormalise, squares, without
-from ...core.nodewise import MOST_FOR_GRAM, Lassos, last_fits
+from ...core.nodewise import MOST_FOR_GRAM, Lassos, Nodewise, last_fits
 from ...core.path import Paths
 from ...core.path_tuning import universal_lambda
 from ...errors import InputError
@@ -196,18 +196,20 @@ def _less_biased(lassos: Lassos, penalty: float, seed: int, runner: Runner) -> f
     columns = lassos.columns
     nodes = np.sort(np.random.default_rng(seed).permutation(len(columns))[:_VARIANCE_NODES])
 
-    def variance(level: float) -> float:
-        fit = lassos.nodewise(nodes, level, runner)
-        scores = _normalised(fit.residuals(columns, nodes), columns[nodes])
-        roomy = fit.coefficients.nnz <= len(nodes) * _most_columns(columns)
-        return float(np.nansum(scores**2)) if fit.solved.all() and roomy else np.inf
+    def fit(level: float, near: Nodewise | None) -> tuple[float, Nodewise]:
+        fits = lassos.nodewise(nodes, level, runner, near=near)
+        scores = _normalised(fits.residuals(columns, nodes), columns[nodes])
+        roomy = fits.coefficients.nnz <= len(nodes) * _most_columns(columns)
+        return float(np.nansum(scores**2)) if fits.solved.all() and roomy else np.inf, fits
 
-    limit = _EXTRA_VARIANCE * variance(penalty)
-    if np.isinf(limit):
+    variance, near = fit(penalty, None)
+    if np.isinf(limit := _EXTRA_VARIANCE * variance):
         return penalty
-    while penalty / 2 >= _GRID[-1] and variance(penalty / 2) < limit:
-        penalty /= 2
-    for halvings in range(1, 5):  # bisect on the log scale, to within 5%
-        trial = penalty * 0.5 ** (0.5**halvings)
-        penalty = trial if variance(trial) < limit else penalty
+    factor = 0.5
+    while factor < 0.97:  # halve while that is allowed, and then bisect on the log scale, to within 5%
+        variance, fits = fit(penalty * factor, near) if penalty * factor >= _GRID[-1] else (np.inf, near)
+        if variance < limit:
+            penalty, near = penalty * factor, fits
+        if variance >= limit or factor > 0.5:
+            factor **= 0.5
     return penalty

@@ -19,7 +19,7 @@ from .correction import Correction, blind_to
 from .initial_fit import InitialFit
 from .ridge_scores import Ridge
 
-_RIDGE_PER_FEATURE = 0.05  # as if the small effects together had 20 times the noise's variance
+_RIDGE_PER_FEATURE = 0.25  # as if the small effects together had four times the noise's variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +30,9 @@ class PartialRidge:
     own: Floats  # each target's row times its column
 
     @classmethod
-    def of(cls, fit: InitialFit, targets: Ints) -> Self:
+    def of(cls, fit: InitialFit, targets: Ints, runner: Runner) -> Self:
         p = len(fit.columns)
-        rows = Ridge.of(fit.columns, _RIDGE_PER_FEATURE * p).rows(np.arange(p))
+        rows = Ridge.of(fit.columns, _RIDGE_PER_FEATURE * p, runner).rows(np.arange(p))
         own = np.where(fit.vanished, np.nan, np.einsum("ij,ij->i", rows, fit.columns))
         return cls(fit, targets, rows, own[targets])
 

@@ -77,7 +77,7 @@ def ridge_projection(
     fit = fit_initial(problem, initial, seed, runner, sigma=sigma, robust=errors != "classical")
     targets, (p, n), scaled = problem.targets, fit.columns.shape, bias == "scaled"
 
-    V, _, _, kept = ridge = Ridge.of(fit.columns, penalty)
+    V, _, _, kept = ridge = Ridge.of(fit.columns, penalty, runner)
     left = V[targets] * kept if scaled else V[targets]
     diagonal = np.einsum("ij,ij->i", left, V[targets])
     diagonal[fit.vanished[targets]] = np.nan
@@ -92,8 +92,9 @@ def ridge_projection(
         estimate -= left @ ((1 - kept) * (fit.beta @ V)) / diagonal
 
     rows, others = (scores, fit.columns) if scaled else (left / diagonal[:, None], V)
-    blocks = [(targets[span], rows[span]) for span in spans(len(targets), 2**22 // p)]
-    mixed = np.concatenate([[], *runner.map(_largest_other, blocks, others, label="Bounding the bias")])
+    blocks = [(targets[span], rows[span]) for span in spans(len(targets), max(2**22 // p, 128))]
+    shared = others, others.astype(np.float32)
+    mixed = np.concatenate([[], *runner.map(_largest_other, blocks, *shared, label="Bounding the bias")])
     noise = fit.sigma if scaled else np.sqrt((n - 1) / n) / problem.outcome_scale
     bound = mixed * noise * (np.log(p) / n) ** _EXPONENT
 
@@ -123,9 +124,10 @@ def ridge_projection(
     )
 
 
-def _largest_other(block: tuple[Ints, Floats], others: Floats) -> Floats:
-    """The largest absolute entry off the diagonal, in some rows of P over their diagonal."""
+def _largest_other(block: tuple[Ints, Floats], others: Floats, single: np.ndarray) -> Floats:
+    """In some rows of P, the largest absolute entry off the diagonal, over that on it."""
     targets, left = block
-    rows = left @ others.T
-    rows[np.arange(len(targets)), targets] = 0
-    return np.asarray(np.abs(rows).max(axis=1))
+    rough = left.astype(np.float32) @ single.T
+    rough[np.arange(len(targets)), targets] = 0
+    largest = np.abs(rough, out=rough).argmax(axis=1)
+    return np.asarray(np.abs(np.einsum("ij,ij->i", left, others[largest])) * (largest != targets))

@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.blocks import Runner
+from ...core.spectrum import decompose, smaller_gram
 
 
 class Ridge(NamedTuple):
@@ -16,11 +18,15 @@ class Ridge(NamedTuple):
     kept: Floats
 
     @classmethod
-    def of(cls, columns: Floats, penalty: float) -> Self:
+    def of(cls, columns: Floats, penalty: float, runner: Runner) -> Self:
         """The penalty is stated for features of variance 1."""
-        n, (V, d, Ut) = columns.shape[1], np.linalg.svd(columns, full_matrices=False)
-        rank = int(np.sum(d > 1e-8 * d[0]))
-        return cls(V[:, :rank], d[:rank], Ut[:rank], d[:rank] ** 2 / (d[:rank] ** 2 + penalty * n / (n - 1)))
+        (p, n), (squares, axes) = columns.shape, decompose(smaller_gram(columns, runner))
+        d, kept = np.sqrt(squares), squares / (squares + penalty * n / (n - 1))
+        return (
+            cls(axes.T, d, axes / d[:, None] @ columns, kept)
+            if p < n
+            else cls(columns @ (axes.T / d), d, axes, kept)
+        )
 
     def rows(self, targets: Ints) -> Floats:
         """Of H."""

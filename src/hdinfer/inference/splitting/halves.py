@@ -41,10 +41,15 @@ def choose(number: int, problem: Problem, tuning: str, seed: int) -> Split:
     return Split(second, chosen[np.argsort(-np.abs(beta[chosen]), kind="stable")][:most], most)
 
 
-def held(split: Split, twins: Ints | None) -> Ints:
+def held(split: Split, twins: Ints | None, always: Ints) -> Ints:
     """The features of the testing half's fit. `twins` has a row for each column, in which -1 is no twin."""
     ordered = split.chosen if twins is None else np.c_[split.chosen, twins[split.chosen]].ravel()
-    return np.sort(np.array([k for k in dict.fromkeys(ordered.tolist()) if k >= 0][: split.most], np.int64))
+    return np.sort(
+        np.array(
+            [k for k in dict.fromkeys([*always.tolist(), *ordered.tolist()]) if k >= 0][: split.most],
+            np.int64,
+        )
+    )
 
 
 def find_twins(columns: Floats, splits: list[Split], runner: Runner) -> Ints:

@@ -22,6 +22,7 @@ from ...result import Result
 from ...results.estimates import Estimates
 from ...results.facts import Done
 from ...results.multiplicity import benjamini_hochberg
+from ...selection.stepwise import stepwise
 from .aggregate import Aggregation
 from .halves import choose, find_twins, fit_half, held
 
@@ -74,7 +75,9 @@ def multi_split(
     rule, targets = Aggregation.of(splits, quantile), problem.targets
     drawn = list(runner.map(choose, range(splits), problem, tuning, seed, label="Splitting"))
     correlates = find_twins(problem.design.columns, drawn, runner) if twins else None
-    features = [held(split, correlates) for split in drawn]
+    # Outside the linear model, an effect that one half misses shrinks all the other half's estimates.
+    always = stepwise(problem) if errors == "robust" and not problem.family.linear else targets[:0]
+    features = [held(split, correlates, always) for split in drawn]
     tested = [
         np.intersect1d(split.chosen, np.intersect1d(each, targets))
         for split, each in zip(drawn, features, strict=True)
