@@ -63,6 +63,7 @@ def test_a_score_that_rests_on_two_outliers_is_no_finding(method, monkeypatch):
     X[:, 0], y[:12] = np.arange(200) < 2, 9
     fit = partial(getattr(hd, method), X, y, **({"penalty": "cv"} if method == "bootstrap_lasso" else {}))
     guarded = fit().table["p_value"][0]
+    assert method == "bootstrap_lasso" or fit().joint([0, 1]).p_value >= guarded
     monkeypatch.setattr(correction, "PERMUTED_FROM", np.inf)
     assert guarded > 3 * fit().table["p_value"][0]
     assert guarded > 1e-3  # by chance, two carriers are both outliers once in 300 times

@@ -195,7 +195,7 @@ def _splitting(result: Analysis) -> Iterator[str]:
     if options["twins"]:
         yield "Each regression also held the selected features' close correlates."
     if options["errors"] == "robust" and not result.study.family.linear:
-        yield "In a step of hdinfer's own, each also held the features of a stepwise search in all the samples."
+        yield "In a step of hdinfer's own, each also held what a stepwise search found in all the samples."
     yield from _subset_errors(result)
 
 

@@ -65,10 +65,8 @@ class Correction:
         sizes = np.maximum(np.abs(estimates.estimate) - bias, 0) / unit
         rows, p_value = np.flatnonzero(sizes**2 > PERMUTED_FROM), np.zeros(len(sizes))
         # The lasso may have fitted the very outliers on which a score rests, so each gets its own fit back.
-        own = self.targets[rows]
-        noise = (
-            restore_outliers(fit.basis, fit.residual) + fit.beta[own, None] * fit.columns[own]
-        ) * fit.roots
+        own, residual = self.targets[rows], restore_outliers(fit.basis, fit.residual)
+        noise = (residual + fit.beta[own, None] * fit.columns[own]) * fit.roots
         tails = permuted_statistics(self.scores[rows] / fit.roots, sizes[rows], noise, fit.room)
         p_value[rows] = special.fdtrc(1, fit.room, tails)
         return estimates.no_surer_than(p_value, level)

@@ -48,9 +48,8 @@ class Bootstrap:
 
     def _retuned(self, response: Floats) -> Floats:
         problem = replace(self.problem, outcome=self.problem.outcome._replace(y=response))
-        return fit_lasso(
-            problem, self.retune, self.seed, Runner(threads=1, progress=False), self.fit.selected
-        )[0]
+        serial = Runner(threads=1, progress=False)
+        return fit_lasso(problem, self.retune, self.seed, serial, self.fit.selected)[0]
 
 
 def _draw(block: slice, bootstrap: Bootstrap, lassos: Lassos) -> list[Floats]:

@@ -90,6 +90,8 @@ class MaxStatistic(Model):
         statistic = float(np.abs(members.statistic).max())
         failures = [status for status in members.status if status != "ok"]
         p_value = np.nan if failures else self._group_p_value(rows, statistic, allowance)
+        if self.null_draws is None:  # the members' own tests may have been raised by permutation
+            p_value = float(np.maximum(p_value, members.p_value.min()))
         return SetTest(statistic, len(rows), self.df, p_value, failures[0] if failures else "ok", "max |z|")
 
     def combinations(self, columns: Ints, weights: Floats, level: float) -> Estimates:

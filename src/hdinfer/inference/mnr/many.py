@@ -25,6 +25,7 @@ from ...results.multiplicity import benjamini_hochberg, holm
 
 _LEAST_SHARE = 0.75  # of the samples. A smaller subgroup may have a graph of its own kind
 _WORTH_SHARING = 2e10  # multiplications in the search for neighbours, which take about half a second
+_BRIEF = 1e10  # multiplications, for a second or two
 _KEPT_SHARE = 0.2  # of the memory, for copies of X that no fit is using
 Group = dict[Hashable, Problem]
 
@@ -116,15 +117,22 @@ def mnr_many(X: Any, Y: Any, **options: Any) -> Outcomes:
         groups = _grouped(matrix, outcomes, call.data, memory, runner)
         first = [next(iter(group.values())) for group in groups]
         jobs = [*zip(groups, _graphs(matrix, first, call.own["graph"], memory, runner), strict=True)]
-        # Much of a fit is serial, so the threads take one copy of X each. A fit holds its copy twice.
-        at_once = min(runner.workers, len(jobs), int(memory / (2 * first[0].design.columns.nbytes)))
-        at_once = max(at_once, 1) if runner.shares_memory and runner.device == "cpu" else 1
+        at_once = _at_once(jobs, memory, runner)
         inner = runner if len(jobs) == 1 else replace(runner.quiet(), threads=runner.workers // at_once)
         parts = Runner(at_once, progress=runner.progress).map(_fit_group, jobs, call, inner, label="Outcomes")
         results = {name: fit for part in parts for name, fit in part.items()}
     for fit in results.values():
         fit.runner = runner.local()
     return Outcomes({name: results[name] for name in outcomes})
+
+
+def _at_once(jobs: list[tuple[Group, Any]], memory: float, runner: Runner) -> int:
+    """Much of a fit is serial, so threads take one copy of X each, if that is too brief to hold up Ctrl-C."""
+    p, n = next(iter(jobs[0][0].values())).design.columns.shape
+    work = n * p * max(len(group) * min(n, p) + p * isinstance(graph, str) for group, graph in jobs)
+    if work > _BRIEF or not runner.shares_memory or runner.device != "cpu":
+        return 1
+    return max(min(runner.workers, len(jobs), int(memory / (2 * 8 * n * p))), 1)  # a fit holds its copy twice
 
 
 def _fit_group(job: tuple[Group, Any], call: Call, runner: Runner) -> dict[Hashable, Result]:

@@ -41,10 +41,8 @@ class ScreenedFits(LocalFits):
         check_switches(published=published)
         # Beside screened noise features, plain Wald tests make a false finding in up to 30% of Cox analyses.
         plain = published and problem.family.linear and problem.clusters is None
-        robust, one_pass = (
-            errors == "robust" if errors else not plain,
-            published or selection_size is not None,
-        )
+        robust = errors == "robust" if errors else not plain
+        one_pass = published or selection_size is not None
         size, selection_size = screening_sizes(problem, size, selection_size)
         if published:
             selected = _closest(problem, selection_size)
@@ -57,9 +55,8 @@ class ScreenedFits(LocalFits):
         super().__init__(
             problem, correlation(problem.design, targets, runner, size=size), working, robust, level
         )
-        self.options: dict[str, Any] = {"size": size} | (
-            {"selection_size": selection_size} if one_pass else {}
-        )
+        self.options: dict[str, Any] = {"size": size}
+        self.options |= {"selection_size": selection_size} if one_pass else {}
         self.options |= {"errors": "robust" if robust else "classical", "published": published}
 
     def done(self, method: str) -> Done:
