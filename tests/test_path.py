@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import ElasticNet, Lasso, LassoCV
 
 from hdinfer import simulate
+from hdinfer.core import path_tuning
 from hdinfer.core.families import Outcome
 from hdinfer.core.path import LASSO, Penalty, gram_paths, lasso_paths, solve_path
 from hdinfer.core.path_descent import new_working_set
@@ -202,3 +203,17 @@ def test_scaled_lasso_is_its_own_fixed_point():
     top = np.abs(columns @ outcome.y).max() / (80 * outcome.y.std())
     assert not scaled_lasso(columns, outcome.y, nuisance[:1], lambda0=1.001 * top).beta.any()
     assert scaled_lasso(columns, outcome.y, nuisance[:1], lambda0=0.999 * top).beta.any()
+
+
+@pytest.mark.parametrize("effects", [3, 25])
+def test_validation_that_stops_past_its_best_finds_the_same_step(effects, monkeypatch):
+    monkeypatch.setattr(path_tuning, "_FIRST_SIZE", 16)
+    rng = np.random.default_rng(0)
+    columns = rng.standard_normal((300, 200))
+    outcome = Outcome.of(FAMILIES["gaussian"], columns[:effects].sum(axis=0) + rng.standard_normal(200))
+    data = columns, outcome, np.ones((1, 200)), np.arange(200) % 5
+    early, whole = (
+        run(*data, count=40) for run in (path_tuning.validate_past_best, path_tuning.cross_validate)
+    )
+    assert early.step("min") == whole.step("min")
+    assert (len(early.deviance) < 30) == (effects == 3)

@@ -15,6 +15,7 @@ from .path import PenalisedPath, solve_path
 from .path_scan import Fold, Scanner
 
 _FOLD_TOLERANCE = 1e-2  # moves a held-out deviance by about a twentieth of its standard error
+_FIRST_SIZE = 128
 
 
 class Validated(NamedTuple):
@@ -128,6 +129,28 @@ def cross_validate(
     )  # never overflows
     std_error = spread * np.sqrt(len(labels) / (len(labels) - 1)) / len(folds)
     return Validated(path, np.where(reached, mean, np.inf), std_error)
+
+
+def validate_past_best(
+    columns: Floats,
+    outcome: Outcome,
+    nuisance: Floats,
+    folds: Ints,
+    runner: Runner | None = None,
+    **options: Any,
+) -> Validated:
+    """As `cross_validate`, but a long path ends once it has twice the columns of its best fit.
+
+    Its later steps would take most of the time.
+    """
+    most, size = options.get("max_size") or len(outcome.y), _FIRST_SIZE
+    while 2 * size < most:
+        validated = cross_validate(columns, outcome, nuisance, folds, runner, **options | {"max_size": size})
+        sizes = validated.path.sizes
+        if sizes.max(initial=0) <= size or 2 * sizes[validated.step("min")] <= size:
+            return validated
+        size *= 2
+    return cross_validate(columns, outcome, nuisance, folds, runner, **options)
 
 
 def quantile_lambda(n: int, p: int) -> float:

@@ -11,7 +11,7 @@ from ...core.blocks import Runner
 from ...core.linalg import COLLINEAR, orthonormalise, squares, without
 from ...core.newton import fit_small
 from ...core.path import solve_path
-from ...core.path_tuning import cross_validate, draw_folds, scaled_lasso
+from ...core.path_tuning import draw_folds, scaled_lasso, validate_past_best
 from ...errors import InputError, check_choice, check_number
 from ...problem import Problem
 from ...results.estimates import Estimates
@@ -194,7 +194,7 @@ def fit_lasso(problem: Problem, rule: Any, seed: int, runner: Runner, relaxed: I
     factors = np.ones(len(columns))
     factors[relaxed] = _RELAXED_FACTOR
     count, ratio = (50, 1e-3) if factors.min() == 1 else (75, 1e-3 * _RELAXED_FACTOR)
-    validated = cross_validate(
+    validated = validate_past_best(
         columns, outcome, nuisance, folds, runner, count=count, ratio=ratio, factors=factors, max_size=most
     )
     path = validated.path

@@ -32,7 +32,7 @@ class PartialRidge:
     @classmethod
     def of(cls, fit: InitialFit, targets: Ints, runner: Runner) -> Self:
         p = len(fit.columns)
-        rows = Ridge.of(fit.columns, _RIDGE_PER_FEATURE * p, runner).rows(np.arange(p))
+        rows = Ridge.of(fit.columns, _RIDGE_PER_FEATURE * p, runner).rows(np.arange(p), runner)
         own = np.where(fit.vanished, np.nan, np.einsum("ij,ij->i", rows, fit.columns))
         return cls(fit, targets, rows, own[targets])
 

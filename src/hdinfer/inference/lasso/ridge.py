@@ -81,9 +81,9 @@ def ridge_projection(
     left = V[targets] * kept if scaled else V[targets]
     diagonal = np.einsum("ij,ij->i", left, V[targets])
     diagonal[fit.vanished[targets]] = np.nan
-    scores = ridge.rows(targets) / diagonal[:, None]
+    scores = ridge.rows(targets, runner) / diagonal[:, None]
     if scaled:
-        scores = blind_to(fit.selected, ridge.rows(fit.selected), scores, targets, fit.columns)
+        scores = blind_to(fit.selected, ridge.rows(fit.selected, runner), scores, targets, fit.columns)
     if df_adjustment is None:
         df_adjustment = fit.penalty is not None and scaled and p >= fit.room
     correction = Correction(targets, scores, errors, df_adjustment)

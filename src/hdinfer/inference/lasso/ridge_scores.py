@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...core.arrays import Floats, Ints
-from ...core.blocks import Runner
+from ...core.blocks import Runner, spans
 from ...core.spectrum import decompose, smaller_gram
 
 
@@ -22,12 +22,15 @@ class Ridge(NamedTuple):
         """The penalty is stated for features of variance 1."""
         (p, n), (squares, axes) = columns.shape, decompose(smaller_gram(columns, runner))
         d, kept = np.sqrt(squares), squares / (squares + penalty * n / (n - 1))
-        return (
-            cls(axes.T, d, axes / d[:, None] @ columns, kept)
-            if p < n
-            else cls(columns @ (axes.T / d), d, axes, kept)
-        )
+        if p < n:
+            return cls(axes.T, d, _product(axes / d[:, None], columns, runner), kept)
+        return cls(_product(columns, axes.T / d, runner), d, axes, kept)
 
-    def rows(self, targets: Ints) -> Floats:
+    def rows(self, targets: Ints, runner: Runner) -> Floats:
         """Of H."""
-        return self.V[targets] * (self.kept / self.d) @ self.Ut
+        return _product(self.V[targets] * (self.kept / self.d), self.Ut, runner)
+
+
+def _product(left: Floats, right: Floats, runner: Runner) -> Floats:
+    blocks = [left[span] for span in spans(len(left), max(2**32 // max(right.size, 1), 64))] or [left]
+    return np.vstack(list(runner.local().map(np.matmul, blocks, right, label="")))

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints, Lists
 from ...core.blocks import Runner
 from ...core.families import Outcome
-from ...core.path_tuning import cross_validate, draw_folds, restandardised
+from ...core.path_tuning import draw_folds, restandardised, validate_past_best
 from ...core.scan import strongest_correlates
 from ...core.subset import SubsetModel
 from ...problem import Problem
@@ -33,7 +33,7 @@ def choose(number: int, problem: Problem, tuning: str, seed: int) -> Split:
     most = max(room // 2 if problem.family.linear else room // 3, 1)
     folds = _parts(choosing, None if clusters is None else clusters[first], _FOLDS, rng)
     part = restandardised(problem.design.columns, first)[0]
-    validated = cross_validate(part, choosing, problem.nuisance[:, first], folds, count=20, max_size=most)
+    validated = validate_past_best(part, choosing, problem.nuisance[:, first], folds, count=20, max_size=most)
     if not len(validated.path.lambdas):
         return Split(second, second[:0], most)
     beta = validated.path.at(validated.step("1se" if tuning == "cv-1se" else "min"))

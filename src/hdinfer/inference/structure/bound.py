@@ -11,7 +11,7 @@ from ...calls import public
 from ...core.arrays import Bools, Ints
 from ...core.blocks import Runner
 from ...core.linalg import orthonormalise, without
-from ...core.path_tuning import cross_validate, draw_folds, restandardised
+from ...core.path_tuning import draw_folds, restandardised, validate_past_best
 from ...errors import InputError, check_count, listing
 from ...problem import Problem
 from .bound_region import Region, radius, vertices
@@ -171,7 +171,7 @@ def _split(seed: np.random.SeedSequence, problem: Problem, directions: int, miss
     rng, columns, nuisance = np.random.default_rng(seed), problem.design.columns, problem.nuisance
     train, test = np.array_split(rng.permutation(problem.design.n), 2)
     outcome, (trained, factors) = problem.outcome.take(train), restandardised(columns, train)
-    fit = cross_validate(trained, outcome, nuisance[:, train], draw_folds(outcome, 5, rng), count=30)
+    fit = validate_past_best(trained, outcome, nuisance[:, train], draw_folds(outcome, 5, rng), count=30)
     beta = fit.path.at(fit.step("min")) * factors
 
     held, y = columns[:, test], problem.outcome.y[test]
