@@ -71,7 +71,7 @@ def build_problem(
 
     designs, key = {} if designs is None else designs, samples.complete.tobytes()
     if key not in designs:
-        designs[key] = standardise(samples.matrix, samples.rows, memory)
+        designs.setdefault(key, standardise(samples.matrix, samples.rows, memory))  # threads may race here
     design = base = getattr(designs[key], "base", designs[key])
     if arm is None and design.runs[-1] + 1 < design.n:
         variables = response, *([] if time is None else [time]), *covariate_table.values(), *given.values()

@@ -12,7 +12,7 @@ import numpy as np
 from ..core.arrays import Bools, Floats, Ints
 from ..core.blocks import cached_spans
 from ..core.linalg import squares
-from .sketch import closest, sketch
+from .sketch import Forest, closest, plant, sketch
 
 _CLOSE = 0.15  # noise of 0.2 SD in both entries gives 0.08
 _APART = 5.0  # the nearest outsider is at least so many times as far
@@ -40,7 +40,8 @@ class _Groups(NamedTuple):
 def find_repeats(columns: Floats) -> Ints | None:
     """A code per sample that the entries of one sample share, or None if there are no repeats."""
     points, n = sketch(columns), columns.shape[1]
-    nearest = closest(points, np.arange(n), 1)[1][:, 0]
+    forest = plant(points)
+    nearest = closest(points, forest, np.arange(n), 1)[1][:, 0]
     if nearest.min() > _CLOSE * _SKETCH_SLACK:
         return None
     keys = points.view(f"V{points[0].nbytes}")[:, 0]
@@ -48,7 +49,7 @@ def find_repeats(columns: Floats) -> Ints | None:
     original = first[version]
     entries = np.bincount(original, minlength=n)
 
-    groups = _isolated_groups(columns, points, entries, nearest <= _CLOSE * _SKETCH_SLACK)
+    groups = _isolated_groups(columns, points, forest, entries, nearest)
     marks, discrete = _marks(columns, groups)
     # Discrete rows can agree exactly by chance, so exactness is no better evidence than closeness.
     # The fewer their features, the wider the look for others that nearly do.
@@ -78,10 +79,17 @@ def joined(n: int, left: Ints, right: Ints) -> Ints:
     return np.unique(lowest, return_inverse=True)[1].astype(np.int64)
 
 
-def _isolated_groups(columns: Floats, points: np.ndarray, entries: Ints, suspect: Bools) -> _Groups:
+def _isolated_groups(
+    columns: Floats, points: np.ndarray, forest: Forest, entries: Ints, nearest: Floats
+) -> _Groups:
     distinct = np.flatnonzero(entries)
-    asked = np.flatnonzero(suspect[distinct])
-    index, rough = closest(points[distinct], asked, min(_MOST_VERSIONS, len(distinct) - 1))
+    points, nearest, count = points[distinct], nearest[distinct], min(_MOST_VERSIONS, len(distinct) - 1)
+    forest = forest if len(distinct) == len(entries) else plant(points)
+    asked = np.flatnonzero(nearest <= _CLOSE * _SKETCH_SLACK)
+    # Among many samples most have a close one by chance. A short search finds others nearly as close.
+    furthest = closest(points, forest[:2], asked, count)[1][:, -1]
+    asked = asked[(furthest >= nearest[asked] * _APART / _SKETCH_SLACK) | (entries[distinct[asked]] > 1)]
+    index, rough = closest(points, forest, asked, count)
     samples = distinct[asked]
     likely = _group_sizes(rough, entries[samples] > 1, _SKETCH_SLACK) >= 0
     samples, others = samples[likely], distinct[index[likely]]

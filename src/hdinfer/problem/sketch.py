@@ -8,8 +8,9 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 
 _WIDTH = 32  # a squared distance is then estimated to within about a quarter
-_LEAF = 320  # every pair of so many samples is compared
+_LEAF = 320  # samples
 _TREES = 8  # one tree parts a close pair in about half of cases, at 50,000 samples
+Forest = list[list[Ints]]
 
 
 def sketch(columns: Floats) -> np.ndarray:
@@ -31,24 +32,32 @@ def _weights(count: int) -> Floats:
     return np.asarray(rng.choice([-1, 1], count) * rng.uniform(0.9, 1.1, count) / np.sqrt(count))
 
 
-def closest(points: np.ndarray, asked: Ints, count: int) -> tuple[Ints, Floats]:
+def plant(points: np.ndarray) -> Forest:
+    """Several ways to part the points into leaves, within which all pairs are compared."""
+    if len(points) <= 2 * _LEAF:
+        return [[np.arange(len(points))]]
+    rng = np.random.default_rng(0)
+    return [_leaves(points, rng) for _ in range(_TREES)]
+
+
+def closest(points: np.ndarray, forest: Forest, asked: Ints, count: int) -> tuple[Ints, Floats]:
     """The `count` closest other points of each asked one, and their squared distances, in rising order.
 
     A place that cannot be filled has an infinite distance.
     """
     # One product of these rows gives the squared distances, less the asked point's own square.
-    squares = np.einsum("ij,ij->i", points, points)
-    padded = np.c_[points, squares]
-    if len(points) <= 2 * _LEAF:
+    padded = np.c_[points, np.einsum("ij,ij->i", points, points)]
+    if len(forest[0]) == 1:
         return _closest_of_all(padded, asked, count)
-    row_of = np.full(len(points), -1)
+    row_of, shape = np.full(len(points), -1), (len(forest), len(asked), count)
     row_of[asked] = np.arange(len(asked))
-    index, distance = np.empty((_TREES, len(asked), count), np.int64), np.empty((_TREES, len(asked), count))
-    rng = np.random.default_rng(0)
-    for tree in range(_TREES):
-        for leaf in _leaves(points, rng):
+    index, distance = np.empty(shape, np.int32), np.empty(shape, np.float32)
+    for tree, leaves in enumerate(forest):
+        for leaf in leaves:
             if len(inside := np.flatnonzero((rows := row_of[leaf]) >= 0)):
-                found, distance[tree, rows[inside]] = _closest_of_all(padded[leaf], inside, count)
+                found, distance[tree, rows[inside]] = _closest_of_all(
+                    padded.take(leaf, axis=0), inside, count
+                )
                 index[tree, rows[inside]] = leaf[found]
     return _best_distinct(np.hstack([*index]), np.hstack([*distance]), count)
 

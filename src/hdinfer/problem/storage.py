@@ -51,12 +51,17 @@ def allocate(p: int, n: int, memory: int | str | None, dtype: type = np.float64)
         ) from error
 
 
-def release(array: Any) -> None:
-    """Hand back the pages of an array in a temporary file. They return as they are read."""
+def mapping_of(array: Any) -> mmap.mmap | None:
+    """The temporary file's, if that is where the array lives."""
     while isinstance(array, np.ndarray):
         array = array.base
-    if isinstance(array, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        array.madvise(mmap.MADV_DONTNEED)
+    return array if isinstance(array, mmap.mmap) else None
+
+
+def release(array: np.ndarray) -> None:
+    """Hand back the pages of an array in a temporary file. They return as they are read."""
+    if (mapping := mapping_of(array)) is not None and hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def budget(memory: int | str | None) -> float:

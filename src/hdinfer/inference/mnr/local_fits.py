@@ -17,6 +17,7 @@ from ...graphs.links import places
 from ...graphs.neighbourhoods import Neighbourhoods
 from ...problem import Problem
 from ...problem.interaction import Interactions
+from ...problem.storage import mapping_of
 from ...results.estimates import Estimates
 from ...results.groups import GroupTests
 from ...results.model import Model
@@ -109,7 +110,8 @@ class LocalFits(Model):
         if not working.whitens:
             return columns, None
         few_targets = 4 * len(self.graph.targets) < len(columns)
-        if few_targets or columns.nbytes > _WHITEN_AT_ONCE_BYTES or not runner.shares_memory:
+        no_room = columns.nbytes > _WHITEN_AT_ONCE_BYTES or mapping_of(columns) is not None
+        if few_targets or no_room or not runner.shares_memory:
             return columns, working
         whitened = np.empty_like(columns)
         parts = spans(len(columns), max(2**28 // columns.shape[1] ** 2, 128))

@@ -11,7 +11,6 @@ import pandas as pd
 
 from ...calls import Call
 from ...core.blocks import Runner
-from ...core.progress import tracked
 from ...errors import InputError, about, listing, nearest
 from ...graphs import METHODS, Graph
 from ...problem import Design, Problem, build_problem
@@ -132,7 +131,7 @@ def _at_once(jobs: list[tuple[Group, Any]], memory: float, runner: Runner) -> in
     work = n * p * max(len(group) * min(n, p) + p * isinstance(graph, str) for group, graph in jobs)
     if work > _BRIEF or not runner.shares_memory or runner.device != "cpu":
         return 1
-    return max(min(runner.workers, len(jobs), int(memory / (2 * 8 * n * p))), 1)  # a fit holds its copy twice
+    return min(_threads_within(memory, 8 * n * p, runner), len(jobs))
 
 
 def _fit_group(job: tuple[Group, Any], call: Call, runner: Runner) -> dict[Hashable, Result]:
@@ -148,16 +147,27 @@ def _grouped(
 ) -> list[Group]:
     """By their working copy of X. Past their share of the memory, the copies go to temporary files."""
     designs: dict[bytes, Design] = {}
+    size, names = 8 * len(matrix.samples) * len(matrix.features), [*outcomes]
+
+    def build(place: int) -> Problem:
+        within: dict[str, Any] = data | {"memory": max(int(_KEPT_SHARE * memory - place * size), 1)}
+        with about(f"Outcome {names[place]}"):
+            problem = build_problem(matrix, outcomes[names[place]], designs, **within)
+        release(problem.design.columns)
+        return problem
+
+    builders = Runner(_threads_within(memory, size, runner), progress=runner.progress)
+    # The first goes alone, since the others often share its copy.
+    problems = [build(0), *builders.map(build, range(1, len(names)), label="Standardising")]
     groups: dict[int, Group] = {}
-    room = _KEPT_SHARE * memory
-    for name, y in tracked(iter(outcomes.items()), "Standardising", len(outcomes), runner.progress):
-        within: dict[str, Any] = data | {"memory": max(int(room), 1)}
-        with about(f"Outcome {name}"):
-            problem = build_problem(matrix, y, designs, **within)
-        release(columns := problem.design.columns)
-        room -= columns.nbytes * (id(columns) not in groups)
-        groups.setdefault(id(columns), {})[name] = problem
+    for name, problem in zip(names, problems, strict=True):
+        groups.setdefault(id(problem.design.columns), {})[name] = problem
     return [*groups.values()]
+
+
+def _threads_within(memory: float, size: int, runner: Runner) -> int:
+    """Each holds a copy of X of this size, and together they may take half of the memory."""
+    return max(min(runner.workers, int(memory / 2 / size)), 1)
 
 
 def _graphs(matrix: Matrix, problems: list[Problem], graph: Any, memory: float, runner: Runner) -> list[Any]:
