@@ -83,6 +83,14 @@ def test_scores_are_freed_of_their_clear_neighbours_only_where_that_is_cheap():
     assert np.max(leaks(X, "relaxed")[1] / leaks(X, "zhang-zhang")[1]) <= 1.5
 
 
+def test_ridges_bound_grows_with_each_close_neighbour():
+    X = hd.simulate.features("independent", 100, 400)
+    X[:, 1], X[:, 11:14] = X[:, 0] + 0.5 * X[:, 1], X[:, [10]] + 0.5 * X[:, 11:14]
+    table = hd.ridge_projection(X, hd.simulate.outcome("gaussian", np.zeros(100), 1), initial="cv").table
+    bound = table["ci_high"] - table["estimate"] - 1.99 * table["std_error"]
+    assert bound[10] > 2 * bound[0] > 2 * bound.median()
+
+
 def test_a_binary_first_fit_gives_firths_estimate():
     X = hd.simulate.features("independent", 80, 2)
     y = hd.simulate.outcome("binomial", X @ [3, -3], 1)

@@ -8,6 +8,7 @@ import numpy as np
 from ...calls import public
 from ...core.arrays import Floats, Ints
 from ...core.blocks import Runner, spans
+from ...core.linalg import squares
 from ...errors import check_choice, check_number, check_switches
 from ...problem import Problem
 from ...result import Result
@@ -19,6 +20,7 @@ from .max_statistic import ADJUSTMENTS, MaxStatistic
 from .ridge_scores import Ridge
 
 _EXPONENT = 0.45  # the lasso's error is taken to be at most sigma (log p / n) to this power
+_STANDS_OUT = 1.5  # times the largest of a row of normal entries
 
 
 @public
@@ -50,8 +52,9 @@ def ridge_projection(
     penalty : float
         The k of (X'X + k I)^-1 X'y, for features of variance 1.
     bias : {"scaled", "published"}, default "scaled"
-        "scaled" also corrects the ridge's shrinkage, and scales the bound with the noise level. The
-        "published" form does neither, so its p-values change with the units of y.
+        "scaled" also corrects the ridge's shrinkage, scales the bound with the noise level, and lets it
+        grow with each close neighbour. The "published" form does not, so its p-values change with the units
+        of y.
     df_adjustment : bool, optional
         As for `desparsified_lasso`. On by default if the features are too many for least squares, unless
         `initial` gives coefficients or `bias` is "published".
@@ -93,8 +96,8 @@ def ridge_projection(
 
     rows, others = (scores, fit.columns) if scaled else (left / diagonal[:, None], V)
     blocks = [(targets[span], rows[span]) for span in spans(len(targets), max(2**22 // p, 128))]
-    shared = others, others.astype(np.float32)
-    mixed = np.concatenate([[], *runner.map(_largest_other, blocks, *shared, label="Bounding the bias")])
+    shared = others, others.astype(np.float32), scaled
+    mixed = np.concatenate([[], *runner.map(_mixed_in, blocks, *shared, label="Bounding the bias")])
     noise = fit.sigma if scaled else np.sqrt((n - 1) / n) / problem.outcome_scale
     bound = mixed * noise * (np.log(p) / n) ** _EXPONENT
 
@@ -124,10 +127,20 @@ def ridge_projection(
     )
 
 
-def _largest_other(block: tuple[Ints, Floats], others: Floats, single: np.ndarray) -> Floats:
-    """In some rows of P, the largest absolute entry off the diagonal, over that on it."""
+def _mixed_in(block: tuple[Ints, Floats], others: Floats, single: np.ndarray, summed: bool) -> Floats:
+    """In some rows of P, the largest absolute entry off the diagonal, over that on it.
+
+    Several close neighbours can each bring an error. So `summed` adds the others that stand out from a row.
+    """
     targets, left = block
-    rough = left.astype(np.float32) @ single.T
-    rough[np.arange(len(targets)), targets] = 0
+    rough, rows = left.astype(np.float32) @ single.T, np.arange(len(targets))
+    rough[rows, targets] = 0
     largest = np.abs(rough, out=rough).argmax(axis=1)
-    return np.asarray(np.abs(np.einsum("ij,ij->i", left, others[largest])) * (largest != targets))
+    mixed = np.abs(np.einsum("ij,ij->i", left, others[largest])) * (largest != targets)
+    if summed:
+        rough[rows, largest], p = 0, len(others)
+        owner, partner = np.nonzero(
+            rough > _STANDS_OUT * np.sqrt(squares(rough) * (2 * np.log(p) / p))[:, None]
+        )
+        mixed += np.bincount(owner, np.abs(np.einsum("ij,ij->i", left[owner], others[partner])), len(rows))
+    return np.asarray(mixed)
