@@ -97,7 +97,8 @@ def _omitted(effect: RandomEffect, spread: Spread, components: int, p: int) -> O
     exact = max(min(_EXACT_MODES, 2**21 // n), spread.leading)
     floor = float(variances[exact:].mean()) if exact < len(variances) else 0.0
     modes = effect.modes(exact) * np.sqrt(np.maximum(variances[:exact, None] - floor, 0) / mean)
-    return Omitted(mean / (1 + mean), modes, floor / mean, spread.tau / (p * mean))
+    own = spread.tau / (p * mean) if effect.floor is None else 0.0  # the leading modes hold little of it
+    return Omitted(mean / (1 + mean), modes, floor / mean, own)
 
 
 def _attenuations(
