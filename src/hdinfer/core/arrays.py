@@ -42,6 +42,11 @@ class Lists(NamedTuple):
     def sizes(self) -> Ints:
         return np.diff(self.starts)
 
+    @property
+    def owners(self) -> Ints:
+        """The row of each item."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
     def row(self, position: int) -> Ints:
         return self.items[self.starts[position] : self.starts[position + 1]]
 

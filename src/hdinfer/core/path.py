@@ -129,7 +129,7 @@ def lasso_paths(columns: Floats, single: Any, responses: Floats, lambdas: Any, *
     floor, losses, fits = 1e-4 * np.sqrt(squares(pools.responses) / n), [], []
     for penalties in request.lambdas.T.copy():
         pools.solve(columns, single, penalties, request.tolerance * np.maximum(penalties, floor))
-        losses.append(np.where(pools.failed, np.nan, squares(pools.residuals) / (2 * n)))
+        losses.append(pools.loss)
         fits.append(pools.fits())
     return Paths(_rows([fit for path in zip(*fits, strict=True) for fit in path], p), np.transpose(losses))
 
@@ -138,8 +138,7 @@ def scaled_lassos(columns: Floats, single: Any, nodes: Ints, lambda0: float) -> 
     """Each node on the other columns, at a penalty of `lambda0` times the size of its own residuals."""
     pools, penalties = Pools.of(columns[nodes], nodes, len(columns)), np.full(len(nodes), lambda0)
     pools.solve(columns, single, penalties, TOLERANCE * penalties / 10, lambda0)
-    loss = np.where(pools.failed, np.nan, squares(pools.residuals) / (2 * columns.shape[1]))
-    return Paths(_rows(pools.fits(), len(columns)), loss[:, None])
+    return Paths(_rows(pools.fits(), len(columns)), pools.loss[:, None])
 
 
 def _rows(fits: list[tuple[Floats, Ints]], p: int) -> Rows:

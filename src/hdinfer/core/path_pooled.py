@@ -6,7 +6,7 @@ import numpy as np
 
 from .arrays import Bools, Floats, Ints
 from .jit import kernel
-from .linalg import add_scaled, dot, set_scaled
+from .linalg import add_scaled, dot, set_scaled, squares
 from .path_descent import (
     LASSO,
     MAX_ACTIVE,
@@ -71,6 +71,11 @@ class Pools(NamedTuple):
                 penalties[rows[falling]], moved = lower[falling], moved | falling
             rows = rows[moved]
         self.failed[rows] = True
+
+    @property
+    def loss(self) -> Floats:
+        """RSS / 2n, or NaN where a lasso failed."""
+        return np.where(self.failed, np.nan, squares(self.residuals) / (2 * self.residuals.shape[1]))
 
     def fits(self) -> list[tuple[Floats, Ints]]:
         """Copies of each lasso's nonzero coefficients and their columns. A failed one has none."""

@@ -131,26 +131,20 @@ def cross_validate(
     return Validated(path, np.where(reached, mean, np.inf), std_error)
 
 
-def validate_past_best(
-    columns: Floats,
-    outcome: Outcome,
-    nuisance: Floats,
-    folds: Ints,
-    runner: Runner | None = None,
-    **options: Any,
-) -> Validated:
+def validate_past_best(columns: Floats, outcome: Outcome, *rest: Any, **options: Any) -> Validated:
     """As `cross_validate`, but a long path ends once it has twice the columns of its best fit.
 
     Its later steps would take most of the time.
     """
     most, size = options.get("max_size") or len(outcome.y), _FIRST_SIZE
+    validate = partial(cross_validate, columns, outcome, *rest, **options)
     while 2 * size < most:
-        validated = cross_validate(columns, outcome, nuisance, folds, runner, **options | {"max_size": size})
+        validated = validate(max_size=size)
         sizes = validated.path.sizes
         if sizes.max(initial=0) <= size or 2 * sizes[validated.step("min")] <= size:
             return validated
         size *= 2
-    return cross_validate(columns, outcome, nuisance, folds, runner, **options)
+    return validate()
 
 
 def quantile_lambda(n: int, p: int) -> float:

@@ -9,12 +9,12 @@ from ..core.arrays import Ints, Lists
 from ..errors import InputError, listing
 from ..problem import Design
 from .graph import Graph
-from .links import closeness, owners, places, strongest_first
+from .links import closeness, places, strongest_first
 
 
 def from_graph(graph: Graph, design: Design, targets: Ints) -> Lists:
     column_of = design.column_of[_positions(graph.names, design)]
-    columns, others = column_of[owners(graph.lists)], column_of[graph.lists.items]
+    columns, others = column_of[graph.lists.owners], column_of[graph.lists.items]
     kept, rows = _usable(columns, others, design, targets)
     return strongest_first(len(targets), rows, others[kept], -places(graph.lists)[kept])
 

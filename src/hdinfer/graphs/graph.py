@@ -10,7 +10,7 @@ import pandas as pd
 from ..core.arrays import Lists
 from ..errors import InputError, nearest
 from ..problem import Design
-from .links import owners, places
+from .links import places
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Graph:
         # In other samples, copies may differ a little, and are then each other's closest neighbours.
         copies = usable[first[design.column_of[usable]] != usable]
         originals = first[design.column_of[copies]]
-        rows = np.r_[copies, originals, usable[owners(shared)]]
+        rows = np.r_[copies, originals, usable[shared.owners]]
         items = np.r_[originals, copies, first[shared.items]][np.argsort(rows, kind="stable")]
         lists = Lists.sized(np.bincount(rows, minlength=len(design.names)), items)
         return cls(design.names, lists, method, options)
@@ -53,7 +53,7 @@ class Graph:
         """One row per `feature` and `neighbour`, with the neighbour's `rank` from 1."""
         names, lists = self.names.to_flat_index(), self.lists
         return pd.DataFrame(
-            {"feature": names[owners(lists)], "neighbour": names[lists.items], "rank": places(lists) + 1}
+            {"feature": names[lists.owners], "neighbour": names[lists.items], "rank": places(lists) + 1}
         )
 
     @property

@@ -12,11 +12,6 @@ _MOST_LINKS = 10**8
 _LEAST_PENALTY = 0.001
 
 
-def owners(lists: Lists) -> Ints:
-    """The row of each item."""
-    return np.repeat(np.arange(len(lists.sizes)), lists.sizes)
-
-
 def places(lists: Lists) -> Ints:
     """The place of each item in its row, from 0."""
     return np.arange(len(lists.items)) - np.repeat(lists.starts[:-1], lists.sizes)

@@ -32,14 +32,10 @@ class Groups(NamedTuple):
     def columns(self, features: FeatureMap) -> tuple[Lists, Lists]:
         """Each group's columns, and those of them that stand for no feature outside it."""
         p, column = len(features.feature_of), features.column_of[self.features.items]
-        pairs, inside = np.unique((_owners(self.features) * p + column)[column >= 0], return_counts=True)
+        pairs, inside = np.unique((self.features.owners * p + column)[column >= 0], return_counts=True)
         whole = inside == np.bincount(features.column_of + 1, minlength=p + 1)[1:][pairs % p]
         every, own = (_of_pairs(each, len(self.names), p) for each in (pairs, pairs[whole]))
         return every, own
-
-
-def _owners(lists: Lists) -> Ints:
-    return np.repeat(np.arange(len(lists.sizes)), lists.sizes)
 
 
 def _of_pairs(pairs: Ints, groups: int, width: int) -> Lists:
@@ -94,7 +90,7 @@ def _meanings(asked: list[str], features: FeatureMap) -> Lists:
 def module_groups(cores: Lists, features: FeatureMap) -> Groups:
     """Each is named after its most typical feature."""
     module = np.full(len(features.feature_of), -1)
-    module[cores.items] = _owners(cores)
+    module[cores.items] = cores.owners
     module = features.to_features(module, -1)
     positions, count = np.flatnonzero(module >= 0), len(cores.sizes)
     hubs = [min(map(str, features.names[features.features_in(cores.row(k)[:1])])) for k in range(count)]

@@ -21,10 +21,10 @@ from ...result import Result
 from ...results.classes import joined_signals
 from ...results.display import Displayed, Summary
 from ...results.multiplicity import benjamini_hochberg, holm
+from .pipeline import BRIEF
 
 _LEAST_SHARE = 0.75  # of the samples. A smaller subgroup may have a graph of its own kind
 _WORTH_SHARING = 2e10  # multiplications in the search for neighbours, which take about half a second
-_BRIEF = 1e10  # multiplications, for a second or two
 _KEPT_SHARE = 0.2  # of the memory, for copies of X that no fit is using
 Group = dict[Hashable, Problem]
 
@@ -129,7 +129,7 @@ def _at_once(jobs: list[tuple[Group, Any]], memory: float, runner: Runner) -> in
     """Much of a fit is serial, so threads take one copy of X each, if that is too brief to hold up Ctrl-C."""
     p, n = next(iter(jobs[0][0].values())).design.columns.shape
     work = n * p * max(len(group) * min(n, p) + p * isinstance(graph, str) for group, graph in jobs)
-    if work > _BRIEF or not runner.shares_memory or runner.device != "cpu":
+    if work > BRIEF or not runner.shares_memory or runner.device != "cpu":
         return 1
     return min(_threads_within(memory, 8 * n * p, runner), len(jobs))
 

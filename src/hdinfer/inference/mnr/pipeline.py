@@ -21,7 +21,7 @@ from .safeguards import SelectionDoubts
 from .search import Search, working_model
 from .tuning import Tuning
 
-_BRIEF = 1e10  # n p min(n, p), for about half a second
+BRIEF = 1e10  # n p min(n, p), for about half a second
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Pipeline:
 
         # Selection is mostly serial, so where it is brief it runs beside the search for neighbours.
         with runner.background(
-            model, self.selector is None and columns.size * min(columns.shape) < _BRIEF
+            model, self.selector is None and columns.size * min(columns.shape) < BRIEF
         ) as working:
             graph = self._neighbourhoods(problem, runner)
         return self._result(problem, working(), graph, runner)

@@ -1,5 +1,6 @@
 """Screening-based MNR (Liang, Xue and Jia): screening chooses all the adjusters."""
 
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -44,14 +45,15 @@ class ScreenedFits(LocalFits):
         robust = errors == "robust" if errors else not plain
         one_pass = published or selection_size is not None
         size, selection_size = screening_sizes(problem, size, selection_size)
+        closest = cache(partial(_closest, problem))  # the published `causal` holds what it tests
         if published:
-            selected = _closest(problem, selection_size)
+            selected = closest(selection_size)
             working = WorkingModel(
                 outcome=problem.outcome, selected=selected, components=problem.nuisance[:0]
             )
         else:
             working = _screened_in_turn(problem, selection_size if one_pass else 0, robust, runner)
-        targets = np.union1d(working.selected, _closest(problem, tested)) if tested else problem.targets
+        targets = np.union1d(working.selected, closest(tested)) if tested else problem.targets
         super().__init__(
             problem, correlation(problem.design, targets, runner, size=size), working, robust, level
         )

@@ -4,7 +4,7 @@ import numpy as np
 
 from ....core.arrays import Floats, Lists
 from ....core.linalg import orthonormalise
-from ....graphs.links import owners, places
+from ....graphs.links import places
 from ....results.groups import GroupTests
 from ..search import Search
 from .components import component_tests
@@ -42,7 +42,7 @@ def simes(p_values: Floats, groups: Lists) -> Floats:
     """That no member has an effect. A member without a p-value counts as 1, and an empty group gets NaN."""
     order = np.argsort(p_values := np.nan_to_num(p_values, nan=1.0))
     owner, combined = (
-        owners(groups),
+        groups.owners,
         np.full(len(groups.sizes), np.nan),
     )
     ranked = order[np.sort(owner * len(order) + np.argsort(order)[groups.items]) % len(order)]
