@@ -1,28 +1,32 @@
-PYTHON ?= python3
+# The Python of .python-version. Where that is not installed, the default one serves for all but .h5ad files.
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell command -v python$(VERSION) || echo python3)
+VENV ?= .venv
 
 .PHONY: demo test lint docs
 
-demo: .venv-demo/.ready
-	.venv-demo/bin/hdinfer demo
+demo: $(VENV)-demo/.ready
+	$(VENV)-demo/bin/hdinfer demo
 
-test: .venv/.ready
-	.venv/bin/pytest -q -n 2
+test: $(VENV)/.ready
+	$(if $(TESTS),,$(VENV)/bin/hdinfer compile)
+	$(VENV)/bin/pytest -q -n 2 $(TESTS)
 
-lint: .venv/.ready
-	.venv/bin/ruff check .
-	.venv/bin/ruff format --check .
-	.venv/bin/mypy
+lint: $(VENV)/.ready
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
 
-docs: .venv/.ready
-	.venv/bin/pip install -q -e ".[docs]"
-	.venv/bin/sphinx-build -W -q docs docs/_build
+docs: $(VENV)/.ready
+	$(VENV)/bin/pip install -q -e ".[docs]"
+	$(VENV)/bin/sphinx-build -W -q docs docs/_build
 
-.venv-demo/.ready: pyproject.toml
-	$(PYTHON) -m venv .venv-demo
-	.venv-demo/bin/pip install -q -e .
+$(VENV)-demo/.ready: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear $(VENV)-demo
+	$(VENV)-demo/bin/pip install -q -e .
 	touch $@
 
-.venv/.ready: pyproject.toml
-	$(PYTHON) -m venv .venv
-	.venv/bin/pip install -q -e ".[test,lint]"
+$(VENV)/.ready: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear $(VENV)
+	$(VENV)/bin/pip install -q -e ".[test,lint]"
 	touch $@

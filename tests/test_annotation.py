@@ -14,7 +14,8 @@ KNOWN = pd.DataFrame({"chromosome": [*"11223X"], "position": [5, 9, 2, 7, 300_00
 
 def annotation(X, **options):
     table = hd.mnr(X, PHENO["y"].to_numpy(), **options).table
-    return table.iloc[:, table.columns.get_loc("status") + 1 :].to_dict("list")
+    known = table.iloc[:, table.columns.get_loc("status") + 1 :]
+    return {field: values.to_numpy(object, na_value=None).tolist() for field, values in known.items()}
 
 
 def test_a_plink_set_gives_positions_and_the_counted_allele(tmp_path):

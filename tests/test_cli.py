@@ -51,7 +51,7 @@ def run(capsys):
 
 
 def assert_wrote(table, path="out.csv"):
-    written = pd.read_csv(path, float_precision="round_trip")
+    written = pd.read_csv(path)
     expected = table.reset_index(drop=not any(table.index.names))
     assert list(written) == list(expected)
     numbers = expected.select_dtypes("number").columns

@@ -251,10 +251,9 @@ def test_unicode_text_beside_utf_8():
 
 def test_layers_of_anndata_and_a_backed_file():
     anndata = pytest.importorskip("anndata")
-    with pd.option_context("future.infer_string", False):  # AnnData 0.12 cannot write pandas 3's text
-        var = pd.DataFrame({"gene_symbols": [*"abcdef"]}, list(X))
-        values, obs = scipy.sparse.csr_matrix(X), pd.DataFrame(index=list(X.index))
-        anndata.AnnData(values, obs, var, layers={"counts": 2 * X.to_numpy()}).write_h5ad("a.h5ad")
+    var = pd.DataFrame({"gene_symbols": [*"abcdef"]}, list(X))
+    values, obs = scipy.sparse.csr_matrix(X), pd.DataFrame(index=list(X.index))
+    anndata.AnnData(values, obs, var, layers={"counts": 2 * X.to_numpy()}).write_h5ad("a.h5ad")
     assert_reads_as(hd.read("a.h5ad", layer="counts"), 2 * X, [])
     assert "--layer chooses among counts" in hd.read("a.h5ad").notes[0]
     with pytest.raises(hd.InputError, match="Did you mean 'counts'"):

@@ -15,13 +15,14 @@ from study_files import VARIABLES, assert_reads_as, gct_text, geo_text, small_st
 import hdinfer as hd
 
 X, PHENO = small_study()
+H5AD = ["a.h5ad", "a_sparse.h5ad"] if sys.version_info < (3, 15) else []
 CLS = "12 2 1\n# ALL AML\n" + "0 1 " * 6
 
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     """A study of genotypes, which PLINK can hold too, in every format."""
-    anndata, folder = pytest.importorskip("anndata"), tmp_path_factory.mktemp("formats")
+    folder = tmp_path_factory.mktemp("formats")
     rng = np.random.default_rng(0)
     ids = pd.Index([f"{i:03}" for i in range(40)], dtype=object, name="sample")
     G = pd.DataFrame(rng.binomial(2, 0.4, (40, 50)).astype(float), ids, [str(j) for j in range(50)])
@@ -38,14 +39,16 @@ def saved(tmp_path_factory):
     (folder / "genes.gct").write_text(gct_text(G))
     (folder / "a_series_matrix.txt").write_text(geo_text(G, sheet))
     write_plink(folder / "genes.bed", G.to_numpy(), ids, G.columns)
-    for name, values in (("a.h5ad", G.to_numpy()), ("a_sparse.h5ad", scipy.sparse.csr_matrix(G))):
-        with pd.option_context("future.infer_string", False):  # AnnData 0.12 cannot write pandas 3's text
+    if H5AD:
+        from anndata import AnnData
+
+        for name, values in zip(H5AD, (G.to_numpy(), scipy.sparse.csr_matrix(G)), strict=True):
             obs = pd.DataFrame(sheet.to_dict("list"), list(ids))
-            anndata.AnnData(values, obs, pd.DataFrame(index=list(G))).write_h5ad(folder / name)
+            AnnData(values, obs, pd.DataFrame(index=list(G))).write_h5ad(folder / name)
     return folder, hd.mnr(G, sheet["y"], covariates=sheet[["sex"]]).table
 
 
-WHOLE = ["a.csv.gz", "a.xlsx", "a.parquet", "a_series_matrix.txt", "a.h5ad", "a_sparse.h5ad"]
+WHOLE = ["a.csv.gz", "a.xlsx", "a.parquet", "a_series_matrix.txt", *H5AD]
 MATRICES = ["genes.parquet", "genes.xlsx", "genes.npy", "genes.gct", "genes.bed"]
 
 
@@ -58,7 +61,7 @@ def test_every_format_gives_the_same_table(saved, name):
     pd.testing.assert_frame_equal(table[expected.columns], expected, check_exact=True, check_index_type=False)
 
 
-@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.h5ad", "genes.npy", "a.csv.gz"])
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", *H5AD[:1], "genes.npy", "a.csv.gz"])
 def test_a_truncated_file(saved, tmp_path, name):
     content = (saved[0] / name).read_bytes()
     (tmp_path / name).write_bytes(content[: len(content) // 2])
@@ -71,7 +74,7 @@ def test_a_truncated_file(saved, tmp_path, name):
     [
         ("a.xlsx", "python_calamine", "excel"),
         ("a.parquet", "pyarrow.parquet", "parquet"),
-        ("a.h5ad", "anndata", "anndata"),
+        *[(name, "anndata", "anndata") for name in H5AD[:1]],
         ("genes.bed", "bed_reader", "plink"),
     ],
 )
@@ -79,6 +82,14 @@ def test_a_missing_extra_gives_its_install_command(saved, monkeypatch, name, mod
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(hd.InputError, match=rf"pip install .*\[{extra}\]"):
         hd.read(saved[0] / name)
+
+
+def test_an_h5ad_file_says_why_it_cannot_be_read_on_python_3_15(tmp_path, monkeypatch):
+    (tmp_path / "a.h5ad").touch()
+    monkeypatch.setitem(sys.modules, "anndata", None)
+    monkeypatch.setattr(sys, "version_info", (3, 15, 0))
+    with pytest.raises(hd.InputError, match=r"h5py has no build for Python 3\.15.*Use Python 3\.14"):
+        hd.read(tmp_path / "a.h5ad")
 
 
 @pytest.mark.parametrize(

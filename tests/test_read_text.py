@@ -1,10 +1,8 @@
 """One table of delimited text, in the ways that people and programs save it."""
 
-import bz2
-import gzip
-import lzma
 import re
 import tracemalloc
+from compression import bz2, gzip, lzma, zstd
 
 import numpy as np
 import pandas as pd
@@ -97,7 +95,9 @@ def test_every_form_reads_as_the_clean_file(read, form):
     assert_reads_as(read(FORMS[form]), X, PHENO)
 
 
-@pytest.mark.parametrize(("name", "module"), [("a.csv.gz", gzip), ("A.TXT.BZ2", bz2), ("a.xz", lzma)])
+@pytest.mark.parametrize(
+    ("name", "module"), [("a.csv.gz", gzip), ("A.TXT.BZ2", bz2), ("a.xz", lzma), ("a.csv.zst", zstd)]
+)
 def test_compressed(read, name, module):
     packed = module.compress(CLEAN.encode())
     assert_reads_as(read(packed, name), X, PHENO)

@@ -24,7 +24,7 @@ TABLE = pd.DataFrame(
 @pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.TSV", "\t"), ("a.csv.gz", ",")])
 def test_text_keeps_every_digit_and_holds_no_formula(tmp_path, name, separator):
     write_table(TABLE, tmp_path / name)
-    back = pd.read_csv(tmp_path / name, sep=separator, index_col="feature", float_precision="round_trip")
+    back = pd.read_csv(tmp_path / name, sep=separator, index_col="feature")
     assert list(back.index) == ["'=1+1", "{=1+1}", "'@a", "'-b", *NAMES[4:]]
     pd.testing.assert_frame_equal(back.set_axis(TABLE.index), TABLE, check_exact=True)
     assert [path.name for path in tmp_path.iterdir()] == [name]

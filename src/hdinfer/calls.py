@@ -17,7 +17,7 @@ from .problem import Design, Problem, build_problem
 from .problem.classes import SeveralClasses
 from .problem.matrix import as_matrix
 
-Function = Callable[..., Any]
+type Function = Callable[..., Any]
 
 
 @cache

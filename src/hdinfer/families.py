@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import inf, pi
 from typing import Literal
 
-FamilyName = Literal["gaussian", "binomial", "poisson", "cox", "ordinal"]
+type FamilyName = Literal["gaussian", "binomial", "poisson", "cox", "ordinal"]
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from .core.arrays import Floats
 from .errors import InputError, check_choice, check_count
 from .families import FAMILIES, FamilyName
 
-Seed = int | np.random.Generator | Sequence[int]
-Covariance = Literal["toeplitz", "ar2", "independent"]
+type Seed = int | np.random.Generator | Sequence[int]
+type Covariance = Literal["toeplitz", "ar2", "independent"]
 
 
 class Simulated(NamedTuple):

@@ -5,6 +5,7 @@ from importlib import import_module
 from cyclopts import App, Parameter
 
 from . import commands
+from .compilation import compile_kernels
 from .demo import demo
 
 app = App(
@@ -21,3 +22,4 @@ app.command(commands.select, sort_key=3)
 app.command(commands.graph, sort_key=4)
 app.command(commands.calibrate, sort_key=5)
 app.command(demo, sort_key=6)
+app.command(compile_kernels, name="compile", sort_key=7)

@@ -12,10 +12,10 @@ from .outputs import check_outputs, finish, provenance, save_table
 
 INTERVAL_METHODS, METHODS = names("intervals"), names("intervals", "structure")
 _COMMON = Common()
-Remainder = Annotated[
+type Remainder = Annotated[
     bool | None, about("Model many small effects as a random effect.", negative="--no-remainder")
 ]
-Errors = Annotated[Literal["robust", "classical"] | None, about("Default: robust.")]
+type Errors = Annotated[Literal["robust", "classical"] | None, about("Default: robust.")]
 
 
 def fit(

@@ -13,20 +13,20 @@ from cyclopts import Group, Parameter
 from ..errors import InputError, import_extra
 from ..families import FamilyName
 
-Names = list[str] | None
+type Names = list[str] | None
 
 
 def about(text: str, **settings: Any) -> Parameter:
     return Parameter(help=text, **settings)
 
 
-Data = Annotated[
+type Data = Annotated[
     Path, about("The matrix: text, Excel, Parquet, .npy, .h5ad, PLINK .bed or .raw, GCT or GEO.")
 ]
-Out = Annotated[Path | None, about("Where to write the table: .csv, .tsv, .csv.gz, .parquet or .xlsx.")]
-Features = Annotated[Names, about("Test only these features, each still given all the others.")]
-Level = Annotated[float | None, about("Of the intervals. Default: 0.95.")]
-Options = Annotated[Names, about("A method's own option, as NAME=VALUE. Repeat it for several.")]
+type Out = Annotated[Path | None, about("Where to write the table: .csv, .tsv, .csv.gz, .parquet or .xlsx.")]
+type Features = Annotated[Names, about("Test only these features, each still given all the others.")]
+type Level = Annotated[float | None, about("Of the intervals. Default: 0.95.")]
+type Options = Annotated[Names, about("A method's own option, as NAME=VALUE. Repeat it for several.")]
 
 
 @Parameter(name="*", group=Group("Outcome and covariates", sort_key=1))

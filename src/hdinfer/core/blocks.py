@@ -7,15 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from ..errors import InputError, check_choice, check_count
 from .blas import single_threaded_blas
 from .cluster import Cluster, drawn_ahead
 from .progress import tracked
 
-Block = TypeVar("Block")
-Value = TypeVar("Value")
 _CACHED_CELLS = 2**18  # 2 MB of floats, which stay in the processor's cache
 _PROMPT_SIZE = 1000
 
@@ -31,7 +29,7 @@ def cached_spans(count: int, n: int) -> list[slice]:
     return spans(count, max(_CACHED_CELLS // n, 16))
 
 
-def interruptible(task: Callable[[], Value], size: int) -> Value:
+def interruptible[Value](task: Callable[[], Value], size: int) -> Value:
     """Run one library call whose cost is the cube of `size`. Ctrl-C abandons a long one to its thread."""
     if size < _PROMPT_SIZE:
         return task()
@@ -71,26 +69,27 @@ class Runner:
         """Whether blocks may write their results into a shared array."""
         return self.client is None
 
-    def quiet(self) -> "Runner":
+    def quiet(self) -> Runner:
         return replace(self, progress=False)
 
-    def local(self) -> "Runner":
+    def local(self) -> Runner:
         """The same threads, with no cluster and no progress bar."""
         return Runner(self.threads, progress=False, device=self.device)
 
     @property
     def workers(self) -> int:
-        available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.threads or available or 1
+        return self.threads or os.process_cpu_count() or 1
 
     @contextmanager
-    def session(self) -> Iterator["Runner"]:
+    def session(self) -> Iterator[Runner]:
         """All parallel work goes through `map`, so that `threads` is the only thread count that matters."""
         with single_threaded_blas():
             yield self if self.client is None else replace(self, _cluster=Cluster(self.client))
 
     @contextmanager
-    def background(self, task: Callable[["Runner"], Value], quick: bool) -> Iterator[Callable[[], Value]]:
+    def background[Value](
+        self, task: Callable[[Runner], Value], quick: bool
+    ) -> Iterator[Callable[[], Value]]:
         """Run a quick task on one more thread during the `with` block. Yields a getter for its value.
 
         A task that is not quick runs when its value is asked for, where Ctrl-C can stop it.
@@ -101,7 +100,7 @@ class Runner:
         with ThreadPoolExecutor(1) as pool:
             yield pool.submit(task, Runner(1, progress=False)).result
 
-    def map(
+    def map[Block, Value](
         self,
         function: Callable[..., Value],
         blocks: Iterable[Block],
@@ -126,7 +125,7 @@ class Runner:
             values = self._on_threads(function, blocks, shared)
         return tracked(values, label, total, self.progress)
 
-    def _on_threads(
+    def _on_threads[Block, Value](
         self, function: Callable[..., Value], blocks: Iterable[Block], shared: tuple[Any, ...]
     ) -> Iterator[Value]:
         pool = ThreadPoolExecutor(self.workers)

@@ -4,20 +4,19 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
 from .blas import single_threaded_blas
 
-Value = TypeVar("Value")
 _RETRIES = 3
 _SMALL_BYTES = 2**16
 _LEAST_AHEAD = 32  # blocks, for the workers that join late, and for an adaptive cluster to see
 
 
-def drawn_ahead(jobs: Iterable[Value], pending: deque[Value], count: int) -> Iterator[Value]:
+def drawn_ahead[Value](jobs: Iterable[Value], pending: deque[Value], count: int) -> Iterator[Value]:
     """The jobs in order, with `count` more already drawn. Those wait in `pending`, to be cancelled."""
     for job in jobs:
         pending.append(job)
@@ -33,7 +32,7 @@ class Cluster:
         self._sent: dict[int, tuple[Any, Any]] = {}  # by id; holding the value keeps its id unique
         self._checked: set[str] = set()  # the workers that are known to have this version
 
-    def map(
+    def map[Value](
         self, function: Callable[..., Value], blocks: Iterable[Any], shared: tuple[Any, ...]
     ) -> Iterator[Value]:
         """Results in order. If a worker dies with the last copy of some data, that data is sent again."""
@@ -122,6 +121,6 @@ class _Opaque:
         self.value = value
 
 
-def _run(function: Callable[..., Value], *arguments: Any) -> Value:
+def _run[Value](function: Callable[..., Value], *arguments: Any) -> Value:
     with single_threaded_blas():
         return function(*(each.value if isinstance(each, _Opaque) else each for each in arguments))

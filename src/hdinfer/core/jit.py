@@ -2,22 +2,20 @@
 
 import re
 import sys
-import warnings
 import zlib
 from collections.abc import Callable
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from .kernel_cache import KernelCache
 
 _IMPORT = re.compile(r"\n(?:from (\S+) )?import (\([^)]*\)|.*)")
 
@@ -33,7 +31,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-class _FirstCompilation(event.Listener):
+class FirstCompilation(event.Listener):
     """Explains the wait, once. Numba sends this event only when the cache has no entry."""
 
     told = False
@@ -49,26 +47,7 @@ class _FirstCompilation(event.Listener):
         pass
 
 
-event.register("numba:compile", _FirstCompilation())
-
-
-class _BestEffortCache(FunctionCache):
-    """Numba's own lets a full disk stop the run, though the compiled code is ready."""
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        try:
-            super().save_overload(signature, compiled)
-        except OSError:
-            _tell_uncached()
-
-
-@cache
-def _tell_uncached() -> None:
-    message = (
-        "The compiled code cannot be stored, so every process compiles anew. "
-        "Set NUMBA_CACHE_DIR to a folder that you can write to, on a disk with room."
-    )
-    warnings.warn_explicit(message, UserWarning, "hdinfer", 0)  # one line, without a line of source
+event.register("numba:compile", FirstCompilation())
 
 
 @cache
@@ -87,7 +66,7 @@ def _source(module: str) -> tuple[bytes, set[str]]:
 def _checksum(module: str) -> int:
     """Of all the source that a module's kernels can reach.
 
-    Numba's cache watches only a kernel's own file, but compiles in the kernels and constants of others.
+    Numba compiles in the kernels and constants of other files.
     """
     reached = [module]
     for name in reached:
@@ -95,23 +74,20 @@ def _checksum(module: str) -> int:
     return zlib.crc32(b"".join(_source(name)[0] for name in reached))
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile on first use, release the GIL, and cache the machine code on disk."""
     function.__qualname__ += f"_{_checksum(function.__module__):08x}"
     compiled = numba.njit(**_OPTIONS, **options)(function)
-    try:
-        compiled._cache = _BestEffortCache(function)  # as cache=True sets Numba's
-    except RuntimeError:  # no folder is writable
-        _tell_uncached()
+    compiled._cache = KernelCache(f"{function.__module__}.{function.__qualname__}")
     return cast(Function, compiled)
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel for other kernels alone. It compiles sooner, and calling it from Python crashes."""
     return kernel(function, no_cpython_wrapper=True)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A step compiled within its caller. Each level of calls optimises all below it again."""
     return kernel(function, inline="always")
 

@@ -27,16 +27,16 @@ class Penalty(NamedTuple):
     gamma: float
 
     @classmethod
-    def lasso(cls, mixing: float = 1.0) -> "Penalty":
+    def lasso(cls, mixing: float = 1.0) -> Penalty:
         """The lasso, the elastic net below a mixing of 1, and ridge at 0."""
         return cls(float(mixing), np.inf, np.inf)
 
     @classmethod
-    def scad(cls, gamma: float = 3.7, mixing: float = 1.0) -> "Penalty":
+    def scad(cls, gamma: float = 3.7, mixing: float = 1.0) -> Penalty:
         return cls(float(mixing), 1.0, float(gamma))
 
     @classmethod
-    def mcp(cls, gamma: float = 3.0, mixing: float = 1.0) -> "Penalty":
+    def mcp(cls, gamma: float = 3.0, mixing: float = 1.0) -> Penalty:
         return cls(float(mixing), 0.0, float(gamma))
 
 

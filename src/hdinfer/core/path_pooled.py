@@ -39,7 +39,7 @@ class Pools(NamedTuple):
     failed: Bools
 
     @classmethod
-    def of(cls, responses: Floats, exclude: Ints, p: int) -> "Pools":
+    def of(cls, responses: Floats, exclude: Ints, p: int) -> Pools:
         shape = len(responses), min(p, 2 * responses.shape[1] + 100, MAX_ACTIVE)
         fits = np.zeros(len(responses), np.int64), np.zeros(shape, np.int64), np.zeros(shape)
         return cls(responses, exclude, responses.copy(), *fits, np.zeros(len(responses), bool))

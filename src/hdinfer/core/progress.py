@@ -3,13 +3,11 @@
 import sys
 import time
 from collections.abc import Iterator
-from typing import TypeVar
 
-Value = TypeVar("Value")
 _PATIENCE_SECONDS = 0.5
 
 
-def tracked(values: Iterator[Value], label: str, total: int, show: bool | None) -> Iterator[Value]:
+def tracked[Value](values: Iterator[Value], label: str, total: int, show: bool | None) -> Iterator[Value]:
     """Pass the values through. With `show` None, the bar is drawn only on a terminal."""
     if show is None:
         show = sys.stderr is not None and sys.stderr.isatty()

@@ -16,7 +16,7 @@ from .spectrum import decompose, leading_modes, smaller_gram, too_large_for_all
 TAUS = np.r_[0.0, np.geomspace(0.02, 200, 31)]
 _EXTRAS = np.geomspace(2, 2048, 6)
 _COARSE = 4  # the extra variance is chosen at every fourth tau
-Whitener = Callable[[Floats], Floats]
+type Whitener = Callable[[Floats], Floats]
 
 
 class Spread(NamedTuple):

@@ -17,11 +17,11 @@ class Shortlists(NamedTuple):
     cutoff: NDArray
 
     @classmethod
-    def empty(cls, cutoff: NDArray, count: int) -> "Shortlists":
+    def empty(cls, cutoff: NDArray, count: int) -> Shortlists:
         shape = len(cutoff), count
         return cls(np.full(shape, -1, np.int32), np.zeros(shape, np.float32), cutoff.copy())
 
-    def part(self, rows: slice) -> "Shortlists":
+    def part(self, rows: slice) -> Shortlists:
         return Shortlists(self.index[rows], self.strength[rows], self.cutoff[rows])
 
 

@@ -1,6 +1,8 @@
 """The binary matrix formats NumPy and AnnData. The first is read only as needed."""
 
+import sys
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,12 @@ def read_npy(path: Path, request: Request) -> Source:
 
 
 def read_anndata(path: Path, request: Request) -> Source:
+    if sys.version_info >= (3, 15) and not find_spec("anndata"):
+        raise InputError(
+            f"Reading {path.name} needs anndata, whose h5py has no build for Python 3.15 yet. "
+            'Use Python 3.14, and in the hdinfer folder run: pip install ".[anndata]". '
+            "Or save the matrix as Parquet."
+        )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*names are not unique")  # repeats are handled and noted here
         data = import_extra("anndata", "anndata").read_h5ad(path)

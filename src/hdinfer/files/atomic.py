@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from ..errors import InputError
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 
 def check_writable(path: FilePath) -> None:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ..errors import InputError
 
-Decimal = Literal[".", ","]
+type Decimal = Literal[".", ","]
 
 _TCGA = ("not available", "not applicable", "not evaluated", "not reported", "unknown", "discrepancy")
 TCGA_MISSING = frozenset({"'--", *(f"[{mark}]" for mark in _TCGA)})

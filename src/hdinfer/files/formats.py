@@ -113,7 +113,7 @@ def _reading(path: Path) -> Iterator[None]:
         if not path.exists():
             raise InputError(f"There is no file {path}. Check the name and the folder.")
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # the formats' own readers share no type of exception for a damaged file
         raise InputError(

@@ -37,7 +37,7 @@ def read_graph(path: FilePath) -> tuple[pd.Index, Lists, str, dict[str, Any]]:
         content = json.loads(Path(path).expanduser().read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         content = None
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise InputError(

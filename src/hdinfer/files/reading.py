@@ -50,8 +50,8 @@ def read(
     Parameters
     ----------
     path : str or path
-        Delimited text (also .gz, .bz2, .xz, .zip), Excel, Parquet, .npy, AnnData .h5ad, PLINK .bed or .raw,
-        GCT, or a GEO series matrix.
+        Delimited text (also .gz, .bz2, .xz, .zst, .zip), Excel, Parquet, .npy, AnnData .h5ad,
+        PLINK .bed or .raw, GCT, or a GEO series matrix.
     pheno : str or path, optional
         A sample sheet (text, Excel, Parquet, CLS, GEO or .fam), matched to the matrix by sample id.
     variables : str or list of str

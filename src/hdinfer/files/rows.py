@@ -22,7 +22,7 @@ class Row(NamedTuple):
     separator: str
 
     @classmethod
-    def of(cls, source: str, line: int, cells: Iterable[str]) -> "Row":
+    def of(cls, source: str, line: int, cells: Iterable[str]) -> Row:
         text = io.StringIO()
         csv.writer(text, delimiter="\t", lineterminator="\r\n").writerow(cells)
         return cls(source, line, _BREAKS.sub(" ", text.getvalue()[:-2]), "\t")

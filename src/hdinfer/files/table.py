@@ -52,7 +52,7 @@ class Table:
             )
         return np.asarray(found)
 
-    def take(self, rows: list[int]) -> "Table":
+    def take(self, rows: list[int]) -> Table:
         def column(j: int) -> list[str]:
             cells = self.column(j)
             return [cells[i] for i in rows]
@@ -78,7 +78,7 @@ class Table:
             )
         return pd.DataFrame(cells, range(len(self)), dtype=object).set_axis(header, axis=1)
 
-    def transposed(self, names: list[str], kept: list[int]) -> "Table":
+    def transposed(self, names: list[str], kept: list[int]) -> Table:
         """The `kept` columns as rows, under these names. The header becomes the ids."""
         numbers = np.vstack([np.full(len(kept), np.nan), columns_of(self.numbers, kept)])
         words = np.vstack([np.ones(len(kept), bool), columns_of(self.words, kept)])

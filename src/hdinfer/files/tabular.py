@@ -48,7 +48,10 @@ def read_excel(path: Path, request: Request) -> Table:
     if request.sheet is not None and request.sheet not in names:
         raise InputError(f"{path.name} has no sheet {request.sheet!r}. {nearest(request.sheet, names)}")
     visible = [sheet.name for sheet in worksheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
-    sheets = {name: book.get_sheet_by_name(name) for name in ([request.sheet] if request.sheet else visible)}
+    sheets = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False)
+        for name in ([request.sheet] if request.sheet else visible)
+    }
     if not sheets:
         raise InputError(f"{path.name} has no visible sheet. Name one with --sheet.")
     name = _chosen_sheet(path, sheets, request)

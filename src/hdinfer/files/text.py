@@ -1,13 +1,11 @@
 """Open a text file, and tell its separator."""
 
-import bz2
-import gzip
 import io
-import lzma
 import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from compression import bz2, gzip, lzma, zstd
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -37,7 +35,13 @@ def _open_zipped(path: Path, mode: str, **decoding: Any) -> Iterator[TextIO]:
             yield file
 
 
-OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zipped}
+OPENERS: dict[str, Any] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+    ".zip": _open_zipped,
+}
 
 
 def read_lines(path: Path, encoding: str | None, option: str) -> list[str]:

@@ -119,7 +119,9 @@ def glasso(
         *(TOLERANCE if tuned else each / 10 for each in penalties[:-1]),
         min(TOLERANCE, least / 1000),
     ]
-    path = tracked(map(solver.solve, penalties, tolerances), "Graphical lasso", steps + 2, runner.progress)
+    path = tracked(
+        map(solver.solve, penalties, tolerances, strict=True), "Graphical lasso", steps + 2, runner.progress
+    )
     best = _tuned(solver, path) if tuned else deque(path, maxlen=1)[0]
     diagonal, rows, others, values = best
     strength = np.abs(values) / np.sqrt(diagonal[rows] * diagonal[others])

@@ -35,7 +35,7 @@ class Graph:
     options: dict[str, Any]
 
     @classmethod
-    def of(cls, design: Design, neighbours: Lists, method: str, options: dict[str, Any]) -> "Graph":
+    def of(cls, design: Design, neighbours: Lists, method: str, options: dict[str, Any]) -> Graph:
         """From one row of columns per column of the design."""
         first = first_features(design)
         usable = np.flatnonzero(design.column_of >= 0)
@@ -79,7 +79,7 @@ class Graph:
         write_graph(path, self.names, self.lists, self.method, self.options)
 
     @staticmethod
-    def load(path: str | PathLike[str]) -> "Graph":
+    def load(path: str | PathLike[str]) -> Graph:
         """Read a file that `save` wrote."""
         from ..files.graph_file import read_graph
 

@@ -46,7 +46,7 @@ class _Pairs(NamedTuple):
     second: Ints
     statistic: Floats
 
-    def reaching(self, least: float) -> "_Pairs":
+    def reaching(self, least: float) -> _Pairs:
         kept = self.statistic >= least
         return _Pairs(self.first[kept], self.second[kept], self.statistic[kept])
 

@@ -1,10 +1,8 @@
 """The outcome against one feature, from summaries of groups of samples: no sample's value is shown."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,10 +16,7 @@ from ..results.words import Picture, Words, words_for
 from .canvas import draw
 from .chart import Area, Axis, Chart, Line, Points, Text, round_ticks, segments
 from .rows import check_result
-from .style import BLUE, GREY, RED, short
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .style import BLUE, GREY, RED, Axes, short
 
 FEWEST = 5  # samples behind anything that is drawn
 _RANKS = {

@@ -1,8 +1,6 @@
 """The bulk of the tests against what chance alone would give."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -15,10 +13,7 @@ from . import style
 from .canvas import draw
 from .chart import Area, Axis, Chart, Line, Points, Text
 from .rows import check_result, has_raw_p_values, test_count
-from .style import BLUE, INK, MINUS_LOG, PALE, minus_log
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .style import BLUE, INK, MINUS_LOG, PALE, Axes, minus_log
 
 _Z_REACH = 6
 

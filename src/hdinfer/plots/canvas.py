@@ -1,18 +1,13 @@
 """Draw a `Chart` with matplotlib."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from . import style
 from .chart import Chart, Line, Points
 from .names import place_names
-from .style import AS_TEXT, INK, NAME_POINTS
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .style import AS_TEXT, INK, NAME_POINTS, Axes
 
 _TEXT: dict[str, Any] = {"fontsize": NAME_POINTS, "color": INK, "va": "center", "in_layout": False, **AS_TEXT}
 

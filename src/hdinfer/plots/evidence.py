@@ -1,9 +1,7 @@
 """Every feature's evidence at once: against its effect, or along the genome."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +12,7 @@ from ..results.analysis import Analysis
 from .canvas import draw
 from .chart import Axis, Chart, Line, Points, Text
 from .rows import ALPHA, check_result, effect_label, effects, feature_label, signal_rows, test_count
-from .style import BLUE, GREY, INK, MINUS_LOG, RED, WIDE, minus_log, short
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .style import BLUE, GREY, INK, MINUS_LOG, RED, WIDE, Axes, minus_log, short
 
 _UNPLACED = "?"
 

@@ -1,8 +1,6 @@
 """Estimates with their intervals, one feature a row."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +8,19 @@ import pandas as pd
 from ..errors import InputError, check_count
 from ..results.analysis import Analysis
 from .rows import ALPHA, effect_label, effects
-from .style import AS_TEXT, BLUE, GUIDE, NAME_POINTS, PALETTE, SIZE, legend_above, log_x_axis, prepared, short
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+from .style import (
+    AS_TEXT,
+    BLUE,
+    GUIDE,
+    NAME_POINTS,
+    PALETTE,
+    SIZE,
+    Axes,
+    legend_above,
+    log_x_axis,
+    prepared,
+    short,
+)
 
 _WIDE_LOG_RATIO = np.log(1e4)
 _WIDEST_LOG_RATIO = np.log(1e50)

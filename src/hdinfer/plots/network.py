@@ -1,8 +1,6 @@
 """One feature among those that it was adjusted for."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +9,7 @@ from ..errors import check_count
 from ..results.analysis import Analysis
 from . import style
 from .rows import check_result
-from .style import AS_TEXT, BLUE, INK, NAME_POINTS, RED, short
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .style import AS_TEXT, BLUE, INK, NAME_POINTS, RED, Axes, short
 
 _UNADJUSTED = "not adjusted for"
 _MARKERS = "osD^v"

@@ -1,19 +1,11 @@
 """A selector's coefficients along its penalty path."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..errors import InputError, check_count
+from ..selection import Selection
 from . import style
-from .style import NAME_POINTS, PALE, PALETTE, short
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ..selection import Selection
+from .style import NAME_POINTS, PALE, PALETTE, Axes, short
 
 _LABEL_GAP = 0.055  # of the axes' height
 

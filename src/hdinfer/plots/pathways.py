@@ -1,8 +1,6 @@
 """The leading groups of features, with both of their tests."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +10,7 @@ from ..results.groups import ranked_groups
 from .canvas import draw
 from .chart import Axis, Chart, Line, Points, Text, segments
 from .rows import ALPHA
-from .style import BLUE, GREY, MINUS_LOG, PALE, RED, minus_log, short
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from .style import BLUE, GREY, MINUS_LOG, PALE, RED, Axes, minus_log, short
 
 
 def groups(table: pd.DataFrame, *, top: int = 10, ax: Axes | None = None) -> Axes:

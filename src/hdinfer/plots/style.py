@@ -1,7 +1,5 @@
 """The look that the plots share. Nothing here touches matplotlib's global settings."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +8,10 @@ from ..core.arrays import Floats
 from ..errors import import_extra
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    import matplotlib.axes
+
+# An alias is evaluated late, so a signature can be read without matplotlib.
+type Axes = matplotlib.axes.Axes
 
 # Okabe and Ito's colours, which stay distinct with colour blindness.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")

@@ -30,7 +30,7 @@ def code_clusters(
             np.unique(repeats, return_index=True)[1][repeats],
         )
         if (codes != codes[first]).any():
-            codes = joined(codes.max() + 1, codes, codes[first])[codes]
+            codes = joined(int(codes.max()) + 1, codes, codes[first])[codes]
             action = "Each set is treated as one cluster." if given is None else "Their clusters were merged."
             notes.append(f"{named} {action} {_IF_DISTINCT}")
         _check_clusters_can_mend(named, codes, outcome)

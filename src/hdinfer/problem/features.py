@@ -33,7 +33,7 @@ class FeatureMap:
     def feature_sd(self) -> Floats:
         return self.feature_scale if self.own_scale is None else self.own_scale
 
-    def feature_map(self) -> "FeatureMap":
+    def feature_map(self) -> FeatureMap:
         """This part alone, of a subclass that holds the data too."""
         return FeatureMap(**{part.name: getattr(self, part.name) for part in fields(FeatureMap)})
 

@@ -33,7 +33,7 @@ class _Groups(NamedTuple):
     size: Ints  # 0 for a sample that has exact copies alone
     width: Floats  # its distance to the farthest member
 
-    def where(self, kept: Bools) -> "_Groups":
+    def where(self, kept: Bools) -> _Groups:
         return _Groups(self.sample[kept], self.others[kept], self.size[kept], self.width[kept])
 
 

@@ -10,7 +10,7 @@ from ..core.arrays import Floats, Ints
 _WIDTH = 32  # a squared distance is then estimated to within about a quarter
 _LEAF = 320  # samples
 _TREES = 8  # one tree parts a close pair in about half of cases, at 50,000 samples
-Forest = list[list[Ints]]
+type Forest = list[list[Ints]]
 
 
 def sketch(columns: Floats) -> np.ndarray:

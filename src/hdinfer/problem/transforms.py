@@ -11,7 +11,7 @@ from ..core.blocks import cached_spans
 from ..errors import InputError, listing
 from .matrix import Matrix
 
-TransformName = Literal["log", "log1p", "cpm", "clr", "rank"]
+type TransformName = Literal["log", "log1p", "cpm", "clr", "rank"]
 DESCRIPTIONS = {
     "log": "log2(x)",
     "log1p": "log2(x + 1)",

@@ -53,4 +53,4 @@ def calibrated(outcome: Outcome, nuisance: Floats) -> Outcome:
     factor = curve.weight.sum() / (curve.residual @ curve.residual + 1e-300)
     if not np.isfinite(fit.loglik + factor):
         return outcome
-    return outcome.reweighted(outcome.weights * min(factor, 1 / outcome.weights.min()))
+    return outcome.reweighted(outcome.weights * np.minimum(factor, 1 / outcome.weights.min()))

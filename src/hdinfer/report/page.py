@@ -6,7 +6,7 @@ from string import Template
 from ..files.atomic import FilePath, atomic_write
 from .markup import Html, joined, tag
 
-Section = tuple[str, str, str, Html]  # its id, link, heading and content
+type Section = tuple[str, str, str, Html]  # its id, link, heading and content
 
 
 def write_page(path: FilePath, head: tuple[str, str, str], answer: Html, sections: list[Section]) -> None:

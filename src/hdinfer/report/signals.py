@@ -80,7 +80,7 @@ def _effect(
     return estimate, f"{level_text(result.level)} interval {low} to {high}", step
 
 
-def _by_share(signal: "pd.Series[Any]") -> list[tuple[object, float]]:
+def _by_share(signal: pd.Series[Any]) -> list[tuple[object, float]]:
     return sorted(by_share(signal["features"], signal["shares"]), key=lambda each: each[0] != signal["lead"])
 
 
@@ -122,7 +122,7 @@ def _facts(result: Analysis, signals: pd.DataFrame, number: int) -> dict[str, st
     return facts
 
 
-def _remarks(result: Analysis, signal: "pd.Series[Any]", marginal: pd.DataFrame) -> Iterator[str]:
+def _remarks(result: Analysis, signal: pd.Series[Any], marginal: pd.DataFrame) -> Iterator[str]:
     if len(signal["features"]) > 1:
         yield (
             "The members are too alike for the data to say which one matters, so the effect is that of the "
@@ -156,7 +156,7 @@ def _correlations(result: Analysis, lead: int, positions: Ints) -> Floats:
 
 def _members(
     result: Analysis,
-    signal: "pd.Series[Any]",
+    signal: pd.Series[Any],
     positions: Ints,
     shares: tuple[float, ...],
     marginal: pd.DataFrame,

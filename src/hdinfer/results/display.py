@@ -1,15 +1,12 @@
 """Text and HTML forms that all results share."""
 
-from __future__ import annotations
-
 from html import escape
-from typing import TypeAlias
 
 import pandas as pd
 
 from ..errors import listing, printable
 
-Block: TypeAlias = str | pd.DataFrame
+type Block = str | pd.DataFrame
 
 
 class Summary(str):

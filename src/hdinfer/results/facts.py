@@ -10,7 +10,7 @@ from ..problem.features import FeatureMap
 from ..problem.interaction import Interactions, Modifier
 from ..problem.problem import Origin
 
-Step = Literal["whitened", "inflated", "components", "random intercept", "widened", "attenuated", "sets"]
+type Step = Literal["whitened", "inflated", "components", "random intercept", "widened", "attenuated", "sets"]
 
 
 @dataclass(frozen=True)

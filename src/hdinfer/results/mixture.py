@@ -29,7 +29,7 @@ class Mixture(NamedTuple):
     shape: Floats
 
     @classmethod
-    def of(cls, parameters: Floats) -> "Mixture":
+    def of(cls, parameters: Floats) -> Mixture:
         share = special.expit(np.array([-1, 1]) * parameters[6])
         return cls(share, parameters[0:6:3], np.exp(parameters[1:6:3]), np.exp(parameters[2:6:3]))
 

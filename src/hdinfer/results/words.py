@@ -7,7 +7,7 @@ from typing import Literal
 from ..problem.interaction import Modifier
 from .facts import Study
 
-Picture = Literal["means", "shares", "curves", "arms"]  # drawn by `plots.binned`
+type Picture = Literal["means", "shares", "curves", "arms"]  # drawn by `plots.binned`
 _GOES_WITH = "Higher {feature} {trend}"
 
 

@@ -60,7 +60,7 @@ class Generalised(Scorer):
         deviance = self._deviance(loglik) if isfinite(loglik) else np.inf
         return Fit(support, deviance, deviance + price, beta, work.factor, self.dispersion, work)
 
-    def bare(self, columns: Floats, nuisance: Floats) -> "Generalised":
+    def bare(self, columns: Floats, nuisance: Floats) -> Generalised:
         return Generalised(columns, nuisance, self.outcome, self.dispersion)
 
     def left_by(self, support: tuple[int, ...]) -> tuple[Floats, Floats]:

@@ -24,7 +24,7 @@ class Noise(NamedTuple):
     log_determinant: float
 
     @classmethod
-    def independent(cls, columns: Floats) -> "Noise":
+    def independent(cls, columns: Floats) -> Noise:
         return cls(np.asarray, np.asarray, squares(columns), 0.0)
 
 
@@ -67,7 +67,7 @@ class LeastSquares(Scorer):
         criterion = deviance + multiplicity(len(support), len(self.columns))
         return Fit(support, deviance, criterion, beta, factor, variance)
 
-    def bare(self, columns: Floats, nuisance: Floats) -> "LeastSquares":
+    def bare(self, columns: Floats, nuisance: Floats) -> LeastSquares:
         return LeastSquares(columns, nuisance, self.y)
 
     def left_by(self, support: tuple[int, ...]) -> tuple[Floats, Floats]:

@@ -68,7 +68,7 @@ class Fit:
     moves: Moves | None = None
     resting_on_few: dict[int, bool] = field(default_factory=dict)  # of the columns proposed to it
 
-    def beats(self, other: "Fit") -> bool:
+    def beats(self, other: Fit) -> bool:
         return self.criterion < other.criterion - 1e-6
 
     @property
@@ -209,7 +209,7 @@ class Scorer(ABC):
         return fit.moves
 
     @abstractmethod
-    def bare(self, columns: Floats, nuisance: Floats) -> "Scorer":
+    def bare(self, columns: Floats, nuisance: Floats) -> Scorer:
         """The same outcome on other terms, with no random effect."""
 
     @abstractmethod

@@ -75,7 +75,7 @@ class Outcome(NamedTuple):
         offset: Floats | None = None,
         entry: Floats | None = None,
         weights: Floats | None = None,
-    ) -> "Outcome":
+    ) -> Outcome:
         n = len(y)
         y = np.array(np.unique(y, return_inverse=True)[1] if family.ordered else y, np.float64)
         offset, time = (
@@ -111,10 +111,10 @@ class Outcome(NamedTuple):
             return min(n, 2 * (n - int(np.bincount(self.y.astype(np.int64)).max())))
         return positive if self.family.survival else min(n, 2 * positive) if self.family.counts else n
 
-    def reweighted(self, weights: Floats) -> "Outcome":
+    def reweighted(self, weights: Floats) -> Outcome:
         return self._replace(weights=weights).take(np.arange(len(weights)))
 
-    def take(self, samples: Ints) -> "Outcome":
+    def take(self, samples: Ints) -> Outcome:
         """The outcome of some of the samples."""
         parts = {name: getattr(self, name) for name in ("time", "stratum", "offset", "entry", "weights")}
         part = self.of(self.family, self.y[samples], **{k: v[samples] for k, v in parts.items() if len(v)})

@@ -110,7 +110,7 @@ class SubsetModel:
         residual = without(self.residual, basis)
         return np.asarray(restore_outliers(basis, residual) / np.sqrt(max(len(residual) - len(basis), 1)))
 
-    def on(self, columns: Floats) -> "SubsetModel":
+    def on(self, columns: Floats) -> SubsetModel:
         """The same model, with targets and adjusters taken from other columns."""
         model = copy(self)
         model.columns = columns

@@ -61,7 +61,7 @@ class BatchFits(NamedTuple):
     status: Ints
 
     @classmethod
-    def empty(cls, models: int, t: int) -> "BatchFits":
+    def empty(cls, models: int, t: int) -> BatchFits:
         triangle, robust = np.zeros((2, models, t, t))
         robust_df, dispersion, loglik, ratio = np.zeros((4, models))
         permuted, ceiling = np.full((2, models), np.inf)

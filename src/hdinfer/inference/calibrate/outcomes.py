@@ -113,4 +113,4 @@ class Survival:
         )
 
 
-Sampler = Continuous | Binary | Counts | Survival
+type Sampler = Continuous | Binary | Counts | Survival

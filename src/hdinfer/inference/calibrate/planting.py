@@ -42,7 +42,7 @@ class Planter:
             high = min(high, _CLEAR / np.sqrt(self.design.n * noise.beside_effects.information))
             low = high * _FAINT / _CLEAR
         extremes = abs(self.design.columns[columns]).max(axis=1)
-        sizes = np.minimum(low * (high / low) ** rng.random(count), self.family.furthest / extremes)
+        sizes: Floats = np.minimum(low * (high / low) ** rng.random(count), self.family.furthest / extremes)
         return Planted(kind, noise, columns, rng.choice([-1.0, 1.0], count) * (self.effect or sizes))
 
     def __str__(self) -> str:

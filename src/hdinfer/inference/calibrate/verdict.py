@@ -42,7 +42,7 @@ class Rate(NamedTuple):
         low = special.betaincinv(yes, no + 1, tail) if yes > 0 else 0.0
         return float(low), float(special.betaincinv(yes + 1, no, 1 - tail) if no > 0 else 1.0)
 
-    def repeated(self, times: float, value: float) -> "Rate":
+    def repeated(self, times: float, value: float) -> Rate:
         return Rate(value, self.std_error / np.sqrt(times), self.draws * times, self.trials * times)
 
 

@@ -239,7 +239,7 @@ class LocalFits(Model):
         return test(groups, own, marginal, conditional)
 
     @cached_property
-    def _grouper(self) -> "Grouper":
+    def _grouper(self) -> Grouper:
         from .groups.api import Grouper  # sparse matrices are slow to import
 
         assert self.search

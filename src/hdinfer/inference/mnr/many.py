@@ -26,7 +26,7 @@ from .pipeline import BRIEF
 _LEAST_SHARE = 0.75  # of the samples. A smaller subgroup may have a graph of its own kind
 _WORTH_SHARING = 2e10  # multiplications in the search for neighbours, which take about half a second
 _KEPT_SHARE = 0.2  # of the memory, for copies of X that no fit is using
-Group = dict[Hashable, Problem]
+type Group = dict[Hashable, Problem]
 
 
 class Results(Displayed, Mapping[Hashable, Result]):

@@ -37,7 +37,7 @@ class Pipeline:
     @classmethod
     def checked(
         cls, graph: Any, selector: Any, remainder: bool | None, errors: str, level: float, seed: int
-    ) -> "Pipeline":
+    ) -> Pipeline:
         check_choice("errors", errors, ("robust", "classical"))
         check_switches(remainder=remainder)
         robust, own = errors == "robust", isinstance(selector, str) and selector == "stepwise"

@@ -19,7 +19,7 @@ from ..mnr.pipeline import Pipeline
 from ..mnr.search import working_model
 from ..mnr.working import WorkingModel
 
-Errors = Literal["classical", "robust"]
+type Errors = Literal["classical", "robust"]
 
 
 class ScreenedFits(LocalFits):

@@ -23,7 +23,7 @@ from .result import Structure
 
 _KEPT = 127  # in place of the order at which an edge fell; the limit on tests keeps real orders far below
 _NODES_PER_BLOCK = 64
-Edge = tuple[int, int]
+type Edge = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

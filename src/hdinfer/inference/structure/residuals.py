@@ -35,7 +35,7 @@ class UnitResiduals:
     df: int  # the dimensions that are left
 
     @classmethod
-    def of(cls, problem: Problem) -> "UnitResiduals":
+    def of(cls, problem: Problem) -> UnitResiduals:
         basis = orthonormalise(problem.nuisance)[0]
         y, length = unit_residuals(problem.outcome.y[None], basis)
         if length[0] == 0:

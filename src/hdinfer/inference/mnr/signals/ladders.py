@@ -46,7 +46,7 @@ def find_ladders(moves: Moves, correlations: Floats, eligible: Bools, tuning: Tu
         open_to = closeness[lead] * free
         members, gains, held = _climb(moves, stays, inclusion, open_to, lead, idle, tuning.largest_set)
         leads[members[gains > inclusion[members] / 2]] = leads[lead] = False
-        rung = np.full(max(len(eligible), moves.kept.max() + 1) + 1, len(members))
+        rung = np.full(max(len(eligible), int(moves.kept.max()) + 1) + 1, len(members))
         rung[members] = np.arange(len(members))
         first_held = np.minimum(held, rung[moves.kept])
         # Two estimates of what the whole ladder misses: by the visits, and by the weight of empty places.

@@ -17,7 +17,7 @@ from .space import Space, State, member_count
 TURNS = (1.0, 0.25)  # how often the place of each kind of member is freed
 SPARE_DRAWS = 8  # the uniform numbers that a move needs beyond one for each try
 _MOVES_PER_SETTING = 6
-Work = linear.Work | generalised.Work
+type Work = linear.Work | generalised.Work
 _family = module_by_class({linear.Work: linear, generalised.Work: generalised})
 
 
@@ -31,7 +31,7 @@ class Moves(NamedTuple):
     weights: Floats  # of the others with each try, and last of the others alone
 
     @classmethod
-    def empty(cls, count: int, state: State, width: int) -> "Moves":
+    def empty(cls, count: int, state: State, width: int) -> Moves:
         others, settings = (np.empty((count, len(part)), np.int64) for part in state)
         tries, weights = np.empty((count, width), np.int64), np.empty((count, width + 1))
         return cls(others, np.empty(count, np.int64), settings, tries, weights)

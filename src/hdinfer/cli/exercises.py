@@ -1,0 +1,59 @@
+"""Small analyses that between them call every kernel, with every type of argument that it meets."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import hdinfer as hd
+
+from .. import graphs, methods, selection
+from ..errors import InputError
+from ..families import FAMILIES, Family
+
+_SAMPLES, _FEATURES = 90, 120
+
+
+def exercises() -> dict[str, Callable[[], None]]:
+    """In an order in which neighbours share few kernels, since those run at the same time."""
+    families = sorted(FAMILIES.values(), key=lambda family: family.intercept)
+    return {
+        **{f"mnr, {family}": partial(_default_method, family) for family in families},
+        "features": _features_alone,
+        **{f"others, {family}": partial(_other_methods, family) for family in families},
+    }
+
+
+def _study(family: Family, n: int = _SAMPLES, p: int = _FEATURES) -> tuple[Any, Any]:
+    X = hd.simulate.features("toeplitz", n, p)
+    return X, hd.simulate.outcome(family.name, X[:, 0] - X[:, p // 2])
+
+
+def _default_method(family: Family) -> None:
+    X, y = _study(family)
+    designs: list[dict[str, Any]] = [{}, {"errors": "classical"}, {"clusters": np.arange(_SAMPLES) // 2}]
+    for options in designs:
+        fit = hd.mnr(X, y, family=family.name, threads=1, **options)
+        fit.summary()
+        fit.groups()
+        fit.joint([0, 1]).summary()
+        fit.explain(0)
+
+
+def _other_methods(family: Family) -> None:
+    for shape in ((_SAMPLES, _FEATURES), (10 * _SAMPLES, 12)):
+        X, y = _study(family, *shape)
+        calls = [getattr(hd, name) for name in methods.names("intervals", "structure") if name != "mnr"]
+        for call in calls + [partial(hd.select, method=name) for name in selection.METHODS]:
+            with suppress(InputError):  # not every method has a form for every family
+                call(X, y, family=family.name, threads=1)
+
+
+def _features_alone() -> None:
+    X = hd.simulate.features("toeplitz", _SAMPLES, _FEATURES)
+    for name in graphs.METHODS:
+        hd.learn_graph(X, method=name, threads=1)
+    X[::7, ::5] = np.nan
+    hd.prepare(X, missing="impute", threads=1)

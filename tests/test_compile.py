@@ -1,0 +1,46 @@
+"""`hdinfer compile` leaves nothing for a later run to compile."""
+
+import os
+import subprocess
+import sys
+
+from processes import run
+
+UNREACHED = """
+import importlib, pkgutil, numba, hdinfer
+from hdinfer.cli.exercises import exercises
+
+for exercise in exercises().values():
+    exercise()
+names = [each.name for each in pkgutil.walk_packages(hdinfer.__path__, "hdinfer.") if "__" not in each.name]
+values = [value for name in names for value in vars(importlib.import_module(name)).values()]
+kernels = {value for value in values if isinstance(value, numba.core.dispatcher.Dispatcher)}
+reached, unreached = {each for each in kernels if each.signatures}, None
+while unreached != kernels - reached:  # a cached kernel holds those that it calls
+    unreached = kernels - reached
+    called = {name for each in reached for name in each.py_func.__code__.co_names}
+    reached |= {each for each in unreached if each.__name__ in called}
+print(len(reached), *(each.__name__ for each in unreached))
+"""
+
+
+def compile_kernels(**environment):
+    command = [sys.executable, "-m", "hdinfer", "compile"]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+def test_every_kernel_is_built():
+    built = compile_kernels()
+    assert built.returncode == 0, built.stderr
+    assert "100%" in built.stderr
+    done = run(UNREACHED)
+    count, *unreached = done.stdout.split()
+    assert int(count) > 100
+    assert (unreached, done.stderr) == ([], "")
+
+
+def test_it_fails_where_nothing_can_be_stored(tmp_path):
+    (tmp_path / "file").touch()
+    built = compile_kernels(NUMBA_CACHE_DIR=str(tmp_path / "file"))
+    assert built.returncode == 2
+    assert "Set NUMBA_CACHE_DIR" in built.stderr.splitlines()[-1]
