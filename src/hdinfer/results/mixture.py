@@ -47,9 +47,9 @@ def mixture_q_values(scores: Floats, counts: Ints) -> Floats:
     nothing is real, the second component would take over the null's tail and report it. Scores too
     few to fit, or piled up at p = 1, get Benjamini and Hochberg's values.
     """
-    total, tail = counts.sum(), special.ndtr(-scores)
+    total, tail = int(counts.sum()), special.ndtr(-scores)
     if total >= _FEWEST_SCORES and counts[scores <= _LOWEST].sum() <= 0.01 * total:
-        theoretical = null_share(counts[scores < 0].sum(), total) * tail
+        theoretical = null_share(int(counts[scores < 0].sum()), total) * tail
         tail = np.maximum(fit_mixture(scores, counts).null_tail(scores), theoretical)
     rates = total * tail / np.cumsum(counts[::-1])[::-1]
     return np.minimum(np.minimum.accumulate(rates), 1)
@@ -66,7 +66,7 @@ def fit_mixture(scores: Floats, counts: Ints) -> Mixture:
     grid, weights = _on_grid(scores, counts / counts.sum())
     high = grid > 3
     share = max(weights[high].sum(), 1 / counts.sum())
-    centre = max(weights[high] @ grid[high] / share, 4)
+    centre = max(float(weights[high] @ grid[high] / share), 4)
     spread = np.sqrt(2 + 2 * weights[high] @ (grid[high] - centre) ** 2 / share)
     start = np.array([0, np.log(2) / 2, np.log(2), centre, np.log(spread), np.log(2), special.logit(share)])
     least, most = np.append(_LEAST, -_MOST_LOGIT), np.append(_MOST, _MOST_LOGIT)
