@@ -65,8 +65,10 @@ def measure(scenario, draws, seed, susie_draws):
     while len(ours) < draws:
         X, clusters, outcomes = scenario.study(rng, min(DRAWS_PER_MATRIX, draws - len(ours)))
         for y, beta in outcomes:
-            found = hd.signals(X, y, family=family, clusters=clusters, threads=1)
-            ours.append(score(found["features"], beta))
+            fit = hd.mnr(X, y, family=family, clusters=clusters, threads=1)
+            found, longer = fit.signals(), fit.signals(fdr=0.2)["features"]
+            false_share = sum(not beta[list(members)].any() for members in longer) / max(len(longer), 1)
+            ours.append((*score(found["features"], beta), false_share, score(longer, beta)[1]))
             coverage += covered(found, X, beta)
         if some := outcomes[: susie_draws - len(theirs)]:
             each = susie_sets(X, [as_linear(y, family) for y, _ in some])
@@ -90,6 +92,8 @@ if __name__ == "__main__":
         "Scenario",
         "Outcome",
         *measures,
+        "At `fdr=0.2`: false share",
+        "Found",
         "Coverage",
         *(f"susieR: {name.lower()}" for name in measures if args.susie),
     )

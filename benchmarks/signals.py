@@ -1,9 +1,10 @@
-"""The signals' speed and memory, beside susieR and beside one float32 Gram product."""
+"""The signals' speed and memory, beside susieR and in each family."""
 
 from functools import partial
 
 import numpy as np
-from timing import peak_bytes, print_header, print_row, r_seconds, seconds
+import pandas as pd
+from timing import DATA, peak_bytes, print_header, print_row, r_seconds, seconds
 
 import hdinfer as hd
 
@@ -25,18 +26,32 @@ def study(n, p, family="gaussian"):
 
 
 X, y = study(300, 20_000)
-single, X32 = seconds(lambda: hd.signals(X, y, threads=1)), X.astype(np.float32)
-susie = r_seconds("susieR", SUSIE_STUDY, "susie(X, y)")
+single = seconds(lambda: hd.signals(X, y, threads=1))
 print_header("300 x 20,000, one thread", "Seconds", "susieR's seconds", "Times faster")
-print_row("`hd.signals`", single, susie, susie and susie / single)
+for options in ("", ", unmappable_effects = 'inf'"):
+    known = "if (packageVersion('susieR') < '0.15') quit(status = 3); " * bool(options)
+    susie = r_seconds("susieR", known + SUSIE_STUDY, f"susie(X, y{options})")
+    print_row(f"`susie(X, y{options})`", single, susie, susie and susie / single)
 
-gram, linear = seconds(lambda: X32.T @ X32), None
-print_header("300 x 20,000, all threads", "Seconds", "Gram products", "Times the linear case")
-for family in FAMILIES:
-    X, y = study(300, 20_000, family)
-    taken = seconds(partial(hd.signals, X, y, family=family))
-    linear = linear or taken
-    print_row(family, taken, taken / gram, taken / linear)
+
+def by_family(name, studies, **options):
+    times = [
+        seconds(partial(hd.signals, *each, family=family, **options)) for family, each in studies.items()
+    ]
+    ratios = {family: taken / times[0] for family, taken in zip(studies, times, strict=True)}
+    print_row(name, times[0], *(ratios.get(family, "") for family in FAMILIES[1:]))
+
+
+print_header("All threads", "Linear, seconds", *(f"{family}, times that" for family in FAMILIES[1:]))
+for n, p in ((300, 20_000), (300, 2000), (5000, 100)):
+    by_family(f"{n:,} x {p:,}", {family: study(n, p, family) for family in FAMILIES})
+if DATA.is_dir():
+    aml = pd.read_csv(DATA / "aml_os.csv.gz", index_col=0)
+    X = aml.drop(columns=["time", "event", *aml.filter(like="cov_")])
+    outcomes = {"gaussian": np.log(aml.time + 1), "binomial": aml.event, "cox": (aml.time, aml.event)}
+    by_family(
+        "aml_os", {family: (X, y) for family, y in outcomes.items()}, covariates=aml.filter(like="cov_")
+    )
 
 print_header("Size", "Seconds", "Times a tenth of the features", "Peak GB, with X in float64")
 for n, p in ((300, 200_000), (500, 850_000)):

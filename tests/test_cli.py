@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -248,7 +249,8 @@ def test_ctrl_c_leaves_no_traceback_and_the_old_output(study, tmp_path):
     code = (
         "import signal, sys, time, hdinfer.cli, pandas;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "pandas.DataFrame.to_csv = lambda *a, **k: (print('writing', flush=True), time.sleep(60));"
+        "pandas.DataFrame.to_csv = lambda *a, **k: (print('writing', flush=True),"
+        "[*map(time.sleep, [0.1] * 600)]);"
         "sys.exit(hdinfer.cli.main())"
     )
     command = [sys.executable, "-c", code, "fit", "data.csv", "--outcome", "y", "--out", "out.csv"]
@@ -297,8 +299,8 @@ def test_groups_and_every_other_answer_are_written_beside_the_table(study, run, 
     np.testing.assert_allclose(groups["p_holm"], fit.groups("sets.gmt")["p_holm"], rtol=1e-6)
     assert pd.read_csv("out.overall.csv")["p_value"][0] == pytest.approx(fit.overall().p_value)
     run("fit data.csv --outcome y --full --out out.xlsx")
-    sheets = pd.read_excel("out.xlsx", sheet_name=None, engine="calamine")
-    assert list(sheets) == ["results", "overall", "signals", "groups"]
+    sheets = pd.read_excel("out.xlsx", sheet_name=None, engine="openpyxl")
+    assert list(sheets) == ["results", "overall", "signals", "candidates", "groups"]
     assert sheets["signals"]["feature"].tolist() == pd.read_csv("out.signals.csv")["feature"].tolist()
     assert "module" in sheets["results"]
 
@@ -326,3 +328,26 @@ def test_each_design_has_its_flag(study, run):
         run(f"fit genes.tsv --pheno samples.csv {flags} --full --out full.csv")
         assert pd.read_csv("full.signals.csv").feature.tolist() == pd.read_csv("members.csv").feature.tolist()
     assert "lacks mid" in run("fit genes.tsv --pheno samples.csv --outcome grade --order low,high", 2).err
+
+
+def test_candidates_and_a_longer_list_reach_the_summary_the_files_and_the_report(real_data, run):
+    command = f"{real_data / 'hyper_bp.csv.gz'} --outcome y --out out.csv"
+    for line in (f"signals {command}", f"fit {command} --full --report report.html"):
+        printed, written = run(line).out, pd.read_csv("out.candidates.csv")
+        assert all(
+            words in printed for words in ("Candidates (2)", "What else could explain it", "Background")
+        )
+        assert written.groupby("candidate")["feature"].first().tolist() == ["D4Mit164", "D1Mit94"]
+        assert written["rival"].notna().all()
+    assert pd.read_csv("out.csv", index_col=0).loc["D4Mit164", "candidate"] == 1
+    page = Path("report.html").read_text("utf-8")
+    assert all(words in page for words in ('id="candidates"', 'id="probabilities"', "In candidate 1."))
+
+    command = f"{real_data / 'aml_os.csv.gz'} --time time --event event --covariates cov_age,cov_study"
+    counts = []
+    for line in (f"signals {command}", f"signals {command} --fdr 0.2", f"fit {command} --fdr 0.2"):
+        printed = run(line).out
+        counts.append(int(printed.split("Signals (")[1].split(")")[0]))
+    assert "at 20% false discovery rate" in printed
+    assert counts[0] < counts[1] == counts[2]
+    assert "alpha or fdr" in run(f"signals {command} --fdr 0.2 --alpha 0.1", 2).err

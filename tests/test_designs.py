@@ -259,8 +259,8 @@ def test_classes_that_cannot_be_fitted_are_refused():
             method(X, y, **options)
 
 
-def test_basal_tumours_have_a_signal(real_data):
+def test_every_subtype_has_its_markers_as_candidates(real_data):
     X = pd.read_csv(real_data / "tcga_subtype.csv.gz", index_col=0).drop(columns="cov_set")
     fit = hd.mnr(X.drop(columns="y"), X["y"])
     assert fit.overall().p_value < 1e-10
-    assert "Basal" in fit.signals()["class"].tolist()
+    assert {*fit.signals()["class"], *fit.candidates()["class"]} == {"Basal", "Her2", "LumA"}

@@ -161,10 +161,12 @@ def test_the_summary_tells_a_spread_relation_from_noise_and_from_a_signal():
     text = spread.summary()
     assert (
         text.index("are related")
-        < text.index("cannot pin")
-        < text.index("one at a time")
+        < text.index("component 1")
+        < text.index("Background")
         < text.index("module of")
     )
+    diffuse = hd.mnr(X[:, 250:], X[:, 250:].sum(axis=1)).summary()
+    assert diffuse.index("are related") < diffuse.index("cannot pin") < diffuse.index("one at a time")
     assert "no evidence" in noise.summary()
     assert noise.overall().explained_low == 0
     assert "p_holm" not in noise.summary()  # no list of the smallest null p-values

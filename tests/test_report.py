@@ -67,7 +67,12 @@ def test_the_tutorials_study_reads_as_the_tutorial_says(real_data, tmp_path):
     data = hd.read(real_data / "raw" / "all_aml_train.gct", pheno=real_data / "raw" / "all_aml_train.cls")
     fit = hd.mnr(data.X, data["class"])
     fit.report(path := tmp_path / "report.html")
-    for words in ("X95735_at (Zyxin) is higher in AML than in ALL", "per standard deviation", "best markers"):
+    for words in (
+        "X95735_at (Zyxin) is higher in AML than in ALL",
+        "1 candidate",
+        "features follow",
+        "Background",
+    ):
         assert words in section(path, "header")
     assert fit.marginal()["p_value"]["X95735_at"] < 1e-7 < 0.05 < fit.table["p_value"]["X95735_at"]
 

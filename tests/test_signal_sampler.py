@@ -5,62 +5,84 @@ from itertools import chain, combinations, product
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import special
 
 from hdinfer.core.blocks import Runner
-from hdinfer.inference.mnr.pipeline import Pipeline
-from hdinfer.inference.mnr.signals.budget import errors_of, sizes_within
-from hdinfer.inference.mnr.signals.finder import Finder
-from hdinfer.inference.mnr.signals.moves import fit_model
-from hdinfer.inference.mnr.signals.space import State
-from hdinfer.inference.mnr.tuning import Tuning
+from hdinfer.core.jit import kernel
+from hdinfer.inference.mnr.posterior.chains import Chains
+from hdinfer.inference.mnr.posterior.generalised import respond
+from hdinfer.inference.mnr.posterior.kinship import kinship_weights, structure_of
+from hdinfer.inference.mnr.posterior.model import SparseModel
+from hdinfer.inference.mnr.posterior.space import conditional
+from hdinfer.inference.mnr.search import working_model
+from hdinfer.inference.mnr.signals.posterior import Posterior
+from hdinfer.inference.mnr.tuning import SignalTuning, Tuning
 from hdinfer.problem import build_problem
 
-
-def finder_of(X, y, remainder=True, tuning=None, **data):
-    pipeline = Pipeline(remainder=remainder, tuning=tuning or Tuning())
-    return Finder(pipeline.search(build_problem(X, y, **data), Runner(1)))
+RUNNER = Runner(1)
 
 
-def fitted(frame, pool, members, setting):
-    space, new_work = frame.space(np.array(pool))
-    return fit_model(new_work(), space, State(np.array([*members, -1]), np.array(setting)))
+def model_of(X, y, robust=True, tuning=None, **data):
+    problem = build_problem(X, y, **data)
+    start = working_model(problem, None, None, robust, Tuning())
+    return SparseModel(problem, start, {}, robust, RUNNER, tuning or SignalTuning())
 
 
-def dense_linear(frame, members, setting):
-    """The restricted likelihood from the n x n covariance, and the members' posterior mean."""
-    n, sds = frame.n, frame.grids.sds
-    noise = np.eye(n) + frame.grids.taus[setting[2]] * frame.columns.T @ frame.columns / frame.p
-    rows = np.vstack([frame.columns, np.eye(n)])[list(members)]
-    prior = np.array([sds[setting[int(j >= frame.p)]] ** 2 for j in members])
-    contrasts = np.linalg.svd(frame.nuisance)[2][len(frame.nuisance) :]
-    covariance = contrasts @ (noise * n / np.trace(noise) + rows.T * prior @ rows) @ contrasts.T
-    weighed = np.linalg.solve(covariance, contrasts @ frame.y)
-    evidence = -np.linalg.slogdet(covariance)[1] / 2 - len(contrasts) / 2 * np.log(
-        weighed @ contrasts @ frame.y
+@kernel
+def log_likelihoods(work, likelihood, space, members, setting):
+    """Of the members with each further term, in a linear model, and last of the members alone."""
+    law = np.ones(len(space.kinds) + 1)
+    if likelihood is None:
+        return conditional(work, space, members, setting[0], law) + np.log(law)
+    respond(likelihood, work, space, members, setting)
+    return law * likelihood.exact[0]
+
+
+def scorer_of(model, pool):
+    space, (own,) = model.space(np.array(pool), 1)
+    return lambda members, *setting: log_likelihoods(
+        *own, space, np.array(members, int), np.array([setting] * 2)
     )
-    return evidence, prior * (rows @ contrasts.T @ weighed)
 
 
-@pytest.mark.parametrize("p", [12, 90])
-def test_the_linear_evidence_is_that_of_the_dense_covariance(p):
+def dense_linear(model, terms, setting):
+    """The restricted likelihood, from the n x n covariance."""
+    (p, n), weights = model.columns.shape, kinship_weights(model.columns, 256, RUNNER)
+    ratio = model.variances[setting[0], 0] / model.kinship.eigenvalues[0]
+    rows = np.vstack([model.columns, model.patterns, np.eye(n)])[terms]
+    prior = np.array(
+        [
+            model.sds[1, setting[2]] if j >= p + len(model.patterns) else model.sds[0, setting[1]]
+            for j in terms
+        ]
+    )
+    whole = (
+        np.eye(n)
+        + ratio * model.columns.T * weights @ model.columns / weights.sum()
+        + rows.T * prior**2 @ rows
+    )
+    contrasts = np.linalg.svd(model.nuisance)[2][len(model.nuisance) :]
+    covariance, y = contrasts @ whole @ contrasts.T, contrasts @ model.problem.outcome.y
+    return -np.linalg.slogdet(covariance)[1] / 2 - len(y) / 2 * np.log(y @ np.linalg.solve(covariance, y))
+
+
+@pytest.mark.parametrize("p", [20, 90])
+def test_the_linear_law_is_that_of_the_dense_covariance(p):
     rng = np.random.default_rng(p)
-    X, age = rng.standard_normal((40, p)), rng.standard_normal(40)
-    frame = finder_of(X, X[:, 0] + age + rng.standard_normal(40), covariates=age)._frame()
-    pool, gaps = [0, 3, 5, p + 7, p + 20], []
-    for members, setting in [((), (0, 6, 0)), ((0, 2), (2, 6, 5)), ((1, 3, 4), (4, 8, 7))]:
-        evidence, beta, _ = fitted(frame, pool, members, setting)
-        expected, mean = dense_linear(frame, [pool[m] for m in members], setting)
-        np.testing.assert_allclose(beta[len(beta) - len(members) :], mean, rtol=1e-7)
-        gaps.append(evidence - expected)
-    assert np.ptp(gaps) < 1e-7  # they differ by a constant
+    X, age = rng.standard_normal((40, p)) + rng.standard_normal((40, 1)), rng.standard_normal(40)
+    model = model_of(X, X[:, 0] + age + rng.standard_normal(40), covariates=age)
+    pool = np.array([0, 3, 5, p, model.firsts[2] + 7, model.firsts[2] + 20])
+    assert model.kinds(pool).tolist() == [0, 0, 0, 1, 2, 2]
+    for members, setting in [((), (0, 0, 0)), ((0, 3), (2, 1, 0)), ((1, 2, 4), (4, 2, 1))]:
+        law = scorer_of(model, pool)(members, *setting)
+        for place in {*range(7)} - {*members}:
+            terms = pool[[*members, *[place] * (place < 6)]]
+            # The kinship is summed in single precision.
+            assert law[place] == pytest.approx(dense_linear(model, terms, setting), abs=1e-4)
 
 
-def log_likelihood(frame, eta):
+def log_likelihood(outcome, eta):
     """For each row of linear predictors. The survival times have no ties."""
-    outcome = frame.scorer(0).outcome
     if outcome.family.binary:
         return np.sum(outcome.y * eta - np.logaddexp(0, eta), axis=-1)
     if outcome.family.counts:
@@ -79,42 +101,40 @@ def outcome_of(family, eta, rng):
 def test_laplace_agrees_with_quadrature(family):
     rng = np.random.default_rng(3)
     X = rng.standard_normal((150, 5))
-    y = outcome_of(family, 0.6 * X[:, 0], rng)
-    frame = Finder(
-        Pipeline(remainder=False, robust=False).search(build_problem(X, y, family=family), Runner(1))
-    )._frame()
-    column, sd = (
-        int(np.argmax(np.abs(frame.columns @ frame.scorer(0).fit(()).curve.residual))),
-        frame.grids.sds[2],
+    model = model_of(
+        X,
+        outcome_of(family, (1 if family == "binomial" else 0.6) * X[:, 0], rng),
+        robust=False,
+        family=family,
     )
-    grid = np.linspace(-1.5, 1.5, 151)
-    surface = np.array([log_likelihood(frame, grid[:, None] + b * frame.columns[column]) for b in grid])
+    column, grid = model.problem.design.column_of[0], np.linspace(-1.5, 1.5, 151)
+    x = model.columns[column]
+    sd = model.sds[0, 2] / np.sqrt(model.start.scorer(x[None], model.nuisance).fit([0]).curve.weight.mean())
+    surface = np.array([log_likelihood(model.problem.outcome, grid[:, None] + b * x) for b in grid])
     marginal = special.logsumexp(surface, axis=1)
-    expected = (
-        special.logsumexp(marginal - grid**2 / (2 * sd**2))
-        + np.log(0.02 / sd / np.sqrt(2 * np.pi))
-        - marginal[75]
-    )
-    expected -= (sd / (Tuning().reach * frame.scorer(0).outcome.family.furthest)) ** 2 / 2
-    with_it, without = (fitted(frame, range(5), members, (2, 0, 0))[0] for members in ([column], []))
-    assert with_it - without == pytest.approx(expected, abs=0.05)  # Laplace errs by about 1 / n
+    expected = special.logsumexp(marginal - grid**2 / (2 * sd**2)) + np.log(0.02 / sd / np.sqrt(2 * np.pi))
+    with_it, without = (scorer_of(model, range(5))(members, 0, 2, 0)[-1] for members in ([column], []))
+    assert with_it - without > 2
+    # The mean weight stands in for the feature's own, and Newton's method stops early.
+    assert with_it - without == pytest.approx(expected - marginal[75], abs=0.3)
 
 
-def test_a_logistic_remainder_agrees_with_integration_over_every_small_effect():
+def test_logistic_small_effects_agree_with_integration_over_every_one():
     rng = np.random.default_rng(4)
-    X = rng.standard_normal((200, 30)) + rng.standard_normal((200, 1))
-    y = outcome_of("binomial", X @ rng.normal(0.02, 0.2, 30), rng)
-    frame = finder_of(X, y, tuning=replace(Tuning(), most_components=0))._frame()
-    terms, evidences = np.vstack([np.ones(200), frame.columns]), []
-    for tau in (1e-12, frame.grids.taus[3]):
-        precision, beta = np.r_[0.01, np.full(30, 30 / tau)], np.zeros(31)
+    X = rng.standard_normal((200, 30)) + rng.standard_normal((200, 1)) / 2
+    model = model_of(X, outcome_of("binomial", X @ rng.normal(0.02, 0.2, 30), rng))
+    outcome, evidences = model.problem.outcome, []
+    terms = np.vstack([np.ones(200), model.kinship.modes(30)])
+    weight = outcome.y.var() / 1.15  # what is left of it beside small effects of 0.15 times the noise
+    for variances in (np.full(30, 1e-12), model.variances[2] / weight):
+        precision, beta = np.r_[0.01, 1 / variances], np.zeros(31)
         for _ in range(20):
             mean = special.expit(beta @ terms)
             hessian = terms * mean * (1 - mean) @ terms.T + np.diag(precision)
-            beta += np.linalg.solve(hessian, terms @ (frame.scorer(0).outcome.y - mean) - precision * beta)
+            beta += np.linalg.solve(hessian, terms @ (outcome.y - mean) - precision * beta)
         volume = np.log(precision).sum() - np.linalg.slogdet(hessian)[1] - precision @ beta**2
-        evidences.append(log_likelihood(frame, beta @ terms) + volume / 2)
-    gain = np.subtract(*(fitted(frame, [0], [], (0, 0, step))[0] for step in (3, 0)))
+        evidences.append(log_likelihood(outcome, beta @ terms) + volume / 2)
+    gain = np.subtract(*(scorer_of(model, [0])([], background, 0, 0)[-1] for background in (2, 0)))
     assert evidences[1] - evidences[0] > 3
     assert gain == pytest.approx(evidences[1] - evidences[0], rel=0.15)  # one step, with the mean weight
 
@@ -125,71 +145,71 @@ def test_the_chains_give_the_probabilities_of_enumeration(family):
     n, X = 60, rng.standard_normal((60, 6))
     X[:, 1:3] = X[:, [0]] + 0.15 * X[:, 1:3]
     eta = 1.3 * X[:, 0] + 0.4 * X[:, 4]
-    y = eta + rng.standard_t(3, n) if family == "gaussian" else outcome_of(family, 2.5 * eta, rng)
-    tuning = replace(Tuning(), linear_sweeps=6000, glm_sweeps=12_000, most_outliers=1, price_of_few=0)
-    finder = finder_of(X, y, remainder=family != "gaussian", tuning=tuning)
-    posterior, frame = finder._posterior, finder._frame()
-    space, new_work = frame.space(posterior.pool)
-    work, outliers = new_work(), [(), *((j,) for j in range(6, len(posterior.pool)))]
-    features = list(chain.from_iterable(combinations(range(6), k) for k in range(7)))
-    settings = list(product(*(np.flatnonzero(row > row.max() - 5) for row in frame.grids.log_prior)))
-    logs = np.array(
+    y = eta + rng.standard_t(3, n) if family == "gaussian" else outcome_of(family, 1.5 * eta, rng)
+    model = model_of(X, y, tuning=SignalTuning(sweeps=6000, expected_terms=(1.0, 1.0, 2.0)))
+    model.most_outliers = min(model.most_outliers, 1)
+    model.most = 9
+    posterior = Posterior.sampled(model, RUNNER, 0)
+    pool = Chains(model, RUNNER, 0).pool
+    assert len(pool) > 6 or family != "gaussian"  # with outliers
+    score, models = scorer_of(model, pool), [*chain(*(combinations(range(len(pool)), k) for k in range(10)))]
+    settings = [*product(range(len(model.shrinkage)), range(8), range(6))]
+    priors = [
+        model.background_prior[b] + model.scale_prior[0, s] + model.scale_prior[1, o] for b, s, o in settings
+    ]
+    chances = special.softmax(
         [
-            special.logsumexp(
-                [
-                    fit_model(work, space, State(np.array([*held, *shifted, -1]), np.array(setting)))[0]
-                    + frame.grids.log_prior[[0, 1, 2], setting].sum()
-                    + space.size_prior[[0, 1], [len(held), len(shifted)]].sum()
-                    for shifted in outliers
-                    for setting in settings
-                ]
-            )
-            for held in features
+            special.logsumexp([score(held, *setting)[-1] for setting in settings] + np.array(priors))
+            + np.log(model.odds[pool[[*held]]]).sum()
+            for held in models
         ]
     )
-    chances = special.softmax(logs)
-    exact = [
-        sum(chance for chance, held in zip(chances, features, strict=True) if j in held) for j in range(6)
-    ]
-    np.testing.assert_allclose(posterior.inclusion, exact, atol=0.025)  # three Monte Carlo errors
-    members, missed, _ = max(posterior.ladders, key=lambda ladder: len(ladder.members))
-    assert len(members) == 3
-    for size, miss in enumerate(missed, 1):
-        expected = chances @ [set(held).isdisjoint(members[:size]) for held in features]
-        assert miss == pytest.approx(expected, abs=0.003 + 0.06 * expected)
+    exact = [chances @ [j in held for held in models] for j in range(6)]
+    np.testing.assert_allclose(posterior.inclusion, exact, atol=0.03)  # three Monte Carlo errors
+    members, probabilities, _ = max(posterior.sets, key=lambda each: len(each.members))
+    assert len(members) > 1
+    for size, probability in enumerate(probabilities, 1):
+        expected = chances @ [set(held).isdisjoint(members[:size]) for held in models]
+        assert 1 - probability == pytest.approx(expected, abs=0.003 + 0.08 * expected)
 
 
-def test_sampling_goes_on_until_the_chains_agree_and_says_when_they_do_not():
+def test_sampling_goes_on_until_the_sets_settle():
     rng = np.random.default_rng(6)
     X = rng.standard_normal((100, 400))
     X[:, :8] = X[:, [0]] + 0.15 * X[:, :8]
     y = X[:, :8].mean(axis=1) + rng.standard_normal(100)
-    brief = replace(Tuning(), linear_sweeps=10, most_doublings=12, agreement=0.05)
-    patient, hasty = finder_of(X, y, tuning=brief), finder_of(X, y, tuning=replace(brief, most_doublings=0))
-    assert not patient.signals(0.05).notes
-    assert "had not settled" in hasty.signals(0.05).notes[0]
-    assert patient._posterior.moves > hasty._posterior.moves
+    patient = SignalTuning(sweeps=10, most_doublings=12, sampling_error=0.004)
+    tunings = patient, replace(patient, most_doublings=0)
+    assert [Posterior.sampled(model_of(X, y, tuning=each), RUNNER, 0).settled for each in tunings] == [
+        True,
+        False,
+    ]
 
 
-LADDERS = st.lists(st.lists(st.integers(0, 60), min_size=1, max_size=4), max_size=4)
+def test_a_block_of_near_copies_counts_about_once_in_the_kinship():
+    rng = np.random.default_rng(7)
+    X = rng.standard_normal((300, 1000))
+    X[:, :150] = X[:, [0]] + 0.2 * rng.standard_normal((300, 150))
+    design = build_problem(X, np.arange(300)).design
+    exact = 1 / np.sum(np.corrcoef(design.columns) ** 4, axis=1)
+    np.testing.assert_allclose(kinship_weights(design.columns, 1000, RUNNER), exact, rtol=1e-4)
+    sketched = design.to_features(kinship_weights(design.columns, 100, RUNNER))
+    assert sketched[:150].sum() == pytest.approx(1.17, rel=0.25)  # 1 / r^4, with r = 1 / 1.04
+    assert sketched[150:].mean() > 0.9
 
 
-@given(LADDERS)
-def test_the_budget_buys_the_most_that_it_can(thousandths):
-    errors = [np.sort(each)[::-1] / 1000 for each in thousandths]
-    values = [0.5 + 1 / np.arange(1, len(each) + 1) for each in errors]
-
-    def total(of, sizes):
-        return sum(each[size - 1] for each, size in zip(of, sizes, strict=True) if size)
-
-    sizes = sizes_within(0.05, errors, values)
-    affordable = [s for s in product(*(range(len(each) + 1) for each in errors)) if total(errors, s) < 0.0501]
-    assert tuple(sizes) in affordable
-    assert total(values, sizes) == pytest.approx(max(total(values, each) for each in affordable))
+def test_a_batch_among_other_factors_is_an_independent_component_and_no_principal_one():
+    rng = np.random.default_rng(8)
+    batch = rng.choice([-1.0, 1.0], 300)
+    X = np.c_[batch, rng.standard_normal((300, 5))] @ rng.standard_normal((6, 500)) + rng.standard_normal(
+        (300, 500)
+    )
+    design = build_problem(X, batch).design
+    patterns = structure_of(design.columns, lambda rows: rows, RUNNER, SignalTuning()).patterns
+    principal, independent = np.split(np.abs(np.corrcoef(batch[design.rows], patterns)[0, 1:]), 2)
+    assert principal.max() < 0.85 < 0.98 < independent.max()
 
 
-def test_a_p_value_stands_in_only_for_the_doubt_that_it_accounts_for():
-    missed = np.array([0.37, 0.3])
-    assert errors_of(missed, 0.01, Tuning()) == pytest.approx([0.14, 0.01])
-    assert errors_of(missed, 1e-9, Tuning()) == pytest.approx([0.43, 0.3], abs=1e-5)  # others explain it away
-    assert errors_of(missed + 0.3, 0.01, Tuning()) == pytest.approx(missed + 0.3)  # likelier false than true
+def test_independent_features_have_no_patterns():
+    design = build_problem(np.random.default_rng(9).random((500, 60)) < 0.1, np.arange(500)).design
+    assert len(structure_of(design.columns, lambda rows: rows, RUNNER, SignalTuning()).patterns) == 0

@@ -1,6 +1,6 @@
 """What the signals find, what they say of it, and the safeguards that keep them true."""
 
-from dataclasses import replace
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,11 @@ from scipy import stats
 import hdinfer as hd
 from hdinfer.core.blocks import Runner
 from hdinfer.inference.mnr.pipeline import Pipeline
-from hdinfer.inference.mnr.signals.finder import Finder
-from hdinfer.inference.mnr.signals.p_values import lead_tests
-from hdinfer.inference.mnr.tuning import Tuning
+from hdinfer.inference.mnr.posterior import kinship
+from hdinfer.inference.mnr.remainder import Remainder
+from hdinfer.inference.mnr.tuning import SignalTuning, Tuning
 from hdinfer.problem import build_problem
+from hdinfer.results.signals import ErrorRate
 
 FAMILIES = ["gaussian", "binomial", "poisson", "cox"]
 
@@ -33,8 +34,9 @@ def twins(family, seed=0, n=200):
 
 def tuned(X, y, **changes):
     """The sets of input positions that are found with some constants changed."""
-    problem = build_problem(X, y)
-    found = Finder(Pipeline(tuning=replace(Tuning(), **changes)).search(problem, Runner(1))).signals(0.05)
+    problem, pipeline = build_problem(X, y), Pipeline(tuning=Tuning(signals=SignalTuning(**changes)))
+    shared = Remainder(problem.design.columns, Runner(1), pipeline.tuning)
+    found = pipeline.finder(problem, shared, Runner(1)).signals(ErrorRate())
     return [set(problem.design.features_in(signal.columns)) for signal in found.signals]
 
 
@@ -105,25 +107,33 @@ def test_copies_share_their_place_and_the_effect_is_in_the_leads_units(base_case
     )
 
 
-@pytest.mark.parametrize("width", [390, 1000])
-def test_a_block_of_a_hundred_near_copies_is_found(width):
+@pytest.mark.parametrize(("width", "copies"), [(390, 100), (1000, 100), (1500, 600)])
+def test_a_block_of_near_copies_is_found(width, copies):
     rng = np.random.default_rng(4)
     X = rng.binomial(2, 0.3, (400, width)).astype(float)
-    X[:, :100] = np.where(rng.random((400, 100)) < 0.01, X[:, :100], X[:, [0]])
+    X[:, :copies] = np.where(rng.random((400, copies)) < 0.01, X[:, :copies], X[:, [0]])
     y = 0.6 * X[:, 0] + rng.standard_normal(400)
     (found,) = sets(hd.signals(X, y))
     assert 0 in found
-    assert found <= set(range(100))
-    assert tuned(X, y, least_block=101) == []  # the remainder takes the block for a batch
+    assert found <= set(range(copies))
+
+
+def test_small_effects_would_absorb_a_block_that_counted_in_full(monkeypatch):
+    rng = np.random.default_rng(4)
+    X = rng.standard_normal((400, 400))
+    X[:, :100] = X[:, [0]] + 0.1 * X[:, :100]
+    y = 0.4 * X[:, 0] + rng.standard_normal(400)
+    assert len(tuned(X, y)) == 1
+    monkeypatch.setattr(kinship, "kinship_weights", lambda columns, *_: np.ones(len(columns)))
+    assert tuned(X, y) == []
 
 
 def test_an_effect_in_a_small_panel_of_correlated_markers_is_found():
-    rng, found = np.random.default_rng(15), np.zeros(2)
+    rng, found = np.random.default_rng(15), 0
     for _ in range(10):
         X = hd.simulate.features("toeplitz", 200, 40, rng)
-        y = 0.45 * X[:, 20] + rng.standard_normal(200)
-        found += [any(20 in each for each in tuned(X, y, price_of_few=price)) for price in (8, 0)]
-    assert found[0] >= 9 > found[1]
+        found += any(20 in each for each in tuned(X, 0.55 * X[:, 20] + rng.standard_normal(200)))
+    assert found >= 9
 
 
 def test_many_plain_effects_among_few_features_are_no_remainder():
@@ -133,18 +143,94 @@ def test_many_plain_effects_among_few_features_are_no_remainder():
     assert sorted(map(min, tuned(X, y))) == [*range(14)]
 
 
-def test_a_proxy_with_no_effect_outside_the_main_patterns_fails_its_test():
+def test_a_pattern_explains_its_best_proxy_away_and_is_named_as_the_rival():
     rng = np.random.default_rng(19)
-    patterns = rng.standard_normal((150, 6))
-    X = patterns @ rng.standard_normal((6, 400)) + rng.standard_normal((150, 400))
-    X[:, 0] = patterns[:, 0] + 0.3 * rng.standard_normal(150)
-    problem = build_problem(X, 0.6 * patterns[:, 0] + rng.standard_normal(150))
-    search, lead = Pipeline().search(problem, Runner(1)), problem.design.column_of[:1]
-    beside, alone = (
-        lead_tests(search, search.working, search.remainder.components(count), lead, lead * 0).adjusted[0]
-        for count in (8, 0)
+    batch = rng.choice([-1.0, 1.0], 200)
+    X = np.c_[batch, rng.standard_normal((200, 5))] @ rng.standard_normal((6, 400)) + rng.standard_normal(
+        (200, 400)
     )
-    assert alone < 0.01 < 0.05 < beside
+    X[:, 0] = batch + 0.35 * rng.standard_normal(200)
+    y = 0.8 * batch + rng.standard_normal(200)
+    fit = hd.mnr(X, y)
+    assert fit.signals().empty
+    assert 0 in tuned(X, y, patterns=0)[0]
+    candidate = fit.candidates().iloc[0]
+    assert list(fit.candidates().columns) == [*fit.signals().columns, "rival"]
+    assert candidate.lead == 0
+    assert re.fullmatch(r"a grouping of the samples, which \d+ features follow", candidate.rival)
+    assert fit.probabilities()[0] < 0.5 < candidate.probability
+    summary = fit.summary()
+    assert f"What else could explain it: {candidate.rival}." in summary
+    share = float(re.search(r"account for about (\d+)% .* follow it most are 0,", summary)[1])
+    explained = 100 * np.corrcoef(batch, y)[0, 1] ** 2  # and in some models the proxy takes it
+    assert share == pytest.approx(explained * (1 - fit.probabilities()[0]), abs=8)
+    pd.testing.assert_frame_equal(
+        pd.DataFrame(hd.signals(X, y).attrs["candidates"]), fit.candidates(), check_dtype=False
+    )
+    assert hd.mnr(X, y, remainder=False).signals()["lead"][0] == 0
+
+
+def test_clear_effects_leave_no_candidate_and_no_word_of_a_background():
+    fit = hd.mnr(*twins("gaussian")[:2])
+    assert fit.candidates().empty
+    assert "Background" not in fit.summary()
+    probabilities = fit.probabilities()
+    assert probabilities.index.equals(fit.table.index)
+    assert probabilities[50] > 0.99
+    assert probabilities[[0, 1]].sum() == pytest.approx(1, abs=0.1)
+    assert probabilities.drop([0, 1, 50]).max() < 0.5
+
+
+def test_probabilities_are_calibrated_and_a_list_at_a_false_discovery_rate_finds_more():
+    rng, rows, lists = np.random.default_rng(20), [], []
+    X = hd.simulate.features("toeplitz", 150, 200, rng)
+    betas = rng.normal(0, 0.45, (200, 60)) * (rng.random((200, 60)) < 0.02)
+    for fit, beta in zip(
+        hd.mnr_many(X, X @ betas + rng.standard_normal((150, 60))).values(), betas.T, strict=True
+    ):
+        rows.append(pd.DataFrame({"probability": fit.probabilities(), "real": beta != 0}))
+        lists.append(
+            [
+                [beta[list(each)].any() for each in sets(found)]
+                for found in (fit.signals(), fit.signals(fdr=0.2))
+            ]
+        )
+    rows = pd.concat(rows)
+    for _, part in rows.groupby(pd.cut(rows["probability"], [0.05, 0.2, 0.6, 1])):
+        assert part["real"].mean() == pytest.approx(part["probability"].mean(), abs=3 * part["real"].sem())
+    usual, longer = (np.concatenate(each) for each in zip(*lists, strict=True))
+    assert longer.sum() > 1.1 * usual.sum()
+    assert 1 - longer.mean() < 0.2
+
+
+def test_a_list_has_one_error_rate(base_case):
+    with pytest.raises(hd.InputError, match="Give alpha or fdr"):
+        hd.signals(*base_case, alpha=0.05, fdr=0.1)
+    with pytest.raises(hd.InputError, match="fdr is 5"):
+        hd.mnr(*base_case).signals(fdr=5)
+
+
+def test_a_member_has_its_own_direction():
+    rng = np.random.default_rng(21)
+    X = rng.standard_normal((200, 100))
+    X[:, 1] = -X[:, 0] + 0.02 * X[:, 1]
+    fit = hd.mnr(np.c_[X, -X[:, 0]], X[:, 0] + rng.standard_normal(200))
+    (signal,) = fit.signals().itertuples()
+    assert dict(zip(signal.features, signal.directions, strict=True)) == {
+        0: "positive",
+        1: "negative",
+        100: "negative",
+    }
+    assert "(the other way)" in fit.summary()
+
+
+def test_showing_a_result_starts_no_search(base_case, monkeypatch):
+    fit, many = hd.mnr(*base_case), hd.mnr_many(base_case[0], {"y": base_case[1]})
+    with monkeypatch.context() as patch:
+        patch.setattr("hdinfer.inference.mnr.signals.finder.Posterior", None)
+        assert all("summary()" in repr(each) and "summary()" in each._repr_html_() for each in (fit, many))
+    assert str(fit) == fit.summary() == repr(fit)
+    assert str(many) == many.summary() == repr(many)
 
 
 def test_two_correlated_effects_are_two_signals():
@@ -187,7 +273,7 @@ def test_named_features_alone_can_be_reported_and_pay_only_for_each_other():
     rng = np.random.default_rng(9)
     X = rng.standard_normal((200, 2000))
     noise = rng.standard_normal(200)
-    y = X[:, 0] + 0.24 * X[:, 1] + noise - X[:, 1] * (X[:, 1] @ noise) / (X[:, 1] @ X[:, 1])
+    y = X[:, 0] + 0.27 * X[:, 1] + noise - X[:, 1] * (X[:, 1] @ noise) / (X[:, 1] @ X[:, 1])
     assert sets(hd.signals(X, y)) == [{0}]
     assert sets(hd.signals(X, y, features=[1, 2, 3])) == [{1}]
 
@@ -206,7 +292,7 @@ def test_a_feature_is_not_chosen_for_fitting_an_outlier():
     X = rng.standard_normal((70, 200))
     X[:, 1] = X[:, 0] + 0.1 * X[:, 1] + 2 * (np.arange(70) == 0)
     y = 2 * X[:, 0] + rng.standard_normal(70) + 12 * (np.arange(70) == 0)
-    assert not any(0 in each for each in tuned(X, y, most_outliers=0))
+    assert not any(0 in each for each in tuned(X, y, expected_terms=(4.0, 1.5, 1e-300)))
     assert tuned(X, y) == [{0, 1}]
 
 
@@ -219,22 +305,22 @@ def test_an_unrecorded_batch_gives_no_signal():
     assert sum(sets(hd.signals(X, y, remainder=False)) != [{5}] for y in ys) > 2
 
 
-def test_two_tissues_that_differ_everywhere_give_their_best_markers():
+def test_two_tissues_that_differ_everywhere_give_their_best_markers_as_candidates():
     rng, tumour = np.random.default_rng(13), np.arange(80) < 35
     X = rng.standard_normal((80, 1000)) + np.outer(tumour, np.r_[4.5, 4.5, rng.normal(0, 0.8, 998)])
     found = hd.signals(X, tumour)
-    assert found["lead"][0] in (0, 1)
-    assert "all but decide the class" in found.attrs["notes"][0]
-    assert tuned(X, tumour, deciding_share=1) == []
+    assert found.empty
+    assert found.attrs["candidates"]["lead"][0] in (0, 1)
+    assert "features follow" in found.attrs["candidates"]["rival"][0]
 
 
-def test_a_hit_of_the_table_is_a_signal_or_is_called_borderline():
+def test_a_hit_of_the_table_is_a_signal_or_a_candidate_or_is_called_borderline():
     rng, borderline = np.random.default_rng(14), 0
     X = rng.standard_normal((120, 200))
     for fit in hd.mnr_many(
         X, 0.33 * X[:, :3].sum(axis=1, keepdims=True) + rng.standard_normal((120, 25))
     ).values():
-        outside = set(fit.discoveries().index).difference(*sets(fit.signals()))
+        outside = set(fit.discoveries().index).difference(*sets(fit.signals()), *sets(fit.candidates()))
         line = "".join(line for line in fit.summary().splitlines() if line.startswith("Borderline"))
         assert bool(line) == bool(outside)
         assert all(f" {name} (0." in line for name in outside)
@@ -261,24 +347,13 @@ def test_other_methods_give_single_features_and_no_probability(base_case):
         check_index_type=False,
     )
     assert found["probability"].isna().all()
+    assert fit.candidates().empty
+    assert set(fit.signals(fdr=0.3)["lead"]) == set(fit.discoveries("bh", 0.3).index)
+    with pytest.raises(hd.InputError, match="no posterior"):
+        fit.probabilities()
 
 
-def test_a_hint_of_a_batch_makes_its_proxies_less_probable():
-    rng, gains = np.random.default_rng(16), []
-    for _ in range(12):
-        batch = rng.choice([-1.0, 1.0], 120)
-        X = rng.standard_normal((120, 400)) + np.outer(batch, np.r_[2.0, rng.normal(0, 0.25, 399)])
-        problem = build_problem(X, 0.6 * batch + rng.standard_normal(120))
-        finders = (Finder(Pipeline(tuning=Tuning(lean=lean)).search(problem, Runner(1))) for lean in (0.2, 0))
-        gains.append(np.subtract(*(each.probabilities(problem.design.column_of[:1])[0] for each in finders)))
-    assert min(gains) < -0.1 < 0.05 > max(gains)
-
-
-def test_features_that_together_separate_two_classes_by_chance_are_not_probable():
+def test_features_that_together_separate_two_classes_by_chance_are_no_finding():
     rng = np.random.default_rng(17)
-    problem = build_problem(rng.standard_normal((40, 3000)), np.arange(40) < 20)
-    finders = (
-        Finder(Pipeline(tuning=Tuning(reach=reach)).search(problem, Runner(1))) for reach in (1 / 3, 1e3)
-    )
-    bounded, free = (each.probabilities(np.arange(3000)).sum() for each in finders)
-    assert bounded < free
+    fits = hd.mnr_many(rng.standard_normal((40, 3000)), {k: rng.permutation(40) < 20 for k in range(6)})
+    assert not any(len(fit.signals()) + len(fit.candidates()) for fit in fits.values())

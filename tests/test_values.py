@@ -233,7 +233,7 @@ def test_features_named_on_two_levels(base_case):
 
 def test_the_html_summary_escapes_names(base_case):
     X, y = base_case
-    page = hd.mnr(X.rename(columns={"g1": "<b>x</b>"}), y)._repr_html_()
+    page = hd.mnr(X.rename(columns={"g1": "<b>x</b>"}), y).summary()._repr_html_()
     assert "&lt;b&gt;x" in page
     assert "<b>" not in page
 

@@ -47,8 +47,9 @@ class Call:
         self._running = {option: given[option] for option in RUNNING if option in given}
         own = keywords(self._function.__wrapped__)
         self.own = {option: options.get(option, parameter.default) for option, parameter in own.items()}
-        for option in self.own.keys() & {"level", "alpha"}:
-            check_probability(option, self.own[option])
+        for option in self.own.keys() & {"level", "alpha", "fdr"}:
+            if self.own[option] is not None or own[option].default is not None:
+                check_probability(option, self.own[option])
         check_count("seed", self.own.get("seed", 0), 0)
 
     @property

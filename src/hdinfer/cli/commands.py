@@ -15,6 +15,7 @@ _COMMON = Common()
 type Remainder = Annotated[
     bool | None, about("Model many small effects as a random effect.", negative="--no-remainder")
 ]
+type Fdr = Annotated[float | None, about("For a longer list of signals: their false discovery rate.")]
 type Errors = Annotated[Literal["robust", "classical"] | None, about("Default: robust.")]
 
 
@@ -25,7 +26,8 @@ def fit(
     out: Out = None,
     report: Annotated[Path | None, about("Where to write the report, one HTML file.")] = None,
     groups: Annotated[Path | None, about("Gene sets to test, as a .gmt file. Implies --full.")] = None,
-    full: Annotated[bool, about("With --out: write the marginal columns, signals and groups too.")] = False,
+    full: Annotated[bool, about("With --out: write every other answer too, such as the signals.")] = False,
+    fdr: Fdr = None,
     method: Annotated[str, about(f"One of {', '.join(METHODS)}. Default: mnr.")] = "mnr",
     features: Features = None,
     level: Level = None,
@@ -43,6 +45,7 @@ def fit(
     from ..files.writing import check_table_length, side_paths, write_tables
     from ..graphs import graph_file
     from ..results.export import EXTRAS, every_table
+    from ..results.signals import ErrorRate
     from .inputs import library_options, load
 
     method, source = method.replace("-", "_"), graph_file(graph) or graph
@@ -55,6 +58,9 @@ def fit(
     function = hd.mnr_many if several else getattr(hd, method)
     if report is not None and (several or method not in INTERVAL_METHODS):
         raise InputError("A report covers one outcome, by a method with intervals. Leave out --report.")
+    rate = ErrorRate.of(None, fdr)
+    if fdr is not None and (several or method not in INTERVAL_METHODS):
+        raise InputError("--fdr covers one outcome, by a method with intervals. Leave it out.")
     if (full := full or groups is not None) and (several or method != "mnr"):
         raise InputError("--groups and --full cover one outcome, by the method mnr. Leave them out.")
     if full and out is None and groups is None:
@@ -72,6 +78,8 @@ def fit(
         check_table_length(out, len(tested) * (len(inputs.outcomes) if several else 1))
     with common.running.connected(inputs.filled(options)) as options:
         result = function(inputs.matrix, y, **options)
+        if fdr is not None:
+            result = result.listing_at(rate)
         if sets:
             result.groups(sets)
         if full and out:
@@ -90,7 +98,8 @@ def signals(
     /,
     *,
     out: Annotated[Path | None, about("Where to write the members: .csv, .tsv, .parquet or .xlsx.")] = None,
-    alpha: Annotated[float, about("The family-wise error rate. Default: 0.05.")] = 0.05,
+    alpha: Annotated[float | None, about("The family-wise error rate. Default: 0.05.")] = None,
+    fdr: Fdr = None,
     features: Features = None,
     level: Level = None,
     remainder: Remainder = None,
@@ -98,22 +107,32 @@ def signals(
     common: Common = _COMMON,
 ) -> None:
     """Find the features that carry the outcome, without the table. For very many features."""
+    import pandas as pd
+
     from ..calls import Call
     from ..families import FAMILIES
+    from ..files.writing import side_paths, write_tables
     from ..results.display import Summary
-    from ..results.signals import member_table, signal_blocks
+    from ..results.signal_text import candidate_blocks, signal_blocks
+    from ..results.signals import ErrorRate, member_table
     from .inputs import library_options, load
 
-    own = given(alpha=alpha, features=split_names(features), level=level, remainder=remainder, errors=errors)
-    call = Call("signals", options := library_options(common) | own)
-    check_outputs(_files(data, common), out)
+    own = given(features=split_names(features), level=level, remainder=remainder, errors=errors)
+    call = Call("signals", options := library_options(common) | own | given(alpha=alpha, fdr=fdr))
+    rate, beside = ErrorRate.of(alpha, fdr), side_paths(out, ["candidates"]) if out else []
+    check_outputs(_files(data, common), out, *beside)
 
     inputs = load(data, common)
     with common.running.connected(inputs.filled(options)) as options:
         found = hd.signals(inputs.matrix, inputs.y, **options)
-    save_table(member_table(found, inputs.matrix.known()), out)
-    blocks = signal_blocks(found, FAMILIES[found.attrs["family"]], call.own["level"], alpha)
-    finish(Summary.of([found.attrs["title"], "", *blocks, *found.attrs["notes"]]), out)
+    candidates, known = pd.DataFrame(found.attrs["candidates"]), inputs.matrix.known()
+    if out:
+        write_tables(
+            member_table(found, known), {"candidates": member_table(candidates, known, "candidate")}, out
+        )
+    shown = FAMILIES[found.attrs["family"]], call.own["level"]
+    blocks = [*signal_blocks(found, *shown, rate), *candidate_blocks(candidates, *shown)]
+    finish(Summary.of([found.attrs["title"], "", *blocks, *found.attrs["notes"]]), out, *beside)
 
 
 def _files(data: Path, common: Common) -> list[Path | None]:

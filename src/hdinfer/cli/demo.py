@@ -53,13 +53,14 @@ def demo(
 
 def _signals_beside_truth(fit: Any, truth: Any) -> str:
     from ..results.display import Summary
-    from ..results.signals import signal_blocks
+    from ..results.signal_text import signal_blocks
+    from ..results.signals import ErrorRate
 
     real, signals = truth[truth != 0], fit.signals()
     found = real.index.isin([name for features in signals["features"] for name in features]).sum()
     false = sum(not truth[list(features)].any() for features in signals["features"])
     verdict = f"In truth they hold {found} of the {len(real)} real effects, and {false} of them are false."
-    return Summary.of([*signal_blocks(signals, fit.study.family, fit.level)[:-1], verdict])
+    return Summary.of([*signal_blocks(signals, fit.study.family, fit.level, ErrorRate())[:-1], verdict])
 
 
 def _table_beside_truth(fit: Any, truth: Any) -> str:

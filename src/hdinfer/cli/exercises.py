@@ -43,12 +43,17 @@ def _default_method(family: Family) -> None:
 
 
 def _other_methods(family: Family) -> None:
-    for shape in ((_SAMPLES, _FEATURES), (10 * _SAMPLES, 12)):
-        X, y = _study(family, *shape)
-        calls = [getattr(hd, name) for name in methods.names("intervals", "structure") if name != "mnr"]
-        for call in calls + [partial(hd.select, method=name) for name in selection.METHODS]:
-            with suppress(InputError):  # not every method has a form for every family
-                call(X, y, family=family.name, threads=1)
+    X, y = _study(family)
+    calls = [partial(getattr(hd, name), X, y) for name in methods.names("intervals", "structure")]
+    calls += [partial(hd.select, X, y, method=name) for name in selection.METHODS]
+    tall = _study(family, 10 * _SAMPLES, 12)
+    for call in [
+        *calls,
+        partial(hd.select, *tall, method="lasso", tuning="cv"),
+        partial(hd.desparsified_lasso, *tall),
+    ]:
+        with suppress(InputError):  # not every method has a form for every family
+            call(family=family.name, threads=1)
 
 
 def _features_alone() -> None:

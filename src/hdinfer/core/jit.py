@@ -87,6 +87,14 @@ def inner[Function: Callable[..., Any]](function: Function) -> Function:
     return kernel(function, no_cpython_wrapper=True)
 
 
+def borrowing[Function: Callable[..., Any]](function: Function) -> Function:
+    """An inner kernel that neither makes nor returns an array, and so need not count references to any.
+
+    Each call would count every array in its named tuples, by atomic steps for which threads compete.
+    """
+    return kernel(function, no_cpython_wrapper=True, _nrt=False)
+
+
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A step compiled within its caller. Each level of calls optimises all below it again."""
     return kernel(function, inline="always")

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .arrays import Floats, Ints
-from .blocks import Runner, interruptible
+from .blocks import Runner, cached_spans, interruptible
+from .linalg import squares
 from .spectrum import decompose, leading_modes, smaller_gram, too_large_for_all
 
 # The variance ratios on offer. The likelihood is flat between neighbours, and a fixed grid lets
@@ -48,7 +49,8 @@ class RandomEffect:
         p, n = columns.shape
         if too_large_for_all(p, n):
             values, vectors = leading_modes(columns, runner)
-            floor = max(np.vdot(columns, columns) - values.sum(), 0) / (n - len(values))
+            total = sum(squares(columns[part]).sum(dtype=float) for part in cached_spans(p, n))
+            floor = max(total - values.sum(), 0) / (n - len(values))
             above = values > floor
             return cls(vectors[above], (values[above] - floor) / p, floor=floor / p)
         (values, vectors), tall = decompose(smaller_gram(columns, runner)), p < n
@@ -64,6 +66,15 @@ class RandomEffect:
 
         sizes = np.bincount(clusters).astype(float)
         return cls(csr_array((sizes[clusters] ** -0.5, (clusters, np.arange(len(clusters))))), sizes)
+
+    def leading(self, count: int) -> Self:
+        """With at most so many modes. K's mean along the others counts as noise."""
+        if count >= len(self.eigenvalues):
+            return self
+        floor = float(self.eigenvalues[count:].sum() / (self.basis.shape[1] - count))
+        return type(self)(
+            self.modes(count), self.eigenvalues[:count] - floor, floor=floor + (self.floor or 0)
+        )
 
     def without(self, rows: Floats) -> Self:
         """K less the outer products of some rows that it holds."""

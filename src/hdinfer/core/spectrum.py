@@ -23,7 +23,7 @@ def smaller_gram(columns: Floats, runner: Runner) -> Floats:
     """Of the samples, or of the columns if those are fewer."""
     p, n = columns.shape
     parts = spans(max(n, p), max(2**30 // min(n, p) ** 2, 1024))
-    return np.asarray(sum(runner.map(_gram, parts, columns, p < n, label="Decomposing X")))
+    return np.asarray(sum(runner.map(_gram, parts, columns, p < n, label="Decomposing X")), np.float64)
 
 
 def too_large_for_all(p: int, n: int) -> bool:
@@ -31,13 +31,16 @@ def too_large_for_all(p: int, n: int) -> bool:
     return min(p, n) > MOST_FOR_ALL and n * p**2 < 8 * min(p, n) ** 3
 
 
-def leading_modes(columns: Floats, runner: Runner) -> tuple[Floats, Floats]:
+def leading_modes(columns: Floats, runner: Runner, start: Floats | None = None) -> tuple[Floats, Floats]:
     """Directions among the samples near the leading eigenvectors, and the exact sum of squares along each.
 
-    This is subspace iteration (Halko, Martinsson and Tropp 2011), from a fixed start.
+    This is subspace iteration (Halko, Martinsson and Tropp 2011), by default from a fixed random start.
     """
     parts = spans(len(columns), max(2**22 // columns.shape[1], 256))
-    basis: np.ndarray = np.random.default_rng(0).standard_normal((LEADING, columns.shape[1]), np.float32)
+    shape = LEADING, columns.shape[1]
+    basis: np.ndarray = (
+        np.random.default_rng(0).standard_normal(shape, np.float32) if start is None else start
+    )
     for _ in range(_POWERS):
         images = runner.map(_times_gram, parts, columns, basis.astype(np.float32), label="Decomposing X")
         image = np.asarray(sum(images), np.float64)
@@ -56,7 +59,7 @@ def _gram(part: slice, columns: Floats, tall: bool) -> Floats:
 
 
 def _times_gram(part: slice, columns: Floats, basis: np.ndarray) -> np.ndarray:
-    block = columns[part].astype(np.float32)
+    block = np.asarray(columns[part], np.float32)
     return np.asarray(basis @ block.T @ block)
 
 

@@ -2,7 +2,7 @@
 
 from .binned import outcome
 from .calibration import qq, z_histogram
-from .evidence import manhattan, volcano
+from .evidence import manhattan, probabilities, volcano
 from .intervals import comparison, forest
 from .network import neighbourhood
 from .path import penalty_path
@@ -16,6 +16,7 @@ __all__ = [
     "neighbourhood",
     "outcome",
     "penalty_path",
+    "probabilities",
     "qq",
     "volcano",
     "z_histogram",

@@ -11,7 +11,16 @@ from ..errors import InputError, check_count, listing
 from ..results.analysis import Analysis
 from .canvas import draw
 from .chart import Axis, Chart, Line, Points, Text
-from .rows import ALPHA, check_result, effect_label, effects, feature_label, signal_rows, test_count
+from .rows import (
+    ALPHA,
+    check_result,
+    effect_label,
+    effects,
+    feature_label,
+    member_rows,
+    signal_rows,
+    test_count,
+)
 from .style import BLUE, GREY, INK, MINUS_LOG, RED, WIDE, Axes, minus_log, short
 
 _UNPLACED = "?"
@@ -71,11 +80,49 @@ def volcano_chart(result: Analysis, marginal: bool, labels: int = 10, per_sd: bo
     return _chart(result, table, axis, x, np.zeros(len(x), bool), labels, with_sets=False)
 
 
+def probabilities(
+    result: Analysis,
+    *,
+    chromosome: Any = None,
+    position: Any = None,
+    labels: int = 10,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each feature's probability of having an effect, along the genome, or else in input order.
+
+    The options are those of `manhattan`.
+    """
+    return draw(probability_chart(result, chromosome, position, labels), ax, WIDE)
+
+
+def probability_chart(
+    result: Analysis, chromosome: Any = None, position: Any = None, labels: int = 10
+) -> Chart:
+    check_result(result)
+    check_count("labels", labels, 0)
+    y, (axis, x, shaded) = result.probabilities().to_numpy(), _genome_axis(result.table, chromosome, position)
+    signals, candidates = (member_rows(result, sets) for sets in (result.signals(), result.candidates()))
+    member, candidate = (
+        np.isin(np.arange(len(x)), np.concatenate([[], *rows])) for rows in (signals, candidates)
+    )
+    marks = _layers(x, y, shaded, (candidate, "In a candidate"), member)
+    leads = [rows[0] for rows in [*signals, *candidates][:labels]]
+    names = [Text(x[row], y[row], feature_label(result.table, row)) for row in leads]
+    return Chart(
+        axis, Axis("Probability of an effect", -0.02, 1.15, {0: "0", 0.5: "0.5", 1: "1"}), marks, names
+    )
+
+
 def manhattan_chart(
     result: Analysis, marginal: bool, chromosome: Any = None, position: Any = None, labels: int = 10
 ) -> Chart:
     check_result(result)
     table = result.marginal() if marginal else result.table
+    return _chart(result, table, *_genome_axis(table, chromosome, position), labels, with_sets=not marginal)
+
+
+def _genome_axis(table: pd.DataFrame, chromosome: Any, position: Any) -> tuple[Axis, Floats, Bools]:
+    """With each feature's place on it, and whether its chromosome is one of the shaded ones."""
     groups, places = _places(table, chromosome, position)
     x = np.arange(1.0, len(table) + 1) if places is None else places.copy()
     label, ticks = "Feature, in input order" if places is None else "Position", None
@@ -92,8 +139,7 @@ def manhattan_chart(
             ticks[start + offset.max() / 2] = short(names[code])
             start += offset.max() + gap
     margin = 0.01 * np.ptp(x) or 1
-    axis = Axis(label, x.min() - margin, x.max() + margin, ticks)
-    return _chart(result, table, axis, x, shaded, labels, with_sets=not marginal)
+    return Axis(label, x.min() - margin, x.max() + margin, ticks), x, shaded
 
 
 def _places(table: pd.DataFrame, chromosome: Any, position: Any) -> tuple[Any, Floats | None]:
@@ -118,6 +164,22 @@ def _places(table: pd.DataFrame, chromosome: Any, position: Any) -> tuple[Any, F
     return None if chromosome is None else _per_feature(chromosome, index, "chromosome").astype(str), given
 
 
+def _layers(x: Floats, y: Floats, shaded: Bools, second: tuple[Bools, str], member: Bools) -> list[Any]:
+    """The signals' members lie on top, and then a second, labelled kind of feature."""
+    plain = ~member & ~second[0]
+    layers = [
+        (plain & ~shaded, GREY, 3.0, ""),
+        (plain & shaded, "#c2c8cf", 3.0, ""),
+        (second[0], BLUE, 3.8, second[1]),
+        (member, RED, 6.0, "In a signal"),
+    ]
+    return [
+        Points(x[rows], y[rows], colour, size, label)
+        for rows, colour, size, label in layers
+        if np.isfinite(y[rows]).any()
+    ]
+
+
 def _chart(
     result: Analysis, table: pd.DataFrame, axis: Axis, x: Floats, shaded: Bools, labels: int, with_sets: bool
 ) -> Chart:
@@ -131,17 +193,7 @@ def _chart(
     declared = (table["p_holm"] <= ALPHA).to_numpy()
     other = (declared | (table["q_value"] <= ALPHA).to_numpy()) & ~member
     threshold = shift - np.log10(ALPHA)
-    layers = [
-        (~shaded & ~member & ~other, GREY, 3.0, ""),
-        (shaded & ~member & ~other, "#c2c8cf", 3.0, ""),
-        (other, BLUE, 3.8, "Other, at 5% FDR" if signals else "At 5% FDR"),
-        (member, RED, 6.0, "In a signal"),
-    ]
-    marks: list[Any] = [
-        Points(x[rows], y[rows], colour, size, label)
-        for rows, colour, size, label in layers
-        if np.isfinite(y[rows]).any()
-    ]
+    marks = _layers(x, y, shaded, (other, "Other, at 5% FDR" if signals else "At 5% FDR"), member)
     marks.append(Line([axis.low, axis.high], [threshold] * 2, INK, 0.7, dashed=True))
 
     sets: list[Text] = []

@@ -7,7 +7,7 @@ import pandas as pd
 from ..core.arrays import Ints
 from ..errors import InputError
 from ..results.analysis import Analysis
-from ..results.overall import ALPHA
+from ..results.overall import ALPHA as ALPHA
 from ..results.signals import by_share
 from .style import short
 
@@ -44,15 +44,21 @@ def has_raw_p_values(result: Analysis) -> bool:
     return bool(result.table["p_value"].count())
 
 
+def member_rows(result: Analysis, sets: pd.DataFrame) -> list[Ints]:
+    """Each set's rows in the table, the lead and then the likeliest first."""
+    named = (
+        [each.lead, *(name for name, _ in by_share(each.features, each.shares))] for each in sets.itertuples()
+    )
+    rows = (result.table.index.get_indexer(pd.Index(names, tupleize_cols=False).unique()) for names in named)
+    return [each[each >= 0] for each in rows]
+
+
 def signal_rows(result: Analysis) -> list[tuple[Ints, float]]:
-    """Each signal's rows in the table, the lead and then the likeliest first, and its p-value."""
-    index, signals = result.table.index, []
-    for signal in result.signals(ALPHA).itertuples():
-        names = [signal.lead, *(name for name, _ in by_share(signal.features, signal.shares))]
-        rows = index.get_indexer(pd.Index(names, tupleize_cols=False).unique())
-        if len(rows := rows[rows >= 0]):
-            signals.append((rows, signal.p_adjusted))
-    return signals
+    """Each signal's rows, and its p-value."""
+    signals = result.signals()
+    return [
+        each for each in zip(member_rows(result, signals), signals["p_adjusted"], strict=True) if len(each[0])
+    ]
 
 
 def feature_label(table: pd.DataFrame, row: int) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
+from .matching import among
 from .spelling import spelt
 
 # Each field's headings, without case and punctuation. Earlier ones win.
@@ -81,7 +82,7 @@ def with_table(known: pd.DataFrame, table: Any, source: str, notes: list[str]) -
     _check_positions(table, source)
     given = given[~given.reset_index().duplicated().to_numpy()]
     given = given[~given.index.duplicated(keep=False)]
-    if len(lacking := known.index[~ours.isin(given.index)]):
+    if len(lacking := known.index[~among(ours, given.index)]):
         notes.append(f"{source} has no row, or rows that disagree, for {listing(lacking)}.")
     both = given.reindex(ours, columns=list(_HEADINGS)).set_axis(known.index).astype(object)
     for field, values in known.astype(object).items():
@@ -103,8 +104,8 @@ def _shared_names(known: pd.DataFrame, table: pd.DataFrame, source: str) -> tupl
         columns.insert(0, table.index)
     keys = (pd.Index([*map(spelt, column.tolist())], dtype=object) for column in columns)
     joins = ((ours, key) for key in keys for ours in spellings)
-    ours, key = max(joins, key=lambda join: join[0].isin(join[1]).sum(), default=(names, names[:0]))
-    if not ours.isin(key).any():
+    ours, key = max(joins, key=lambda join: among(*join).sum(), default=(names, names[:0]))
+    if not among(ours, key).any():
         raise InputError(
             f"{source} names none of the features, such as {listing(names, 3)}. Add them as a column."
         )

@@ -3,8 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Ints
+from ..core.arrays import Bools, Ints
 from ..errors import InputError, listing
+
+
+def among(ids: pd.Index, others: pd.Index) -> Bools:
+    """As `ids.isin(others)`, which for Arrow's text converts each id in Python, a hundred times as slowly."""
+    return np.asarray(ids.to_flat_index().astype(object).isin(others.to_flat_index().astype(object)))
 
 
 def match_ids(
@@ -12,14 +17,14 @@ def match_ids(
 ) -> Ints:
     """Each of our ids' position among theirs, or -1. `remedy` is what else the user can do about an error."""
     first, second = owners
-    positions = np.flatnonzero(theirs.isin(ours))
+    positions = np.flatnonzero(among(theirs, ours))
     if len(positions) == 0:
         raise InputError(
             f"{first} and {second} share no sample id: the first has {listing(ours, 3)}, and the second "
             f"{listing(theirs, 3)}. Spell the ids alike, or {remedy}."
         )
     for ids, others, owner, other in ((ours, theirs, first, second), (theirs, ours, second, first)):
-        shared = ids.isin(others)
+        shared = among(ids, others)
         check_unique(ids[shared], owner, remedy)
         if len(left := ids[~shared]):
             notes.append(f"Left out {len(left):,} of {owner} unmatched in {other}: {listing(left)}.")
@@ -29,7 +34,7 @@ def match_ids(
 
 def shifted_by_one(ours: pd.Index, theirs: pd.Index) -> bool:
     """Whether one side counts from 0 to n - 1 and the other to n without a 0, though some may be lacking."""
-    sides = [{*map(str, ids)} for ids in (ours, theirs)]
+    sides = [{*map(str, ids)} for ids in (ours.tolist(), theirs.tolist())]
     if not all(side and all(map(str.isdecimal, side)) for side in sides):
         return False
     low, high = sorted(({*map(int, side)} for side in sides), key=max)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..core.arrays import Bools, Ints
 from ..errors import InputError, listing
-from .matching import check_unique, match_ids, row_numbers_error, shifted_by_one
+from .matching import among, check_unique, match_ids, row_numbers_error, shifted_by_one
 from .matrix import Matrix, as_pandas, has_labels
 
 _BY_POSITION = "pass plain arrays to match by position"
@@ -47,7 +47,7 @@ class Samples:
             return self._checked(_split(data, what), what, np.ones_like(self.complete))
         listed = np.ones_like(self.complete)
         # Row numbers in another order (a sorted or shuffled series) are labels too.
-        numbered = has_labels(data) and self.matrix.framed and data.index.isin(self.matrix.samples).all()
+        numbered = has_labels(data) and self.matrix.framed and among(data.index, self.matrix.samples).all()
         if numbered or (self.matrix.labelled and (has_labels(data) or self._numbers_match(data))):
             data, listed = self._match(data, what)
         elif self.matrix.framed and _shifted_and_shuffled(self.matrix.samples, data.index):
@@ -77,7 +77,7 @@ class Samples:
         if data.index.equals(ids):
             return data
         check_unique(data.index, what, _BY_POSITION)
-        if len(absent := ids[~ids.isin(data.index)]):
+        if len(absent := ids[~among(ids, data.index)]):
             raise InputError(
                 f"X has no sample ids, and those of {lender} and {what} disagree: {what} lacks "
                 f"{listing(absent)}. Give X its ids, or {_BY_POSITION}."
@@ -93,7 +93,7 @@ class Samples:
         samples = self.matrix.samples
         check_unique(samples, "X", _BY_POSITION)
         check_unique(data.index, what, _BY_POSITION)
-        listed = samples.isin(data.index)
+        listed = among(samples, data.index)
         if not listed.any() and self.matrix.features.isin(data.index).any():
             raise _transposed(f"The sample ids of {what} are the column names of X")
         if shifted_by_one(samples, data.index):

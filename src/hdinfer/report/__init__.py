@@ -10,7 +10,7 @@ from .markup import bullets, joined, tag
 from .methods import methods_paragraph, references
 from .page import Section, write_page
 from .record import left_out, provenance
-from .signals import signals_section
+from .signals import candidates_section, signals_section
 from .table import features_table
 
 __all__ = ["methods_paragraph", "write_report"]
@@ -27,6 +27,7 @@ def _sections(result: Analysis) -> list[Section]:
     methods = joined([tag("blockquote", methods_paragraph(result)), bullets(references(result))])
     return [
         ("signals", "Signals", "Signals", signals_section(result)),
+        ("candidates", "Candidates", "Candidates", candidates_section(result)),
         ("groups", "Groups", "Groups", groups_section(result)),
         ("evidence", "Evidence", "The evidence, alone and given the others", evidence(result)),
         ("features", "All features", "All features", features_table(result)),

@@ -5,6 +5,8 @@ from ..results.analysis import Analysis
 from ..results.groups import ranked_groups
 from ..results.overall import ALPHA, Overall
 from ..results.rounding import counted
+from ..results.signal_text import CANDIDATES_KEY
+from ..results.signals import ErrorRate
 from ..results.summary import beside_signals, without_signals
 from ..results.words import words_for
 from .markup import Html, bullets, joined, paragraphs, tag
@@ -24,6 +26,7 @@ def answer(result: Analysis) -> Html:
     parts = {
         "Is there anything?": verdict(overall, words.outcome, words.whose) if overall else Html(),
         "Which features?": _features(result),
+        "Which candidates?": candidates_answer(result, "candidates"),
         "Which groups?": _groups(result),
     }
     return questions(parts)
@@ -47,7 +50,7 @@ def _features(result: Analysis) -> Html:
     signals, remarks = result.signals(), paragraphs(beside_signals(result), "remark")
     if signals.empty:
         first, *more = [*without_signals(result), ""]
-        opening = tag("p", tag("strong", "None can be named"), f" at 5% family-wise error. {first}")
+        opening = tag("p", tag("strong", "None can be named"), f" at {result.rate}. {first}")
         return joined([opening, paragraphs(filter(None, more)), remarks])
     count, lines = len(signals), []
     for number in range(min(count, _MOST_SIGNALS)):
@@ -60,10 +63,23 @@ def _features(result: Analysis) -> Html:
         "p",
         tag("strong", counted(count, "signal")),
         ", each given the others" * (count > 1),
-        ", at 5% family-wise error: at most about one such study in 20 reports a false one. An association "
-        "does not show cause.",
+        f", at {result.rate}",
+        ": at most about one such study in 20 reports a false one" * (result.rate == ErrorRate()),
+        ". An association does not show cause.",
     )
     return joined([opening, bullets(lines), remarks])
+
+
+def candidates_answer(result: Analysis, section: str) -> Html:
+    if (candidates := result.candidates()).empty:
+        return Html()
+    lines = [
+        f"{each.meaning}{f' (one of {len(each.features):,} look-alikes)' * (len(each.features) > 1)}. "
+        f"What else could explain it: {each.rival}."
+        for each in candidates.head(_MOST_SIGNALS).itertuples()
+    ]
+    link = tag("a", counted(len(candidates), "candidate"), href=f"#{section}")
+    return joined([tag("p", link, f": {CANDIDATES_KEY}."), bullets(lines)])
 
 
 def _groups(result: Analysis) -> Html:

@@ -9,12 +9,12 @@ from ..results.analysis import Analysis
 from ..results.groups import group_blocks
 from ..results.overall import Overall
 from ..results.rounding import counted
-from .answer import questions, verdict
+from .answer import candidates_answer, questions, verdict
 from .markup import Html, bullets, joined, paragraphs, table, tag
 from .methods import classes_paragraph, references
 from .page import Section, write_page
 from .record import provenance, without_measurements
-from .signals import headline, signals_section
+from .signals import candidates_section, headline, signals_section
 
 _MOST_SIGNALS, _MOST_GROUPS = 3, 50
 
@@ -31,7 +31,10 @@ def write_classes_report(
     study, name = first.study, first.study.origin.outcome or "the class"
     sizes = ", ".join(f"{part.study.events:,} {level}" for level, part in parts.items())
     about = f"{study.samples:,} samples ({sizes}) and {counted(len(first.table), 'feature')}."
-    found = {f"Which features mark {level}?": _markers(part) for level, part in parts.items()}
+    found = {
+        f"Which features mark {level}?": joined([_markers(part), candidates_answer(part, f"class-{k}")])
+        for k, (level, part) in enumerate(parts.items(), 1)
+    }
     sections: list[Section] = [
         (f"class-{k}", level, f"{level} against the rest", _cards(part, f"class-{k}"))
         for k, (level, part) in enumerate(parts.items(), 1)
@@ -49,7 +52,7 @@ def write_classes_report(
 
 def _markers(part: Analysis) -> Html:
     if (signals := part.signals()).empty:
-        return paragraphs(["None can be named, at 5% family-wise error over all the classes."])
+        return paragraphs([f"None can be named, at {part.rate} over all the classes."])
     lines = [headline(part, signals, number) for number in range(min(len(signals), _MOST_SIGNALS))]
     more = [f"{counted(len(signals) - _MOST_SIGNALS, 'weaker signal')}, below"] * (
         len(signals) > _MOST_SIGNALS
@@ -60,7 +63,7 @@ def _markers(part: Analysis) -> Html:
 def _cards(part: Analysis, prefix: str) -> Html:
     """The users' text holds no bare quote, so only the page's own ids get the prefix."""
     cards = signals_section(part).replace(' id="', f' id="{prefix}-')
-    return joined([Html(cards), paragraphs(part.signal_notes, "remark")])
+    return joined([Html(cards), candidates_section(part), paragraphs(part.signal_notes, "remark")])
 
 
 def _groups(groups: pd.DataFrame) -> Html:

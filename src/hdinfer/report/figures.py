@@ -2,7 +2,7 @@
 
 from ..plots.calibration import qq_chart
 from ..plots.chart import Chart
-from ..plots.evidence import manhattan_chart, volcano_chart
+from ..plots.evidence import manhattan_chart, probability_chart, volcano_chart
 from ..plots.rows import has_raw_p_values
 from ..results.analysis import Analysis
 from .markup import Html, joined, paragraphs, tag
@@ -57,8 +57,17 @@ def evidence(result: Analysis) -> Html:
                 190,
                 wide=True,
             ),
+            _probabilities(result),
         ]
     )
+
+
+def _probabilities(result: Analysis) -> Html:
+    if "sets" not in result.done.steps:
+        return Html()
+    caption = "A signal's members share its probability. A candidate's is low where its rival fits as well."
+    title = "Each feature's probability of an effect."
+    return figure(probability_chart(result), "probabilities", title, caption, 190, wide=True)
 
 
 def diagnostics(result: Analysis) -> Html:

@@ -122,24 +122,41 @@ def _overall(result: Analysis) -> Iterator[str]:
 def _signals(result: Analysis) -> Iterator[str]:
     if "sets" not in result.done.steps:
         return
-    family = result.study.family
-    dense = ", which could also hold many small effects, as in the Bayesian sparse linear mixed model"
-    unless = ", unless the leading components nearly decided the class" * (family.binary or family.ordered)
-    outliers = family.linear and not result.study.weighted and result.options["errors"] == "robust"
+    study, background = result.study, bool(result.options["remainder"])
+    outliers = study.family.linear and not study.weighted and result.options["errors"] == "robust"
     yield (
-        "Findings were sought as sets of features that each hold at least one effect, akin to credible sets "
-        "(Wang et al. 2020), by Markov chain Monte Carlo over sparse models"
-        + f"{dense} (Zhou et al. 2013){unless}" * bool(result.options["remainder"])
+        "Findings came from a Bayesian regression on a few of the features at a time, sampled by Markov "
+        "chain Monte Carlo"
+        + " with Laplace's approximation to the likelihood" * (not study.family.linear)
         + "."
-        + " Outlying samples were candidates beside the features (Hoeting et al. 1996)." * outliers
     )
+    if background:
+        yield (
+            "It averaged over a background that could be absent, many small effects as in the Bayesian "
+            "sparse linear mixed model (Zhou et al. 2013), leading principal or independent components of "
+            "the features, or both."
+        )
+    if outliers:
+        yield "Outlying samples could have shifts of their own (Hoeting et al. 1996)."
+    rule = (
+        "listed so that their posterior probabilities of holding no effect added up to at most 0.1, and cut "
+        "to their likeliest members at a further cost of at most 0.05; in simulations this rule keeps the "
+        "family-wise error rate near 5%"
+        if result.rate.familywise
+        else f"listed by their posterior probabilities, at {result.rate}"
+    )
+    yield f"Signals are disjoint credible sets (Wang et al. 2020), {rule}."
     yield (
-        "Disjoint sets were chosen under one error budget (after Spector and Janson 2022), for a family-wise "
-        "error rate of 5%, and each needed a p-value of at most 0.05 after adjustment for the whole search; "
-        "the priors, the sampler and this rule are hdinfer's own."
+        "Each signal's likeliest member was refitted beside those of the others"
+        + " and the background" * background
+        + ", for its estimate and confidence interval, and needed a p-value of at most "
+        f"{result.rate.level:g} after adjustment for the whole search."
     )
-    if len(result.signals()):
-        yield "A set's effect is the posterior median of its members' sum, with a credible interval."
+    if len(result.candidates()):
+        yield (
+            "Further sets with a probability of at least 0.8 in a model with no background are called "
+            "candidates, and carry no error rate."
+        )
 
 
 def _multiplicity(result: Analysis) -> Iterator[str]:

@@ -42,8 +42,6 @@ REFERENCES = {
     "Meinshausen and Bühlmann 2010": "Stability selection. J. R. Stat. Soc. B 72.",
     "Meinshausen et al. 2009": "P-values for high-dimensional regression. J. Am. Stat. Assoc. 104.",
     "Simes 1986": "An improved Bonferroni procedure for multiple tests of significance. Biometrika 73.",
-    "Spector and Janson 2022": "Controlled discovery and localization of signals via Bayesian linear "
-    "programming. arXiv preprint.",
     "Sun and Zhang 2012": "Scaled sparse linear regression. Biometrika 99.",
     "Tibshirani 1996": "Regression shrinkage and selection via the lasso. J. R. Stat. Soc. B 58.",
     "van de Geer et al. 2014": "On asymptotically optimal confidence regions and tests for high-dimensional "

@@ -21,7 +21,8 @@ from ..results.rounding import (
     share_text,
     significant,
 )
-from ..results.signals import by_share, formatted_signals
+from ..results.signal_text import CANDIDATES_KEY, formatted_signals, marked_members
+from ..results.signals import by_share
 from ..results.words import words_for
 from .figures import figure
 from .markup import Html, definitions, folded, joined, paragraphs, table, tag
@@ -44,17 +45,35 @@ def signals_section(result: Analysis) -> Html:
     return joined([paragraphs([key]), *cards]) if cards else Html()
 
 
+def candidates_section(result: Analysis) -> Html:
+    if (candidates := result.candidates()).empty:
+        return Html()
+    key = (
+        f"Candidates are {CANDIDATES_KEY}. Their effects and probabilities hold only if there is no "
+        "background, such as a batch, ancestry or many small effects. Where you can rule its rival out, a "
+        "candidate is worth following up."
+    )
+    shown = _lines(result, candidates, "candidate")
+    shown["what else could explain it"] = [*candidates["rival"]]
+    return joined([paragraphs([key]), tag("article", table([*shown], shown.to_numpy().tolist()))])
+
+
 def _brief(result: Analysis, signals: pd.DataFrame) -> Html:
-    """A line for each of the signals that get no card."""
-    shown = formatted_signals(signals, result.study.family, result.level)
+    """For the signals that get no card."""
+    shown = _lines(result, signals, "signal")
+    return tag("article", tag("h3", "The other signals"), table([*shown], shown.to_numpy().tolist()))
+
+
+def _lines(result: Analysis, sets: pd.DataFrame, kind: str) -> pd.DataFrame:
+    shown = formatted_signals(sets, result.study.family, result.level)
     shown["features"] = [
         ", ".join(
-            f"{name} ({share_text(share)})" if share < 1 else str(name) for name, share in by_share(*each)
+            f"{name} ({share_text(share)})" if share < 1 else name for name, share in marked_members(each)
         )
-        for each in zip(signals["features"], signals["shares"], strict=True)
+        for each in sets.itertuples()
     ]
-    shown.insert(0, "signal", [str(number + 1) for number in signals.index])
-    return tag("article", tag("h3", "The other signals"), table([*shown], shown.to_numpy().tolist()))
+    shown.insert(0, kind, [str(number + 1) for number in sets.index])
+    return shown
 
 
 def headline(result: Analysis, signals: pd.DataFrame, number: int) -> tuple[str, str]:
@@ -65,7 +84,7 @@ def headline(result: Analysis, signals: pd.DataFrame, number: int) -> tuple[str,
     text = f"The {name} is {estimate} per {per} ({interval}; {sure})."
     if place := loci(signals.iloc[[number]].filter(["chromosome", "position"])).get(LOCUS):
         text += f" It lies at {place[0]}."
-    if others := [member for member, _ in _by_share(signal)][1:]:
+    if others := [name for name, _ in marked_members(signal) if name != str(signal["lead"])]:
         text += f" The data cannot rule out that the effect belongs to {'one of ' * (len(others) > 1)}"
         text += f"{listing(others, 3)} instead."
     return f"{signal['meaning']}.", text
@@ -125,8 +144,8 @@ def _facts(result: Analysis, signals: pd.DataFrame, number: int) -> dict[str, st
 def _remarks(result: Analysis, signal: pd.Series[Any], marginal: pd.DataFrame) -> Iterator[str]:
     if len(signal["features"]) > 1:
         yield (
-            "The members are too alike for the data to say which one matters, so the effect is that of the "
-            "set acting as one."
+            "The members are too alike for the data to say which one matters, so the lead's effect "
+            "stands for the set."
         )
     members, lead = (pd.Index(each, tupleize_cols=False) for each in (signal["features"], [signal["lead"]]))
     if not (result.table["p_holm"].reindex(members) <= ALPHA).all():
@@ -163,13 +182,14 @@ def _members(
 ) -> Html:
     features, words = result.study.features, words_for(result.study)
     names, known = features.names[positions], features.annotation.iloc[positions]
-    correlations, positive = _correlations(result, positions[0], positions), signal["estimate"] > 0
+    correlations = _correlations(result, positions[0], positions)
+    directions = dict(zip(signal["features"], signal["directions"], strict=True))
     columns = {"Member": [str(name) for name in names], **loci(known)}
     if len(names) > 1:
         columns["Share of the probability"] = [share_text(share) for share in shares]
         columns["Correlation with the lead"] = [f"{r:.2f}" for r in correlations]
-    if (correlations < 0).any():
-        columns["Trend"] = [words.rises if positive == (r > 0) else words.falls for r in correlations]
+    if len({*directions.values()}) > 1:
+        columns["Trend"] = [words.rises if directions[name] == "positive" else words.falls for name in names]
     for heading, source in (("p-value alone", marginal), ("p-value given all others", result.table)):
         if source["p_value"].count():
             columns[heading] = [text or "not tested" for text in p_texts(source["p_value"].reindex(names))]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats, Ints
-from ..plots.rows import signal_rows
+from ..plots.rows import member_rows
 from ..results.analysis import Analysis
 from ..results.effects import Effects, effect_name, effects_of
 from ..results.overall import ALPHA
@@ -62,10 +62,12 @@ def loci(known: pd.DataFrame) -> dict[str, list[str]]:
 
 def features_table(result: Analysis) -> Html:
     family, features, marginal = result.study.family, result.study.features, result.marginal()
-    signals = [rows for rows, _ in signal_rows(result)]
+    signals, candidates = (member_rows(result, sets) for sets in (result.signals(), result.candidates()))
     hits = result.ranked().loc[lambda rows: rows[["q_value", "p_holm"]].min(axis=1) <= ALPHA]
     alone_first = np.argsort(marginal["p_value"].to_numpy(), kind="stable")
-    order = pd.unique(np.concatenate([*signals, result.table.index.get_indexer(hits.index), alone_first]))
+    order = pd.unique(
+        np.concatenate([*signals, *candidates, result.table.index.get_indexer(hits.index), alone_first])
+    )
     order = order[:MOST_ROWS]
     table, marginal, positions = result.table.iloc[order], marginal.iloc[order], result.requested[order]
     sd: Floats = features.feature_sd[positions]
@@ -90,7 +92,8 @@ def features_table(result: Analysis) -> Html:
             if rows[name].count()
         ]
     hint = "Search, as in: TP53, EGFR, MYC"
-    notes = _notes(result, table, [pd.Index(order).get_indexer(rows) for rows in signals])
+    listed = ([pd.Index(order).get_indexer(rows) for rows in sets] for sets in (signals, candidates))
+    notes = _notes(table, *listed)
     return joined([paragraphs(_key(result, steps)), long_table("features", hint, columns, notes)])
 
 
@@ -108,8 +111,8 @@ def _key(result: Analysis, steps: list[str]) -> list[str]:
     why = " SD serves where one raw unit would say little." * ("SD" in steps)
     lines = [
         f"Each number with an interval is the {effect} per {per}; {1 if ratio else 0} means no effect.{why} "
-        f"“{_GIVEN}” holds every other feature fixed, and “{_ALONE}” ignores them. Any signals and hits "
-        "given all others come first, and then the smallest p-values alone.",
+        f"“{_GIVEN}” holds every other feature fixed, and “{_ALONE}” ignores them. Any signals, "
+        "candidates and hits given all others come first, and then the smallest p-values alone.",
         f"{_family_wise(result)} ≤ 0.05 limits the chance of any false hit, and q ≤ 0.05 their share. A "
         "plain p below 0.05 is no finding: one feature in 20 gets one by chance.",
     ]
@@ -121,7 +124,7 @@ def _key(result: Analysis, steps: list[str]) -> list[str]:
     return lines
 
 
-def _notes(result: Analysis, table: pd.DataFrame, signals: list[Ints]) -> dict[int, tuple[str, str]]:
+def _notes(table: pd.DataFrame, signals: list[Ints], candidates: list[Ints]) -> dict[int, tuple[str, str]]:
     """A row that could seem to contradict the signals says why it does not."""
     status, declared = table["status"].to_numpy(), (table["p_holm"] <= ALPHA).to_numpy()
     notes = {
@@ -132,6 +135,8 @@ def _notes(result: Analysis, table: pd.DataFrame, signals: list[Ints]) -> dict[i
         "Borderline: it passes Holm's test here, but is too uncertain over all models to be a signal."
     )
     notes |= dict.fromkeys(np.flatnonzero(declared).tolist(), ("", borderline))
+    for number, rows in enumerate(candidates, 1):
+        notes |= dict.fromkeys(rows[rows >= 0].tolist(), ("", f"In candidate {number}."))
     hidden = f" “{_GIVEN}” holds its close correlates fixed, which hides the effect and can turn its sign."
     for number, rows in enumerate(signals, 1):
         for row in rows[rows >= 0].tolist():

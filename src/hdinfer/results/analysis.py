@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner
-from ..errors import InputError, check_count, check_probability, listing
+from ..errors import InputError, check_count, listing
 from ..problem import Problem
 from .display import Displayed, Summary
 from .estimates import Estimates
@@ -24,7 +24,7 @@ from .multiplicity import adjust, discoveries, holm
 from .overall import ALPHA, Overall
 from .rounding import probability_text
 from .scores import scores_of
-from .signals import Found, Signal, signal_table
+from .signals import ErrorRate, Found, Signal, background_sentences, candidate_table, signal_table
 from .summary import summarise
 from .table import covariate_table, feature_table
 
@@ -50,6 +50,7 @@ class Analysis(Displayed):
     """
 
     runner = Runner(progress=False)
+    rate = ErrorRate()  # of the list that the summary and the report show
 
     def __init__(
         self,
@@ -80,7 +81,7 @@ class Analysis(Displayed):
             estimates,
             p_holm,
         )
-        self._signals: dict[float, Found] = {}
+        self._signals: dict[ErrorRate, Found] = {}
         self._robust = options.get("errors") != "classical"
         self.given_groups: pd.DataFrame | None = None
         self._live: tuple[Problem, Model] | None = problem, model or Model()
@@ -130,72 +131,115 @@ class Analysis(Displayed):
         scores = scores_of(self.study.features.to_features(log_p)[self.requested])
         return pd.Series(scores, self.table.index, name="z_score").where(self.table["p_value"].notna())
 
-    def signals(self, alpha: float = 0.05) -> pd.DataFrame:
+    def signals(self, alpha: float | None = None, *, fdr: float | None = None) -> pd.DataFrame:
         """The findings: small sets of features, often single ones, that each hold a real effect.
 
         Of two near-identical features neither is significant given the other, yet the pair can be.
-        The chance that any reported set holds no true effect is at most `alpha`.
+
+        Parameters
+        ----------
+        alpha : float
+            The chance that any reported set holds no true effect. By default 0.05.
+        fdr : float
+            In place of `alpha`, for a longer list: the expected share of such sets.
 
         Returns
         -------
         pandas.DataFrame
             One row per signal, most significant first. `features` is a tuple of names, and `lead` the
-            likeliest of them. `direction`, `estimate`, `ci_low` and `ci_high` give the effect of the set
-            acting as one, per unit of the lead. `p_adjusted` is a p-value, adjusted for the whole search.
-            `probability` is the posterior probability that the set holds an effect, and `shares` divides it
-            among `features`. `lead_sd` is the lead's standard deviation, and `meaning` the direction in
-            words. Methods other than MNR give single features, with no probability.
+            likeliest of them. `direction`, `estimate`, `ci_low` and `ci_high` give the lead's effect, which
+            stands for the set. `p_adjusted` is a p-value, adjusted for the whole search. `probability` is
+            the posterior probability that the set holds an effect, `shares` divides it among `features`,
+            and `directions` has each one's own. `lead_sd` is the lead's standard deviation, and `meaning`
+            its direction in words. Methods other than MNR give single features, with no probability.
         """
-        return signal_table(self._found(alpha).signals, self.study)
+        rate = self.rate if alpha is None and fdr is None else ErrorRate.of(alpha, fdr)
+        return signal_table(self._found(rate).signals, self.study)
 
-    def as_one_of(self, count: int, table: pd.DataFrame) -> Self:
-        """A copy whose signals get their share of the error rate, and whose table is adjusted already."""
-        part, found = copy(self), self._found(ALPHA / count)
-        signals = [signal._replace(p_adjusted=signal.p_adjusted * count) for signal in found.signals]
-        part.table, part._signals = table, {ALPHA: found._replace(signals=signals)}
-        vars(part).pop("signal_notes", None)
+    def candidates(self) -> pd.DataFrame:
+        """What a model with no background adds to the signals. No error rate is promised for these.
+
+        The columns are those of `signals`, and `rival`: what else could explain each one. Methods other
+        than MNR have none.
+        """
+        return candidate_table(self._candidates, self.study)
+
+    @cached_property
+    def _candidates(self) -> list[Signal]:
+        finder = self.model.finder
+        return finder.candidates(self._found().signals) if finder else []
+
+    def probabilities(self) -> pd.Series:
+        """Each feature's posterior probability of having an effect. Copies share theirs."""
+        if self._probabilities is None:
+            raise InputError("This method has no posterior, and so no probabilities. Use hd.mnr.")
+        features = self.study.features
+        copies = np.bincount(features.column_of + 1, minlength=len(self._probabilities) + 1)[1:].clip(min=1)
+        each = features.to_features(self._probabilities / copies)[self.requested]
+        return pd.Series(each, self.table.index, name="probability")
+
+    @cached_property
+    def _probabilities(self) -> Floats | None:
+        return self.model.finder.probabilities() if self.model.finder else None
+
+    def listing_at(self, rate: ErrorRate, lists: int = 1, table: pd.DataFrame | None = None) -> Self:
+        """A copy whose own list is at this rate, as one of several `lists`. `table` is adjusted already."""
+        part, found = copy(self), self._found(rate.among(lists))
+        signals = [signal._replace(p_adjusted=min(signal.p_adjusted * lists, 1)) for signal in found.signals]
+        part.rate, part._signals = rate, {rate: found._replace(signals=signals)}
+        part.table = self.table if table is None else table
+        for answer in ("signal_notes", "_candidates"):
+            vars(part).pop(answer, None)
         return part
 
-    def _found(self, alpha: float = 0.05) -> Found:
-        check_probability("alpha", alpha)
-        if alpha not in self._signals:
-            self._signals[alpha] = self.model.signals(alpha) or self._single_signals(alpha)
-        return self._signals[alpha]
+    def _found(self, rate: ErrorRate | None = None) -> Found:
+        rate = rate or self.rate
+        if rate not in self._signals:
+            finder = self.model.finder
+            self._signals[rate] = finder.signals(rate) if finder else self._single_signals(rate)
+        return self._signals[rate]
 
-    def _single_signals(self, alpha: float) -> Found:
+    def _single_signals(self, rate: ErrorRate) -> Found:
         each, sound = self._estimates, self._estimates.status == "ok"
         p_values = np.where(sound, each.p_value, np.nan)
         adjusted = holm(p_values, self.tests) if self._p_holm is None else self._p_holm
+        passing = adjusted <= rate.level
+        if not rate.familywise:
+            discovered = self.requested[self.table["q_value"] <= rate.level]
+            passing = np.isin(self._columns, self.study.features.column_of[discovered])
 
         def signal(row: int) -> Signal:
             effect = each.estimate[row], each.ci_low[row], each.ci_high[row]
-            return Signal(self._columns[[row]], adjusted[row], *effect, np.nan, np.ones(1))
+            return Signal(
+                self._columns[[row]], adjusted[row], *effect, np.nan, np.ones(1), np.sign(effect[:1])
+            )
 
         strongest = np.argsort(-np.abs(each.statistic), kind="stable")
-        return Found([signal(row) for row in strongest[(sound & (adjusted <= alpha))[strongest]]])
+        return Found([signal(row) for row in strongest[(sound & passing)[strongest]]])
 
     @cached_property
     def signal_notes(self) -> list[str]:
         """What a reader needs beside the signals, such as why one of the table's hits is not among them."""
         found, features = self._found(), self.study.features
-        inside = [column for signal in found.signals for column in signal.columns]
-        declared = self.table["p_holm"] <= 0.05
-        positions = self.requested[declared & ~np.isin(features.column_of[self.requested], inside)]
-        if (
-            len(positions) == 0
-            or (chances := self.model.probabilities(features.column_of[positions])) is None
-        ):
+        if self._probabilities is None or not self.model.finder:
             return [*found.notes]
-        names = [
-            f"{name} ({probability_text(chance)})"
-            for name, chance in zip(features.names[positions], chances, strict=True)
-        ]
-        return [
-            f"Borderline, with the probability of an effect: {listing(names, 8)}. Such a feature passes "
-            "Holm's test in the table, which takes one model as given. Over all plausible models it is too "
-            "uncertain to count as a finding.",
+        notes = [
+            *background_sentences(self.model.finder.background(self._candidates), self.study),
             *found.notes,
         ]
+        inside = [column for signal in found.signals + self._candidates for column in signal.columns]
+        outside = (self.table["p_holm"] <= ALPHA) & ~np.isin(features.column_of[self.requested], inside)
+        names = [f"{name} ({probability_text(each)})" for name, each in self.probabilities()[outside].items()]
+        borderline = (
+            f"Borderline, with the probability of an effect: {listing(names, 8)}. Such a feature passes "
+            "Holm's test in the table, which takes one model as given. Over all plausible models it is too "
+            "uncertain to count as a finding."
+        )
+        return [*notes, borderline] if names else notes
+
+    @property
+    def summary_is_ready(self) -> bool:
+        return "signal_notes" in vars(self) or not self.model.finder
 
     def overall(self) -> Overall:
         """Whether any feature matters, given the covariates, and how much of the variance they explain."""
@@ -289,6 +333,9 @@ class Analysis(Displayed):
         """
         check_count("top", top, 0)
         return summarise(self, top)
+
+    def _outline(self) -> str:
+        return f"{self.method}, {self.family} family: {self.study.size}, {len(self.table):,} features"
 
     def untested(self) -> dict[str, pd.Index]:
         """The features that have no p-value, by reason."""

@@ -1,11 +1,12 @@
 """Join the frames of several outcomes or classes, with the error rates held over all of them."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 
+import numpy as np
 import pandas as pd
 
-from ..errors import check_probability
 from .multiplicity import benjamini_hochberg, holm
+from .signals import ErrorRate
 
 
 def joined_tables(tables: Mapping[Hashable, pd.DataFrame]) -> pd.DataFrame:
@@ -14,12 +15,19 @@ def joined_tables(tables: Mapping[Hashable, pd.DataFrame]) -> pd.DataFrame:
     return table.assign(p_holm=holm(p_values), q_value=benjamini_hochberg(p_values))
 
 
-def joined_signals(
-    finders: Mapping[Hashable, Callable[[float], pd.DataFrame]], alpha: float, kind: str
-) -> pd.DataFrame:
-    """Each finder gives its signals at a share of alpha. `kind` heads the column of their names."""
-    check_probability("alpha", alpha)
-    found = {name: find(alpha / len(finders)) for name, find in finders.items()}
-    table = pd.concat(found, names=[kind]).reset_index(kind)
-    table["p_adjusted"] *= len(finders)
+def joined_signals(tables: Mapping[Hashable, pd.DataFrame], rate: ErrorRate, kind: str) -> pd.DataFrame:
+    """Each table has one outcome's signals at its share of the rate. `kind` heads the column of names.
+
+    At a false discovery rate they must also pass Benjamini and Hochberg's test over all the outcomes, most
+    of which may have nothing to find.
+    """
+    table = joined_candidates(tables, kind)
+    table["p_adjusted"] *= len(tables)
+    passing = np.flatnonzero(table["p_adjusted"] <= rate.level * np.arange(1, len(table) + 1))
+    table["p_adjusted"] = table["p_adjusted"].clip(upper=1)
+    return table.head(np.max(passing + 1, initial=0))
+
+
+def joined_candidates(tables: Mapping[Hashable, pd.DataFrame], kind: str) -> pd.DataFrame:
+    table = pd.concat(tables, names=[kind]).reset_index(kind)
     return table.sort_values("p_adjusted", kind="stable", ignore_index=True)

@@ -38,16 +38,31 @@ def _printable_cell(cell: object) -> object:
 
 
 class Displayed:
-    """A result that shows its summary."""
+    """A result that shows its summary. A prompt or a debugger starts no search, so it may get an outline."""
+
+    @property
+    def summary_is_ready(self) -> bool:
+        return True
 
     def summary(self) -> Summary:
         raise NotImplementedError
 
-    def __repr__(self) -> str:
+    def _outline(self) -> str:
+        raise NotImplementedError
+
+    def _shown(self) -> Summary:
+        if self.summary_is_ready:
+            return self.summary()
+        return Summary.of([self._outline(), "Call summary() for the findings, or see table."])
+
+    def __str__(self) -> str:
         return repr(self.summary())
 
+    def __repr__(self) -> str:
+        return repr(self._shown())
+
     def _repr_html_(self) -> str:
-        return self.summary()._repr_html_()
+        return self._shown()._repr_html_()
 
 
 def adjusted_for(covariates: list[str]) -> list[str]:

@@ -1,18 +1,31 @@
 """The live part of a result: what a method can still answer after its fit."""
 
+from typing import Protocol
+
 from ..core.arrays import Floats, Ints, Lists
 from ..core.subset import SetTest
 from ..errors import InputError
 from .estimates import Estimates
 from .groups import GroupTests
 from .overall import Overall
-from .signals import Found
+from .signals import Background, ErrorRate, Found, Signal
 
 _NO_GROUPS = "This method has no test of groups. Use hd.mnr."
 
 
+class SetFinder(Protocol):
+    """The answers of a posterior."""
+
+    def signals(self, rate: ErrorRate) -> Found: ...
+    def candidates(self, signals: list[Signal]) -> list[Signal]: ...
+    def background(self, candidates: list[Signal]) -> Background | None: ...
+    def probabilities(self) -> Floats: ...
+
+
 class Model:
     """A method overrides what it supports. Columns are sorted."""
+
+    finder: SetFinder | None = None  # None from a method that tests single features only
 
     def test_set(self, columns: Ints) -> SetTest:
         """A method that has this also has `combinations` and `correlation`."""
@@ -25,14 +38,6 @@ class Model:
     def correlation(self, columns: Ints) -> Floats:
         """Of the estimates of these columns, fitted together."""
         raise NotImplementedError
-
-    def signals(self, alpha: float) -> Found | None:
-        """None from a method that tests single features only."""
-        return None
-
-    def probabilities(self, columns: Ints) -> Floats | None:
-        """That each has an effect, from a method with a posterior."""
-        return None
 
     def overall(self) -> Overall | None:
         return None

@@ -1,18 +1,16 @@
-"""The list of findings: from sets of columns to a frame in the user's names and units, and to text."""
+"""The list of findings: from sets of columns to a frame in the user's names and units."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats, Ints
-from ..errors import listing
-from ..families import Family
+from ..errors import InputError, check_probability, listing
 from ..problem.features import FeatureMap
-from .display import Block
-from .effects import formatted, with_key
 from .facts import Study
-from .rounding import level_text, p_texts, probability_text, share_text
+from .overall import ALPHA
+from .rounding import counted, level_text, share_text
 from .words import words_for
 
 COLUMNS = {
@@ -27,8 +25,58 @@ COLUMNS = {
     "shares": object,
     "lead_sd": float,
     "meaning": object,
+    "directions": object,
 }
 _OF_THE_SET = ["lead", "direction", "estimate", "ci_low", "ci_high", "p_adjusted", "probability"]
+
+
+class ErrorRate(NamedTuple):
+    """What a list of signals promises: the chance of any false one, or else their expected share."""
+
+    level: float = ALPHA
+    familywise: bool = True
+
+    @classmethod
+    def of(cls, alpha: float | None, fdr: float | None) -> Self:
+        if fdr is None:
+            check_probability("alpha", level := ALPHA if alpha is None else alpha)
+            return cls(level)
+        if alpha is not None:
+            raise InputError("A list has one error rate. Give alpha or fdr, and leave the other out.")
+        check_probability("fdr", fdr)
+        return cls(fdr, False)
+
+    def among(self, lists: int) -> Self:
+        """That of each of several lists."""
+        return self._replace(level=self.level / lists) if self.familywise else self
+
+    def __str__(self) -> str:
+        return (
+            f"{level_text(self.level)} {'family-wise error' if self.familywise else 'false discovery rate'}"
+        )
+
+
+class Rival(NamedTuple):
+    """What else could explain a candidate."""
+
+    kind: str  # "chance", "small effects", "component", "pattern" or "feature"
+    place: int = 0  # the component's, from 0, or the feature's column
+    followers: int = 0  # of a component or pattern
+
+    def text(self, features: FeatureMap) -> str:
+        follow = f"which {counted(self.followers, 'feature')} follow{'s' * (self.followers == 1)}"
+        if self.kind == "feature":
+            return f"other features, such as {features.name(self.place)}"
+        return {
+            "small effects": "many small effects",
+            "component": f"component {self.place + 1}, {follow}",
+            "pattern": f"a grouping of the samples, {follow}",
+        }.get(self.kind, self.kind)
+
+
+class Background(NamedTuple):
+    share: float  # of the outcome's variance beside the covariates
+    followers: Ints  # the columns most correlated with it
 
 
 class Signal(NamedTuple):
@@ -41,6 +89,8 @@ class Signal(NamedTuple):
     ci_high: float
     probability: float  # NaN from a method without a posterior
     shares: Floats
+    signs: Floats  # of each column's own effect
+    rival: Rival | None = None  # a candidate's
 
 
 class Found(NamedTuple):
@@ -48,17 +98,21 @@ class Found(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def signal_table(signals: list[Signal], study: Study) -> pd.DataFrame:
+def signal_table(signals: list[Signal], study: Study, columns: dict[str, Any] = COLUMNS) -> pd.DataFrame:
     """Most significant first, with the leads' annotation."""
-    rows = [_row(signal, study) for signal in sorted(signals, key=lambda each: each.p_adjusted)]
-    values = zip(*rows, strict=True) if rows else [()] * len(COLUMNS)
-    columns = {
-        name: pd.Series([*each], dtype=COLUMNS[name]) for name, each in zip(COLUMNS, values, strict=True)
-    }
-    return with_annotation(pd.DataFrame(columns), "lead", study.features.annotation)
+    signals = sorted(
+        signals, key=lambda each: (each.p_adjusted, (each.ci_high - each.ci_low) / abs(each.estimate))
+    )
+    rows = [_row(signal, study) for signal in signals]
+    frame = {name: pd.Series([row[name] for row in rows], dtype=kind) for name, kind in columns.items()}
+    return with_annotation(pd.DataFrame(frame), "lead", study.features.annotation)
 
 
-def _row(signal: Signal, study: Study) -> tuple[object, ...]:
+def candidate_table(candidates: list[Signal], study: Study) -> pd.DataFrame:
+    return signal_table(candidates, study, COLUMNS | {"rival": object})
+
+
+def _row(signal: Signal, study: Study) -> dict[str, object]:
     """Copies share their column's share, and the first of them by name leads."""
     features = study.features
     positions = features.features_in(signal.columns)
@@ -66,12 +120,24 @@ def _row(signal: Signal, study: Study) -> tuple[object, ...]:
     names = features.names[positions].tolist()
     lead = min(np.flatnonzero(places == 0), key=lambda member: (len(str(names[member])), str(names[member])))
     unit = study.outcome_scale * features.sign[positions[lead]] / features.feature_scale[positions[lead]]
-    effect = unit * signal.estimate, *sorted([unit * signal.ci_low, unit * signal.ci_high])
-    direction = "positive" if effect[0] > 0 else "negative"
-    shares = tuple((signal.shares / np.bincount(places))[places].tolist())
-    meaning = words_for(study).direction(feature_phrase(features, positions[lead]), effect[0] > 0)
-    of_the_set = signal.p_adjusted, names[lead], direction, *effect, signal.probability
-    return tuple(names), *of_the_set, shares, features.feature_sd[positions[lead]], meaning
+    low, high = sorted([unit * signal.ci_low, unit * signal.ci_high])
+    positive = signal.signs[places] * features.sign[positions] > 0
+    directions = tuple("positive" if each else "negative" for each in positive)
+    return {
+        "features": tuple(names),
+        "p_adjusted": signal.p_adjusted,
+        "lead": names[lead],
+        "direction": directions[lead],
+        "estimate": unit * signal.estimate,
+        "ci_low": low,
+        "ci_high": high,
+        "probability": signal.probability,
+        "shares": tuple((signal.shares / np.bincount(places))[places].tolist()),
+        "lead_sd": features.feature_sd[positions[lead]],
+        "meaning": words_for(study).direction(feature_phrase(features, positions[lead]), positive[lead]),
+        "directions": directions,
+        "rival": signal.rival and signal.rival.text(features),
+    }
 
 
 def with_annotation(table: pd.DataFrame, column: str, annotation: pd.DataFrame) -> pd.DataFrame:
@@ -80,7 +146,7 @@ def with_annotation(table: pd.DataFrame, column: str, annotation: pd.DataFrame) 
     return table.assign(**{field: values.array[places] for field, values in annotation.items()})
 
 
-def by_share(features: tuple[object, ...], shares: tuple[float, ...]) -> list[tuple[object, float]]:
+def by_share[Member](features: tuple[Member, ...], shares: tuple[float, ...]) -> list[tuple[Member, float]]:
     return sorted(zip(features, shares, strict=True), key=lambda member: -member[1])
 
 
@@ -96,48 +162,32 @@ def feature_phrase(features: FeatureMap, position: int) -> str:
     return f"{name} ({', '.join(about)})" if about else str(name)
 
 
-def formatted_signals(table: pd.DataFrame, family: Family, level: float) -> pd.DataFrame:
-    shown = formatted(table.set_index("lead"), table["lead_sd"], family, level)
-    shown.insert(1, "features", [f"{len(each):,}" for each in table["features"]])
-    for place, field in enumerate(table.columns.difference([*COLUMNS], sort=False), 1):
-        shown.insert(place, field, ["" if pd.isna(value) else str(value) for value in table[field]])
-    shown["p_adjusted"] = p_texts(table["p_adjusted"])
-    if table["probability"].notna().all():
-        shown["probability"] = [probability_text(each) for each in table["probability"]]
-    return shown
-
-
-def _sentences(signal: Any) -> str:
-    if len(signal.features) == 1:
-        return f"{signal.meaning}."
-    members = [f"{name} {share_text(share)}" for name, share in by_share(signal.features, signal.shares)]
-    return f"{signal.meaning}. Its set, with each member's share: {listing(members, 6)}."
-
-
-def signal_blocks(
-    table: pd.DataFrame, family: Family, level: float, alpha: float = 0.05, most: int = 50
-) -> list[Block]:
-    """The signals as a summary shows them."""
-    rate = f"{level_text(alpha)} family-wise error"
-    if table.empty:
-        return [f"Signals: none at {rate}.", ""]
-    rows = table.head(most)
-    title = f"Signals ({len(table)}): each holds at least one real effect, at {rate}"
-    title += ", given the others" * (len(table) > 1)
-    cut = [f"{len(table) - most:,} weaker signals are not shown."] * (len(table) > most)
-    shown = with_key(formatted_signals(rows, family, level))
-    return [title, *shown, *map(_sentences, rows.itertuples()), *cut, ""]
-
-
-def member_table(table: pd.DataFrame, annotation: pd.DataFrame) -> pd.DataFrame:
-    """For a file: one row for each member, the likeliest first, beside its signal's number and columns."""
-    columns = ["class"] * ("class" in table) + _OF_THE_SET
-    rows = [
-        (number, name, share, *own)
-        for number, (features, shares, *own) in enumerate(
-            table[["features", "shares", *columns]].itertuples(index=False), 1
-        )
-        for name, share in by_share(features, shares)
+def background_sentences(background: Background | None, study: Study) -> list[str]:
+    if background is None:
+        return []
+    features = study.features
+    latent = "" if study.family.linear else " on the scale of the linear predictor"
+    beside = " beside the covariates" * bool(study.covariates)
+    followers = features.names[features.feature_of[background.followers]].unique()
+    return [
+        "Background: many small effects or broad patterns, such as ancestry, a subtype or a batch, account "
+        f"for about {share_text(background.share)} of the outcome's variance{beside}{latent}. The features "
+        f"that follow it most are {listing(followers)}."
     ]
-    members = pd.DataFrame(rows, columns=["signal", "feature", "share", *columns])
+
+
+def member_table(table: pd.DataFrame, annotation: pd.DataFrame, kind: str = "signal") -> pd.DataFrame:
+    """For a file: one row for each member, the likeliest first, beside its set's number and columns.
+
+    The direction is the member's own, and the effect is the lead's.
+    """
+    columns = table.columns.intersection(["class"]).tolist() + _OF_THE_SET + ["rival"] * ("rival" in table)
+    rows = [
+        {kind: number, "feature": name, "share": share} | row | {"direction": own}
+        for number, row in enumerate(table.to_dict("records"), 1)
+        for (name, own), share in by_share(
+            tuple(zip(row["features"], row["directions"], strict=True)), row["shares"]
+        )
+    ]
+    members = pd.DataFrame(rows, columns=[kind, "feature", "share", *columns])
     return with_annotation(members, "feature", annotation)

@@ -12,8 +12,8 @@ from .facts import Done, Study
 from .groups import group_blocks
 from .overall import ALPHA, Overall
 from .power import detectable_effect, power_sentence
-from .rounding import level_text
-from .signals import signal_blocks
+from .signal_text import candidate_blocks, signal_blocks
+from .signals import ErrorRate
 from .words import words_for
 
 
@@ -28,12 +28,14 @@ class Answers(Protocol):
     notes: list[str]
     requested: Ints
     tests: int | None
+    rate: ErrorRate
 
     @property
     def _overall(self) -> Overall | None: ...
     @property
     def signal_notes(self) -> list[str]: ...
     def signals(self) -> pd.DataFrame: ...
+    def candidates(self) -> pd.DataFrame: ...
     def marginal(self) -> pd.DataFrame: ...
     def ranked(self) -> pd.DataFrame: ...
     def shown_groups(self) -> tuple[pd.DataFrame, str] | None: ...
@@ -42,6 +44,7 @@ class Answers(Protocol):
 
 def summarise(result: Answers, top: int) -> Summary:
     study, overall, signals = result.study, result._overall, result.signals()
+    rate = result.rate
     words = words_for(study)
     parts: list[Block] = [
         f"{result.method}, {study.family} family: {words.samples}, {len(result.table):,} features",
@@ -49,9 +52,10 @@ def summarise(result: Answers, top: int) -> Summary:
     ]
     parts += [f"Overall: {' '.join(overall.sentences(words.outcome, words.whose))}", ""] if overall else []
     if signals.empty:
-        parts += [f"Signals: none at {level_text(ALPHA)} family-wise error.", *without_signals(result), ""]
+        parts += [f"Signals: none at {rate}.", *without_signals(result), ""]
     else:
-        parts += signal_blocks(signals, study.family, result.level, most=max(top, 50))
+        parts += signal_blocks(signals, study.family, result.level, rate, top)
+    parts += candidate_blocks(result.candidates(), study.family, result.level, top)
     parts += [*notes, ""] if (notes := beside_signals(result)) else []
     if groups := result.shown_groups():
         parts += group_blocks(*groups, top, leading=bool(overall and overall.significant))
@@ -86,6 +90,10 @@ def beside_signals(result: Answers) -> list[str]:
 def without_signals(result: Answers) -> list[str]:
     """What it means that there is no signal."""
     overall, sentences = result._overall, []
+    if len(result.candidates()):
+        return [
+            "The features that stand out could be explained in another way. They are listed as candidates."
+        ]
     if overall and overall.significant:
         marginal = result.marginal().sort_values("p_value", kind="stable")
         related = marginal.index[marginal["q_value"] <= ALPHA]

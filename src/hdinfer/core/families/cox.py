@@ -87,10 +87,17 @@ def evaluate(outcome: Outcome, eta: Floats, curve: Derivatives) -> float:
     _risk_sums(outcome, curve, risk, curve.inverse_total)
     # A sum from which the late entrants were taken has lost the digits below this.
     least = 1e-11 * curve.running[len(y) - 1] * (len(outcome.entry) > 0) + 1e-300
+    product = 1.0  # one logarithm serves many unweighted events
     for e in range(len(roots)):
         total = curve.inverse_total[e]
-        loglik -= roots[e] ** 2 * np.log(total) if total > least else np.inf
+        if len(outcome.weights) or not total > max(least, 1e-100):
+            loglik -= roots[e] ** 2 * np.log(total) if total > least else np.inf
+        else:
+            product *= total
+        if not 1e-200 < product < 1e200:
+            loglik, product = loglik - np.log(product), 1.0
         curve.inverse_total[e] = roots[e] / total
+    loglik -= np.log(product)
     spread_parts(outcome, curve, roots, curve.weight)
     for i in range(len(y)):
         curve.weight[i] = max(curve.weight[i], 0.0)

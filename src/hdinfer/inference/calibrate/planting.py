@@ -42,8 +42,9 @@ class Planter:
             high = min(high, _CLEAR / np.sqrt(self.design.n * noise.beside_effects.information))
             low = high * _FAINT / _CLEAR
         extremes = abs(self.design.columns[columns]).max(axis=1)
-        sizes: Floats = np.minimum(low * (high / low) ** rng.random(count), self.family.furthest / extremes)
-        return Planted(kind, noise, columns, rng.choice([-1.0, 1.0], count) * (self.effect or sizes))
+        sizes = np.minimum(low * (high / low) ** rng.random(count), self.family.furthest / extremes)
+        effects = rng.choice([-1.0, 1.0], count) * (self.effect or sizes)
+        return Planted(kind, noise, columns, np.asarray(effects))
 
     def __str__(self) -> str:
         high = self.family.strong[1]

@@ -19,7 +19,7 @@ def _fit_classes(problems: dict[Any, Problem], runner: Runner, **options: Any) -
     results = dict(zip(problems, _fit_each([*problems.values()], runner, **options), strict=True))
     for result in results.values():
         result.runner = runner.local()
-    return Classes(results)
+    return Classes(results, runner.progress)
 
 
 @public(each=_fit_each, of_classes=_fit_classes)
@@ -71,7 +71,7 @@ def mnr(
     selector : str, Selection or list of features
         A method of `select`, its result, or the selected features themselves.
     remainder : bool, optional
-        Whether to allow for many small effects that no selector finds. By default, with robust errors.
+        Whether to allow for a background: many small effects, or a batch. By default, with robust errors.
     errors : {"robust", "classical"}
         Robust errors withstand outliers, unequal variances, overdispersion and separation. Classical
         ones are plain t or Wald from the maximum likelihood fit.

@@ -1,18 +1,20 @@
 """An outcome of three or more classes: each class against the rest, with error rates over all of them."""
 
+from copy import copy
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from ...result import Result
-from ...results.classes import joined_signals, joined_tables
+from ...results.classes import joined_tables
 from ...results.display import Block, Summary, adjusted_for
 from ...results.groups import group_blocks
 from ...results.multiplicity import benjamini_hochberg, holm
 from ...results.overall import Overall
-from ...results.signals import signal_blocks
+from ...results.signal_text import candidate_blocks, signal_blocks
+from ...results.signals import ErrorRate
 from .many import Results
 from .overall import cauchy_combination
 
@@ -25,8 +27,8 @@ class Classes(Results):
 
     _KIND = "class"
 
-    def __init__(self, results: dict[Any, Result]) -> None:
-        super().__init__(results)
+    def __init__(self, results: dict[Any, Result], progress: bool | None) -> None:
+        super().__init__(results, progress)
         self.provenance: dict[str, str] = {}
         self.given_groups: pd.DataFrame | None = None
         first = next(iter(self.values()))
@@ -44,10 +46,6 @@ class Classes(Results):
     def marginal(self) -> pd.DataFrame:
         """Each feature given the covariates alone."""
         return joined_tables({name: fit.marginal() for name, fit in self.items()})
-
-    def signals(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Every class's signals, with `class` first. A positive direction means higher in that class."""
-        return joined_signals({name: fit.signals for name, fit in self.items()}, alpha, self._KIND)
 
     def overall(self) -> Overall:
         """Whether any feature matters for any class. The explained share is the mean of the classes' own."""
@@ -84,10 +82,25 @@ class Classes(Results):
         """Write one offline HTML file. The page of one class, with its table, is `fit[name].report`."""
         from ...report.classes import write_classes_report
 
-        parts = {str(name): fit.as_one_of(len(self), self.table.loc[name]) for name, fit in self.items()}
+        parts = self._parts
         for part in parts.values():
             part.provenance = self.provenance
         write_classes_report(parts, self.overall(), self.notes, self._pairs(), path)
+
+    def listing_at(self, rate: ErrorRate) -> Self:
+        """A copy whose own list is at this rate."""
+        other = copy(self)
+        other.rate = rate
+        vars(other).pop("_parts", None)
+        return other
+
+    @cached_property
+    def _parts(self) -> dict[str, Result]:
+        """Each class's result, adjusted across the classes."""
+        return {
+            str(name): fit.listing_at(self.rate, len(self), self.table.loc[name])
+            for name, fit in self.items()
+        }
 
     def _pairs(self) -> pd.DataFrame | None:
         """The latest sets, with a name for each class and set."""
@@ -97,8 +110,8 @@ class Classes(Results):
         )
 
     def summary(self) -> Summary:
-        """The overall answer, and each class's signals."""
-        study, signals = self.study, self.signals()
+        """The overall answer, and each class's findings."""
+        study, self._summarised = self.study, True
         title = f"MNR, each of {len(self)} classes against the rest: {study.samples:,} samples"
         parts: list[Block] = [
             f"{title}, {len(self.table) // len(self):,} features",
@@ -106,12 +119,13 @@ class Classes(Results):
             str(self.overall()),
             "",
         ]
-        for name, fit in self.items():
-            own = signals[signals[self._KIND] == name].drop(columns=self._KIND)
+        for name, part in self._parts.items():
             parts += [
-                f"{name} ({fit.study.events:,} samples)",
-                *signal_blocks(own, fit.study.family, self.level),
+                f"{name} ({part.study.events:,} samples)",
+                *signal_blocks(part.signals(), study.family, self.level, self.rate),
+                *candidate_blocks(part.candidates(), study.family, self.level),
             ]
+            parts += [*part.signal_notes, ""] if part.signal_notes else []
         if (pairs := self._pairs()) is not None:
             parts += group_blocks(pairs, "pairs of a class and a set", 10, False)
         return Summary.of([*parts, *self.notes, *adjusted_for(study.covariates)])

@@ -22,7 +22,6 @@ from ...results.estimates import Estimates
 from ...results.groups import GroupTests
 from ...results.model import Model
 from ...results.overall import Overall
-from ...results.signals import Found
 from .overall import overall
 from .safeguards import widen
 from .search import Search
@@ -48,7 +47,8 @@ class LocalFits(Model):
     level: float
     most_neighbours: int | None = None
     tuning: Tuning = field(default_factory=Tuning)
-    search: Search | None = None  # without it, the signals are single features
+    search: Search | None = None
+    finder: Finder | None = None  # without it, the signals are single features
 
     @property
     def errors(self) -> Errors:
@@ -214,17 +214,6 @@ class LocalFits(Model):
     def correlation(self, columns: Ints) -> Floats:
         model, members, adjusters = self._on_sets(columns[None])
         return model.correlation(members[0], adjusters.items)
-
-    def signals(self, alpha: float) -> Found | None:
-        return self._finder.signals(alpha) if self.search else None
-
-    def probabilities(self, columns: Ints) -> Floats | None:
-        return self._finder.probabilities(columns) if self.search else None
-
-    @cached_property
-    def _finder(self) -> Finder:
-        assert self.search
-        return Finder(self.search)
 
     def overall(self) -> Overall | None:
         return overall(self.search) if self.search else None

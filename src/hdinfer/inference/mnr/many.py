@@ -1,9 +1,9 @@
 """MNR for several outcomes, with the work on X done once."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 
 from ...calls import Call
 from ...core.blocks import Runner
+from ...core.progress import tracked
 from ...errors import InputError, about, listing, nearest
 from ...graphs import METHODS, Graph
 from ...problem import Design, Problem, build_problem
@@ -18,9 +19,11 @@ from ...problem.design import standardise
 from ...problem.matrix import Matrix, as_matrix, as_pandas
 from ...problem.storage import budget, release
 from ...result import Result
-from ...results.classes import joined_signals
+from ...results.classes import joined_candidates, joined_signals
 from ...results.display import Displayed, Summary
 from ...results.multiplicity import benjamini_hochberg, holm
+from ...results.signal_text import CANDIDATES_KEY
+from ...results.signals import ErrorRate
 from .pipeline import BRIEF
 
 _LEAST_SHARE = 0.75  # of the samples. A smaller subgroup may have a graph of its own kind
@@ -33,9 +36,10 @@ class Results(Displayed, Mapping[Hashable, Result]):
     """Several results on one X, by name."""
 
     _KIND = "outcome"
+    rate = ErrorRate()
 
-    def __init__(self, results: dict[Hashable, Result]) -> None:
-        self._results = results
+    def __init__(self, results: dict[Hashable, Result], progress: bool | None) -> None:
+        self._results, self.progress, self._summarised = results, progress, False
 
     def __getitem__(self, outcome: Hashable) -> Result:
         if outcome not in self._results:
@@ -47,6 +51,37 @@ class Results(Displayed, Mapping[Hashable, Result]):
 
     def __len__(self) -> int:
         return len(self._results)
+
+    def signals(self, alpha: float | None = None, *, fdr: float | None = None) -> pd.DataFrame:
+        """The signals of all, with the error rate held over all. The first column says whose each is."""
+        rate = self.rate if alpha is None and fdr is None else ErrorRate.of(alpha, fdr)
+        return joined_signals(
+            self._each(lambda fit: fit.listing_at(rate.among(len(self))).signals()), rate, self._KIND
+        )
+
+    def candidates(self) -> pd.DataFrame:
+        """What each one's model with no background adds to `signals`."""
+        return joined_candidates(
+            self._each(lambda fit: fit.listing_at(self.rate, len(self)).candidates()), self._KIND
+        )
+
+    def probabilities(self) -> pd.Series:
+        """Each feature's probability of having an effect, in the rows of `table`."""
+        return pd.concat(self._each(Result.probabilities), names=[self._KIND])
+
+    def _each[Answer](self, ask: Callable[[Result], Answer]) -> dict[Hashable, Answer]:
+        answers = {}
+        for name, fit in tracked(iter(self.items()), "Signals", len(self), self.progress):
+            answers[name] = ask(fit)
+            _released(fit)
+        return answers
+
+    @property
+    def summary_is_ready(self) -> bool:
+        return self._summarised
+
+    def _outline(self) -> str:
+        return f"MNR for each {self._KIND}: {listing(self)}"
 
     def _shared_notes(self) -> list[str]:
         first, *others = self.values()
@@ -65,26 +100,24 @@ class Outcomes(Results):
         table.insert(len(table.columns) - 1, "q_value_all", benjamini_hochberg(p_values))
         return table
 
-    def signals(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Every outcome's signals, with the family-wise error held at `alpha` over all the outcomes."""
-        return joined_signals({name: partial(_signals, fit) for name, fit in self.items()}, alpha, self._KIND)
-
     def summary(self) -> Summary:
-        """Each outcome's size and strongest signals."""
-        rows = [
-            (
-                str(name),
-                fit.family,
-                fit.study.samples,
-                listing([*map(_label, _signals(fit)["features"])], 3),
+        """Each outcome's size and strongest findings."""
+
+        def row(fit: Result) -> tuple[object, ...]:
+            lists = (
+                listing([*map(_label, sets["features"])], 3) for sets in (fit.signals(), fit.candidates())
             )
-            for name, fit in self.items()
-        ]
+            return fit.family, fit.study.samples, *lists
+
+        rows, self._summarised = [(str(name), *each) for name, each in self._each(row).items()], True
         shared = self._shared_notes()
         return Summary.of(
             [
                 f"MNR for {len(self)} outcomes. Signals are at 5% family-wise error within each outcome.",
-                pd.DataFrame(rows, columns=["outcome", "family", "samples", "signals"]).replace("", "none"),
+                f"Candidates are {CANDIDATES_KEY}.",
+                pd.DataFrame(rows, columns=["outcome", "family", "samples", "signals", "candidates"]).replace(
+                    "", "none"
+                ),
                 f"Rows that pass Holm's test across all outcomes: {np.sum(self.table.p_holm_all <= 0.05):,}.",
                 *shared,
                 *(
@@ -122,7 +155,7 @@ def mnr_many(X: Any, Y: Any, **options: Any) -> Outcomes:
         results = {name: fit for part in parts for name, fit in part.items()}
     for fit in results.values():
         fit.runner = runner.local()
-    return Outcomes({name: results[name] for name in outcomes})
+    return Outcomes({name: results[name] for name in outcomes}, runner.progress)
 
 
 def _at_once(jobs: list[tuple[Group, Any]], memory: float, runner: Runner) -> int:
@@ -186,12 +219,6 @@ def _graphs(matrix: Matrix, problems: list[Problem], graph: Any, memory: float, 
 def _released(fit: Result) -> Result:
     release(fit.problem.design.columns)
     return fit
-
-
-def _signals(fit: Result, alpha: float = 0.05) -> pd.DataFrame:
-    signals = fit.signals(alpha)
-    _released(fit)
-    return signals
 
 
 def _outcomes(Y: Any) -> dict[Hashable, Any]:

@@ -19,6 +19,7 @@ from .local_fits import LocalFits
 from .remainder import Remainder
 from .safeguards import SelectionDoubts
 from .search import Search, working_model
+from .signals.finder import Finder
 from .tuning import Tuning
 
 BRIEF = 1e10  # n p min(n, p), for about half a second
@@ -74,6 +75,12 @@ class Pipeline:
         remainder = remainder or Remainder(problem.design.columns, runner, self.tuning)
         return self._search(problem, remainder, runner)[0].running_on(runner)
 
+    def finder(self, problem: Problem, remainder: Remainder | None, runner: Runner) -> Finder:
+        """It outlives the call, and so any cluster."""
+        threads = replace(runner.local(), progress=runner.progress)
+        shared = remainder if self.remainder else None
+        return Finder(problem, shared, self.robust, self.level, self.seed, self.tuning, threads)
+
     def _neighbourhoods(self, problem: Problem, runner: Runner) -> tuple[Neighbourhoods, str]:
         if runner.device != "cpu" and not (
             isinstance(self.graph, str) and self.graph in ("greedy", "correlation")
@@ -126,6 +133,7 @@ class Pipeline:
             most,
             self.tuning,
             search.running_on(runner),
+            self.finder(problem, search.remainder, runner),
         )
         errors = "robust" if self.robust else "classical"
         options = {"graph": method, "selector": selector, "remainder": self.remainder, "errors": errors}

@@ -11,6 +11,7 @@ from ...core.linalg import squares
 from ...core.random_effect import RandomEffect, Restricted, Spread
 from ...selection.least_squares import Noise
 from ...selection.scorer import Scorer
+from .posterior.kinship import Structure
 from .tuning import Tuning
 
 
@@ -19,6 +20,7 @@ class Remainder:
 
     def __init__(self, columns: Floats, runner: Runner, tuning: Tuning) -> None:
         self.columns, self.runner, self.tuning = columns, runner, tuning
+        self.structures: dict[bytes, Structure] = {}  # of the signals' background, by what X is adjusted for
 
     @cached_property
     def effect(self) -> RandomEffect:
@@ -81,7 +83,10 @@ def dominant_blocks(columns: Floats, modes: Floats, tuning: Tuning) -> list[Ints
     leads, taken, blocks = columns[np.abs(modes @ columns.T).argmax(axis=1)], np.zeros(len(columns), bool), []
     for shared, own in zip((leads @ columns.T) ** 2, squares(leads), strict=True):
         near = np.flatnonzero((shared > (tuning.near_copy * own) ** 2) & ~taken)
-        if tuning.least_block <= len(near) <= tuning.largest_set and 2 * shared[near].sum() > shared.sum():
+        if (
+            tuning.block_sizes[0] <= len(near) <= tuning.block_sizes[1]
+            and 2 * shared[near].sum() > shared.sum()
+        ):
             taken[near] = True
             blocks.append(near)
     return blocks

@@ -4,6 +4,39 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class SignalTuning:
+    """docs/signals.md names each of these."""
+
+    # The prior
+    small_effects: tuple[float, ...] = (
+        0.05,
+        0.15,
+        0.5,
+        1.5,
+        5.0,
+        15.0,
+    )  # their summed variance, over the noise's
+    patterns: int = 20  # principal components, and as many independent ones
+    features_per_pattern: int = 5  # the least variance of a principal component
+    expected_terms: tuple[float, ...] = (4.0, 1.5, 1.0)  # features; patterns that hold all of X; outliers
+    faintest_effect: float = 3.0  # the least SD of a slope, in standard errors
+    most_terms: int = 20  # outliers to choose from, and other terms beyond those of a stepwise search
+
+    # The sampling
+    rank: int = 256  # the size of what stands in for all: reference features, the pool, a GLM's eigenvectors
+    negligible: float = 1e-3  # odds
+    sweeps: int = 60
+    tries: int = 6  # the most exact fits in one move, outside the linear model
+    sampling_error: float = 0.02  # in the probability of a set, at which the chains stop
+    most_doublings: int = 4
+
+    # The lists
+    least_correlation: float = 0.5  # of a member with the lead
+    doubt_per_alpha: float = 2.0  # the most that the signals' chances of holding no effect add up to
+    likely: float = 0.8  # a candidate's least probability
+
+
+@dataclass(frozen=True)
 class Tuning:
     """docs/default-method.md has the formulas in which these stand."""
 
@@ -22,7 +55,7 @@ class Tuning:
     dimensions_per_leading: int = 6
     block_modes: int = 16  # among which a block of near-copies is sought
     near_copy: float = 0.9  # a correlation
-    least_block: int = 10
+    block_sizes: tuple[int, int] = (10, 300)
     rounds: int = 5  # of selecting features and estimating the remainder in turn
     decisive: float = 150.0  # a sparse model this much better than the remainder alone needs no second start
     most_components: int = 20  # that join a GLM or Cox fit
@@ -48,39 +81,4 @@ class Tuning:
     group_bar: float = 8.0  # the chi-squared that a group's neighbour or substitute must reach
     group_rivals: int = 20
 
-    # Signals: the prior
-    faintest_effect: float = 3.0  # the least SD of a slope, in standard errors
-    least_outlier: float = 3.0  # the least SD of an outlier's shift, in those of the noise
-    most_outliers: int = 20
-    largest_small_effect: float = 2.0  # the most SD of the remainder's slopes, in standard errors
-    most_glm_tau: float = 2.0  # over the mean weight
-    component_sd: float = 0.25  # of a held component's slope outside the linear model, in SDs of the noise
-    reach: float = 1 / 3  # the SD of their linear predictor, as a share of the family's furthest
-    hint: tuple[float, float] = (1.5, 4.0)  # of a batch, from none to full: what an extra variance gains
-    lean: float = 0.2  # what a tau loses in log prior for each unit of the survivors' deviance
-    most_lean: float = 2.5
-    deciding_share: float = 0.6  # of a binary outcome's deviance: components that explain more are no batch
-
-    # Signals: the sampling
-    least_pool: int = 256
-    most_pool: int = 1024  # that one screen adds
-    most_pools: int = 5
-    gap: float = 0.01  # a feature with this share of a place must be in the pool
-    pilot_sweeps: int = 20
-    linear_sweeps: int = 300
-    glm_sweeps: int = 110
-    linear_tries: int = 16
-    glm_tries: int = 4
-    agreement: float = 0.2
-    most_doublings: int = 5
-
-    # Signals: the sets
-    least_correlation: float = 0.3  # of a member with the lead
-    largest_set: int = 300
-    worth_of_any: float = 0.25  # a set is worth this, and one over its size
-    own_part: float = 12.0  # times the p-value of a lead beside the leading components
-    own_pattern_correlation: float = 0.8
-    own_pattern_share: float = 0.2  # of the variance of X along a lead, that such correlates make
-    caution: float = 1.3  # a set ends where its sampled probabilities happen to look best
-    most_unseen: float = 0.5
-    odds_per_p: float = 300.0
+    signals: SignalTuning = SignalTuning()

@@ -1,6 +1,5 @@
 """The findings alone, without the table."""
 
-from functools import partial
 from typing import Any, Literal
 
 import pandas as pd
@@ -8,28 +7,43 @@ import pandas as pd
 from ....calls import public
 from ....core.blocks import Runner
 from ....problem import Problem
-from ....results.classes import joined_signals
+from ....results.classes import joined_candidates, joined_signals
 from ....results.display import adjusted_for
 from ....results.facts import Study
-from ....results.signals import signal_table
+from ....results.signals import ErrorRate, background_sentences, candidate_table, signal_table
 from ..overall import overall
 from ..pipeline import Pipeline
 from ..remainder import Remainder
-from .finder import Finder
 
 
-def _of_classes(problems: dict[Any, Problem], runner: Runner, alpha: float, **options: Any) -> pd.DataFrame:
+def _answers(
+    problem: Problem, pipeline: Pipeline, remainder: Remainder, rate: ErrorRate, runner: Runner
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The signals, the candidates, and notes on them."""
+    finder, study = pipeline.finder(problem, remainder, runner), Study.of(problem)
+    found = finder.signals(rate)
+    candidates = finder.candidates(found.signals)
+    notes = [*background_sentences(finder.background(candidates), study), *found.notes]
+    return signal_table(found.signals, study), candidate_table(candidates, study), notes
+
+
+def _of_classes(
+    problems: dict[Any, Problem], runner: Runner, alpha: float | None, fdr: float | None, **options: Any
+) -> pd.DataFrame:
     pipeline, first = Pipeline.checked("greedy", "stepwise", **options), next(iter(problems.values()))
-    remainder = Remainder(first.design.columns, runner, pipeline.tuning)
-
-    def find(problem: Problem, share: float) -> pd.DataFrame:
-        found = Finder(pipeline.search(problem, runner, remainder)).signals(share)
-        return signal_table(found.signals, Study.of(problem))
-
-    table = joined_signals({name: partial(find, each) for name, each in problems.items()}, alpha, "class")
-    notes = [note for note in first.notes if all(note in each.notes for each in problems.values())]
-    return _titled(
-        table, f"each of {len(problems)} classes against the rest: {first.design.n:,} samples", first, notes
+    rate, remainder = ErrorRate.of(alpha, fdr), Remainder(first.design.columns, runner, pipeline.tuning)
+    answers = {
+        name: _answers(problem, pipeline, remainder, rate.among(len(problems)), runner)
+        for name, problem in problems.items()
+    }
+    notes = [f"{name}: {note}" for name, each in answers.items() for note in each[2]]
+    notes += [note for note in first.notes if all(note in each.notes for each in problems.values())]
+    return _described(
+        joined_signals({name: each[0] for name, each in answers.items()}, rate, "class"),
+        joined_candidates({name: each[1] for name, each in answers.items()}, "class"),
+        f"each of {len(problems)} classes against the rest: {first.design.n:,} samples",
+        first,
+        notes,
     )
 
 
@@ -38,7 +52,8 @@ def signals(
     problem: Problem,
     runner: Runner,
     *,
-    alpha: float = 0.05,
+    alpha: float | None = None,
+    fdr: float | None = None,
     remainder: bool | None = None,
     errors: Literal["robust", "classical"] = "robust",
     level: float = 0.95,
@@ -46,28 +61,31 @@ def signals(
 ) -> pd.DataFrame:
     """Find small sets of features that each hold a real effect. The time is linear in the features.
 
-    This is ``hd.mnr(X, y).signals(alpha)`` without the table and its graph. The other options are
+    This is ``hd.mnr(X, y).signals(alpha, fdr=fdr)`` without the table and its graph. The other options are
     those of `mnr`.
 
     Returns
     -------
     pandas.DataFrame
-        As from `Result.signals`. Its ``attrs["notes"]`` say what was assumed or left out.
+        As from `Result.signals`. Its ``attrs["notes"]`` say what was assumed or left out, and
+        ``pandas.DataFrame(attrs["candidates"])`` is the frame of `Result.candidates`.
     """
-    search = Pipeline.checked("greedy", "stepwise", remainder, errors, level, seed).search(problem, runner)
-    found, study = Finder(search).signals(alpha), Study.of(problem)
-    notes = (
-        [*found.notes, *study.notes] if found.signals else [str(overall(search)), *found.notes, *study.notes]
-    )
-    return _titled(
-        signal_table(found.signals, study), f"{problem.family} family: {study.size}", problem, notes
-    )
+    pipeline = Pipeline.checked("greedy", "stepwise", remainder, errors, level, seed)
+    shared = Remainder(problem.design.columns, runner, pipeline.tuning)
+    found, candidates, notes = _answers(problem, pipeline, shared, ErrorRate.of(alpha, fdr), runner)
+    if found.empty:
+        notes.insert(0, str(overall(pipeline.search(problem, runner, shared))))
+    about = f"{problem.family} family: {Study.of(problem).size}"
+    return _described(found, candidates, about, problem, [*notes, *problem.notes])
 
 
-def _titled(table: pd.DataFrame, about: str, problem: Problem, notes: list[str]) -> pd.DataFrame:
-    table.attrs = {
+def _described(
+    found: pd.DataFrame, candidates: pd.DataFrame, about: str, problem: Problem, notes: list[str]
+) -> pd.DataFrame:
+    found.attrs = {
         "family": problem.family.name,
         "title": f"Signals, {about}, {len(problem.requested):,} features",
         "notes": [*notes, *adjusted_for(problem.covariates.variables)],
+        "candidates": candidates.to_dict("list"),
     }
-    return table
+    return found

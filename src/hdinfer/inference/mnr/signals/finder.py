@@ -1,127 +1,141 @@
-"""The signals of one outcome at any alpha. The work is done on first use, and once."""
+"""The signals and candidates of one outcome. The work is done on first use, and once."""
 
-from dataclasses import replace
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy import special
 
-from ....core.arrays import Floats, Ints
-from ....results.signals import Found, Signal
-from ....selection.generalised import Generalised
-from ..generalised import GeneralisedModel
-from ..linear import LinearModel
-from ..search import Search
+from ....core.arrays import Floats
+from ....core.blocks import Runner
+from ....problem import Problem
+from ....results.estimates import Estimates
+from ....results.signals import Background, ErrorRate, Found, Signal
+from ..posterior.model import SparseModel
+from ..posterior.space import State
+from ..remainder import Remainder
+from ..search import working_model
+from ..tuning import SignalTuning, Tuning
 from ..working import WorkingModel
-from .budget import sizes_for
-from .frame import Frame, GeneralisedFrame, LinearFrame
-from .p_values import lead_tests
+from .background import Explanations
+from .leads import refit_leads
+from .lists import cut_sizes, listed_sizes
 from .posterior import Posterior
 
-_FAR = 20.0  # a score test this many times above alpha leaves the lead's own test no chance
+_UNSETTLED = (
+    "The search for signals had not settled, so their probabilities are rough. Compare with another seed."
+)
 
 
-class Finder:
-    def __init__(self, search: Search) -> None:
-        self.search, self.problem, self.tuning = search, search.problem, search.tuning
+class Reading:
+    """One posterior's sets, with the refits of their leads."""
 
-    def signals(self, alpha: float) -> Found:
-        with self.search.runner.session():
-            if self._plainly_none(alpha):
-                return Found([])
-            posterior = self._posterior
-        tested = np.flatnonzero(posterior.p_values.adjusted <= alpha).tolist()
-        missed = [posterior.ladders[ladder].missed for ladder in tested]
-        sizes = sizes_for(missed, posterior.p_values.beside_remainder[tested], alpha, self.tuning)
-        signals = [self._signal(ladder, size) for ladder, size in zip(tested, sizes, strict=True) if size]
-        signals.sort(key=lambda signal: (signal.ci_high - signal.ci_low) / abs(signal.estimate))
-        return Found(signals, self._notes(bool(signals)))
+    def __init__(self, posterior: Posterior, robust: bool, level: float) -> None:
+        self.posterior, self._robust, self._level = posterior, robust, level
 
-    def _signal(self, ladder: int, size: int) -> Signal:
-        posterior = self._posterior
-        (members, missed, _), p_value = posterior.ladders[ladder], posterior.p_values.adjusted[ladder]
-        root = -special.ndtri(max(p_value / len(self.problem.targets), 1e-300) / 2)
-        effect, shares = (
-            posterior.effect(ladder, size, root, self.search.level),
-            posterior.inclusion[members[:size]],
-        )
+    @cached_property
+    def _refits(self) -> Estimates:
+        return refit_leads(self.posterior, self._robust, self._level)
+
+    def tested(self, alpha: float) -> dict[int, Floats]:
+        """The probabilities of the sets that were asked about and whose leads pass their test, by place."""
+        targets = self.posterior.model.problem.targets
+        return {
+            place: each.probabilities
+            for place, each in enumerate(self.posterior.sets)
+            if each.members[0] in targets and self._refits.p_value[place] <= alpha
+        }
+
+    def signal(self, place: int, size: int) -> Signal:
+        posterior, refits = self.posterior, self._refits
+        credible = posterior.sets[place]
+        members, inclusion = credible.members[:size], credible.inclusion[:size]
+        signs = np.full(size, np.sign(refits.estimate[place]))
+        if size > 1:  # each member's own slope, in the lead's place
+            others = State(np.r_[np.delete(posterior.leads, place), posterior.patterns], posterior.setting)
+            signs[1:] = np.sign(posterior.model.rows(members[1:]) @ posterior.model.fit(others).noise)
+        effect = refits.estimate[place], refits.ci_low[place], refits.ci_high[place]
         return Signal(
-            posterior.columns[members[:size]], p_value, *effect, 1 - missed[size - 1], shares / shares.sum()
+            members,
+            refits.p_value[place],
+            *effect,
+            credible.probabilities[size - 1],
+            inclusion / inclusion.sum(),
+            signs,
         )
 
-    def probabilities(self, columns: Ints) -> Floats:
-        """That each of these columns has an effect."""
-        with self.search.runner.session():
-            posterior, everyone = self._posterior, np.zeros(self.problem.design.p)
-        everyone[posterior.columns] = posterior.inclusion.clip(max=1)
-        return everyone[columns]
 
-    def _notes(self, any_found: bool) -> tuple[str, ...]:
-        markers = (
-            "The main patterns of X all but decide the class, as with two tissues or subtypes. The signals "
-            "are its best markers, and many other features differ too."
-        )
-        unsettled = (
-            f"The search for signals had not settled after {self._posterior.moves:,} moves, so their "
-            "probabilities are rough. Compare the result with another seed."
-        )
-        return (markers,) * (any_found and self._patterns_decide) + (unsettled,) * (
-            not self._posterior.agreed
-        )
+@dataclass(eq=False)
+class Finder:
+    """Without a `remainder`, which holds the work that outcomes on one X share, there is no background."""
+
+    problem: Problem
+    remainder: Remainder | None
+    robust: bool
+    level: float
+    seed: int
+    tuning: Tuning
+    runner: Runner
+
+    def signals(self, rate: ErrorRate) -> Found:
+        with self.runner.session():
+            sets = self._reading.tested(rate.level)
+            sizes = listed_sizes([*sets.values()], rate, self.tuning.signals)
+            signals = [self._reading.signal(*each) for each in zip(sets, sizes, strict=True) if each[1]]
+        return Found(signals, () if self._reading.posterior.settled else (_UNSETTLED,))
+
+    def candidates(self, signals: list[Signal]) -> list[Signal]:
+        """The likely sets of a model with no background that share no member with these signals."""
+        named, alpha = [column for signal in signals for column in signal.columns], ErrorRate().level
+        with self.runner.session():
+            prominent = np.r_[self._start.selected, self._reading.posterior.leads]
+            if np.isin(prominent, named).all():  # nothing else stands out, background or none
+                return []
+            plain, found = self._plain_reading, []
+            for place, probabilities in plain.tested(alpha).items():
+                signal = plain.signal(place, cut_sizes([probabilities], alpha)[0])
+                if (
+                    signal.probability >= self.tuning.signals.likely
+                    and not np.isin(signal.columns, named).any()
+                ):
+                    found.append(
+                        signal._replace(rival=self._explanations.rival(signal.columns, signal.signs[0]))
+                    )
+        return found
+
+    def background(self, candidates: list[Signal]) -> Background | None:
+        """None unless there surely is one, or it likely is what holds the candidates back."""
+        with self.runner.session():
+            if self._reading.posterior.background_probability < (
+                0.5 if candidates else 1 - ErrorRate().level
+            ):
+                return None
+            return self._explanations.background()
+
+    def probabilities(self) -> Floats:
+        """That each column has an effect."""
+        with self.runner.session():
+            return self._reading.posterior.inclusion
 
     @cached_property
-    def _patterns_decide(self) -> bool:
-        """A batch shifts the odds of a class. Patterns that decide it are the biology in question."""
-        problem, remainder = self.problem, self.search.remainder
-        if not ((problem.family.binary or problem.family.ordered) and remainder and remainder.counts):
-            return False
-        leading = remainder.components(min(remainder.counts[0], max(problem.outcome.effective_size // 6, 1)))
-        return self._decide(leading)
+    def _start(self) -> WorkingModel:
+        return working_model(self.problem, None, None, self.robust, self.tuning)
 
-    def _decide(self, terms: Floats) -> bool:
-        """Whether they all but decide a class or a level."""
-        problem = self.problem
-        if not (problem.family.binary or problem.family.ordered):
-            return False
-        scorer = Generalised(terms, problem.nuisance, problem.outcome)
-        left = scorer.fit(range(len(terms))).deviance / scorer.fit(()).deviance
-        return left < 1 - self.tuning.deciding_share
+    def _read(self, remainder: Remainder | None, tuning: SignalTuning) -> Reading:
+        shared = remainder.structures if remainder else None
+        model = SparseModel(self.problem, self._start, shared, self.robust, self.runner, tuning)
+        return Reading(Posterior.sampled(model, self.runner, self.seed), self.robust, self.level)
 
     @cached_property
-    def _model(self) -> WorkingModel:
-        """The posterior has its own form of a GLM's remainder."""
-        if not isinstance(model := self.search.working, GeneralisedModel):
-            return model
-        components = model.components[:0] if self._patterns_decide else model.components
-        return replace(model, omitted=None, components=components)
-
-    def _frame(self) -> Frame:
-        model, remainder = self._model, None if self._patterns_decide else self.search.remainder
-        if isinstance(model, GeneralisedModel):
-            return GeneralisedFrame(self.problem, model, remainder, self.tuning)
-        assert isinstance(model, LinearModel)
-        return LinearFrame(self.problem, model, remainder, self.search.robust, self.tuning)
-
-    def _plainly_none(self, alpha: float) -> bool:
-        """Most outcomes of a screen of many are like this, and need no sampling."""
-        return not len(self.search.working.selected) and self._best_score_p > _FAR * alpha
+    def _reading(self) -> Reading:
+        return self._read(self.remainder, self.tuning.signals)
 
     @cached_property
-    def _best_score_p(self) -> float:
-        scorer, targets = self._frame().scorer(0), self.problem.targets
-        fit = scorer.fit(())
-        best = scorer.outsiders(fit).gains[targets].max(initial=0) / fit.variance
-        return float(len(targets) * special.chdtrc(1, best))
+    def _plain_reading(self) -> Reading:
+        """A brief search, for it would chase every small effect that a background leaves to it."""
+        tuning = self.tuning.signals
+        brief = replace(tuning, most_terms=tuning.most_terms // 2, most_doublings=0)
+        return self._read(None, brief) if self.remainder else self._reading
 
     @cached_property
-    def _posterior(self) -> Posterior:
-        remainder, leading = self.search.remainder, self._model.components[:0]
-        many = remainder and remainder.counts and not remainder.price
-        # Beside components, too little is left of a separated class to test the features that separate it.
-        decided = self._patterns_decide or self._decide(self.problem.design.columns[self._model.selected])
-        if remainder and many and self.problem.clusters is None and not decided:
-            leading = remainder.components(remainder.counts[0])
-        test = partial(lead_tests, self.search, self._model, leading)
-        return Posterior(
-            self._frame(), self.problem.targets, test, self.search.runner, self.search.seed, self.tuning
-        )
+    def _explanations(self) -> Explanations:
+        return Explanations(self._reading.posterior)

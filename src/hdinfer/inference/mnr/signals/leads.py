@@ -1,0 +1,70 @@
+"""Each set's lead, refitted beside the other leads and the background: its interval and its p-value."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from ....core.arrays import Floats, Lists
+from ....core.linalg import squares
+from ....core.random_effect import Whitener
+from ....core.subset import SubsetModel
+from ....results.estimates import Estimates
+from ..linear import LinearModel
+from ..working import WorkingModel
+from .posterior import Posterior
+
+
+def refit_leads(posterior: Posterior, robust: bool, level: float) -> Estimates:
+    """By the table's own fit and test, so they owe nothing to the prior on the slopes.
+
+    A p-value is multiplied by the number of features. The choice of the other leads is a search too, so it is
+    raised to that of a test that nothing has an effect. Half of that test's level goes to the best lead
+    alone, and half to all the leads together, shared among all the sets that they could have been.
+    """
+    model, leads = posterior.model, posterior.leads
+    problem, count, p = model.problem, len(leads), len(model.columns)
+    each = np.arange(count)
+
+    def fits(working: WorkingModel, rows: Floats) -> SubsetModel:
+        errors = {"robust": robust, "clusters": problem.clusters}
+        return working.subset_model(problem.nuisance, rows[:0], True, **errors).on(rows)
+
+    rows, patterns = model.start.whiten(model.columns[leads]), model.rows(posterior.patterns)
+    shrinkage, others = model.shrinkage[posterior.setting[0]], [each.tolist()] * count
+    plain = fits(model.start, rows).fit_each(np.tile(each, 2), Lists.of([[]] * count + others))
+    if isinstance(model.start, LinearModel):
+        whiten: Whitener = partial(model.kinship.damp, shares=1 - np.sqrt(1 - shrinkage))
+        whiteners = *model.start.whiteners, whiten
+        own = (
+            model.ratios[posterior.setting[0]] * model.weights[leads].min()
+        )  # is part of a slope, and no noise
+        beside = fits(
+            replace(model.start, whiteners=whiteners, components=whiten(patterns), own_variance=own),
+            whiten(rows),
+        )
+    else:
+        if shrinkage.any():
+            # With x - c V^-1 x in the fit, the slope of x is that of generalised least squares.
+            adjusted = model.rows(leads)
+            rows = np.vstack([rows, _rest(adjusted, model.kinship.damp(adjusted, shrinkage))])
+            others = [[*own, count + place] for place, own in enumerate(others)]
+        beside = fits(replace(model.start, components=patterns), rows)
+    refits = Estimates.of(beside.fit_each(each, Lists.of(others), level=level), level)
+
+    tests = np.where(np.isin(leads, problem.targets), len(problem.targets), p)
+    p_values = np.r_[Estimates.of(plain, level).p_value, refits.p_value].reshape(3, count)
+    alone, given, given_background = np.nan_to_num(p_values, nan=1.0) * tests
+    together = np.nan_to_num(beside.test_sets(each[None], Lists.of([[]]))[0].p_value, nan=1.0)
+    choices = min(special.comb(p, count), 1e250) * count * (count + 1)
+    anything = min(2 * alone.min(), 2 * choices * together, 1)
+    return replace(
+        refits, p_value=np.fmax(np.minimum(given, given_background).clip(anything, 1), refits.p_value)
+    )
+
+
+def _rest(rows: Floats, directions: Floats) -> Floats:
+    """Each row less its projection on its own direction."""
+    slopes = np.vecdot(rows, directions) / (squares(directions) + 1e-300)
+    return np.asarray(rows - slopes[:, None] * directions)

@@ -1,0 +1,67 @@
+"""The signals and the candidates as a summary shows them."""
+
+from typing import Any
+
+import pandas as pd
+
+from ..errors import listing
+from ..families import Family
+from .display import Block
+from .effects import formatted, with_key
+from .rounding import p_texts, probability_text, share_text
+from .signals import COLUMNS, ErrorRate, by_share
+
+CANDIDATES_KEY = "what a model with no background adds. No error rate is promised for them"
+_MOST_SIGNALS, _MOST_CANDIDATES = 50, 10
+
+
+def formatted_signals(table: pd.DataFrame, family: Family, level: float) -> pd.DataFrame:
+    shown = formatted(table.set_index("lead"), table["lead_sd"], family, level)
+    shown.insert(1, "features", [f"{len(each):,}" for each in table["features"]])
+    for place, field in enumerate(table.columns.difference([*COLUMNS, "rival"], sort=False), 1):
+        shown.insert(place, field, ["" if pd.isna(value) else str(value) for value in table[field]])
+    shown["p_adjusted"] = p_texts(table["p_adjusted"])
+    if table["probability"].notna().all():
+        shown["probability"] = [probability_text(each) for each in table["probability"]]
+    return shown
+
+
+def marked_members(signal: Any) -> list[tuple[str, float]]:
+    """With their shares, the likeliest first. One that goes against the lead says so."""
+    names = tuple(
+        str(name) if own == signal.direction else f"{name} (the other way)"
+        for name, own in zip(signal.features, signal.directions, strict=True)
+    )
+    return by_share(names, signal.shares)
+
+
+def _sentences(signal: Any) -> str:
+    members = [f"{name} {share_text(share)}" for name, share in marked_members(signal)]
+    shares = f" Its set, with each member's share: {listing(members, 6)}." * (len(members) > 1)
+    rival = f" What else could explain it: {signal.rival}." if hasattr(signal, "rival") else ""
+    return f"{signal.meaning}.{shares}{rival}"
+
+
+def _blocks(title: str, table: pd.DataFrame, family: Family, level: float, most: int) -> list[Block]:
+    rows, cut = table.head(most), [f"{len(table) - most:,} weaker ones are not shown."] * (len(table) > most)
+    shown = with_key(formatted_signals(rows, family, level))
+    return [title, *shown, *map(_sentences, rows.itertuples()), *cut, ""]
+
+
+def signal_blocks(
+    table: pd.DataFrame, family: Family, level: float, rate: ErrorRate, most: int = 0
+) -> list[Block]:
+    if table.empty:
+        return [f"Signals: none at {rate}.", ""]
+    title = f"Signals ({len(table)}): each holds at least one real effect, at {rate}"
+    return _blocks(
+        title + ", given the others" * (len(table) > 1), table, family, level, max(most, _MOST_SIGNALS)
+    )
+
+
+def candidate_blocks(table: pd.DataFrame, family: Family, level: float, most: int = 0) -> list[Block]:
+    if table.empty:
+        return []
+    return _blocks(
+        f"Candidates ({len(table)}): {CANDIDATES_KEY}", table, family, level, max(most, _MOST_CANDIDATES)
+    )
