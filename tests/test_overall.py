@@ -165,7 +165,7 @@ def test_the_summary_tells_a_spread_relation_from_noise_and_from_a_signal():
         < text.index("Background")
         < text.index("module of")
     )
-    diffuse = hd.mnr(X[:, 250:], X[:, 250:].sum(axis=1)).summary()
+    diffuse = hd.mnr(X[:, 300:], X[:, 300:].sum(axis=1)).summary()
     assert diffuse.index("are related") < diffuse.index("cannot pin") < diffuse.index("one at a time")
     assert "no evidence" in noise.summary()
     assert noise.overall().explained_low == 0

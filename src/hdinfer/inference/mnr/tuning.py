@@ -26,7 +26,7 @@ class SignalTuning:
     rank: int = 256  # the size of what stands in for all: reference features, the pool, a GLM's eigenvectors
     negligible: float = 1e-3  # odds
     sweeps: int = 60
-    tries: int = 6  # the most exact fits in one move, outside the linear model
+    tries: int = 4  # the most exact fits in one move, outside the linear model
     sampling_error: float = 0.02  # in the probability of a set, at which the chains stop
     most_doublings: int = 4
 

@@ -36,26 +36,22 @@ class Chains:
         sizes = model.sizes()
         self.screened[model.start.selected] = 1
         for attempt in range(tuning.most_doublings + 1):
-            odds, residuals = zip(
-                *(screen(model, state, sizes, self.runner) for state in self.states), strict=True
-            )
-            self.screened = np.max([self.screened, *odds], axis=0)
-            if (
-                attempt
-                and np.delete(self.screened, self.pool[self.pool < p]).max(initial=0) < tuning.negligible**0.5
-            ):
+            odds, residuals = screen(model, self.states[0], sizes, self.runner)
+            odds = np.maximum(odds, screen(model, self.states[1], sizes, self.runner)[0])
+            self.screened = np.maximum(self.screened, odds)
+            if attempt and np.delete(odds, self.pool[self.pool < p]).max(initial=0) < tuning.negligible**0.5:
                 break
-            self._enlarge(residuals[0])
+            self._enlarge(residuals)
             for _ in range(2):
                 self._adapt(self.advance(tuning.sweeps // 4))
+            if p <= tuning.rank:  # the pool holds them all
+                break
 
     def _enlarge(self, residuals: Floats) -> None:
         model, tuning, first = self.model, self.tuning, self.model.firsts[OUTLIER]
         count = np.clip(np.sum(self.screened > tuning.negligible), tuning.rank, 8 * tuning.rank)
         # Outliers stand by rank, since samples with equal features stand as they did in the input.
-        outliers = np.r_[
-            self.pool[self.pool >= first], first + best_first(residuals)[: 2 * model.most_outliers]
-        ]
+        outliers = *self.pool[self.pool >= first], *first + best_first(residuals)[: 2 * model.most_outliers]
         others = np.union1d(self.pool[self.pool < first], best_first(self.screened)[:count])
         self.pool = np.r_[others, np.array([*dict.fromkeys(outliers)], np.int64)]
         self.space, self._works = model.space(self.pool, len(self.states))
@@ -101,6 +97,6 @@ def joined(parts: Sequence[Moves]) -> Moves:
         return parts[0]
     most = max(part.others.shape[1] for part in parts)
     others = [
-        np.pad(part.others, ((0, 0), (0, most - part.others.shape[1])), constant_values=-1) for part in parts
+        np.c_[part.others, np.full((len(part.kept), most - part.others.shape[1]), -1)] for part in parts
     ]
     return Moves(np.vstack(others), *map(np.concatenate, zip(*(part[1:] for part in parts), strict=True)))

@@ -173,7 +173,9 @@ def correct(
             continue
         point += point < 0
         likeness = space.gram[term, leaver] / (space.gram[term, term] + 1e-9) * (leaver >= 0)
-        own.held[last], own.start[term] = term, likeness * own.start[leaver]
+        own.held[last] = term
+        if abs(likeness) > 0.5:  # it takes over the leaver's slope. Any other term starts where it last ended
+            own.start[term] = likeness * own.start[leaver]
         _fit(own, work, space, size + 1, settings)
         for a in range(last * (term != leaver), (last + 1) * (own.exact[0] > -np.inf)):
             own.start[own.held[a]] = own.beta[a]

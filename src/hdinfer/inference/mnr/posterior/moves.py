@@ -38,9 +38,8 @@ class Moves(NamedTuple):
     def empty(cls, count: int, space: Space) -> Moves:
         others = np.full((count, space.most + 1), -1)
         weights = np.empty((count, len(space.kinds) + 1), np.float32)
-        return cls(
-            others, weights, np.empty(count, np.int64), np.empty((count, 3), np.int64), np.empty(count)
-        )
+        kept, settings = np.empty(count, np.int64), np.empty((count, 3), np.int64)
+        return cls(others, weights, kept, settings, np.empty(count))
 
 
 @inlined
@@ -114,9 +113,7 @@ def run(
         first, second = np.exp(logs[0] - top), np.exp(logs[1] - top)
         for j in range(count + 1):
             prior[j] *= first * laws[0, j] + second * laws[1, j]
-            chances[j] = prior[j] * (
-                schedule.turns[j] / (turns + schedule.turns[j]) if j < count else 1 / turns
-            )
+            chances[j] = prior[j] / (1 + turns / schedule.turns[j] if j < count else turns)
             total += chances[j]
         for j in range(count + 1):
             moves.weights[move, j] = prior[j] / total

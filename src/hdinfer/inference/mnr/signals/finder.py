@@ -9,6 +9,7 @@ from ....core.arrays import Floats
 from ....core.blocks import Runner
 from ....problem import Problem
 from ....results.estimates import Estimates
+from ....results.overall import ALPHA
 from ....results.signals import Background, ErrorRate, Found, Signal
 from ..posterior.model import SparseModel
 from ..posterior.space import State
@@ -21,9 +22,7 @@ from .leads import refit_leads
 from .lists import cut_sizes, listed_sizes
 from .posterior import Posterior
 
-_UNSETTLED = (
-    "The search for signals had not settled, so their probabilities are rough. Compare with another seed."
-)
+_UNSETTLED = "The search for signals had not settled, so their probabilities are rough. Try another seed."
 
 
 class Reading:
@@ -54,14 +53,8 @@ class Reading:
             others = State(np.r_[np.delete(posterior.leads, place), posterior.patterns], posterior.setting)
             signs[1:] = np.sign(posterior.model.rows(members[1:]) @ posterior.model.fit(others).noise)
         effect = refits.estimate[place], refits.ci_low[place], refits.ci_high[place]
-        return Signal(
-            members,
-            refits.p_value[place],
-            *effect,
-            credible.probabilities[size - 1],
-            inclusion / inclusion.sum(),
-            signs,
-        )
+        probability, shares = credible.probabilities[size - 1], inclusion / inclusion.sum()
+        return Signal(members, refits.p_value[place], *effect, probability, shares, signs)
 
 
 @dataclass(eq=False)
@@ -85,31 +78,21 @@ class Finder:
 
     def candidates(self, signals: list[Signal]) -> list[Signal]:
         """The likely sets of a model with no background that share no member with these signals."""
-        named, alpha = [column for signal in signals for column in signal.columns], ErrorRate().level
+        named = [column for signal in signals for column in signal.columns]
         with self.runner.session():
             prominent = np.r_[self._start.selected, self._reading.posterior.leads]
             if np.isin(prominent, named).all():  # nothing else stands out, background or none
                 return []
-            plain, found = self._plain_reading, []
-            for place, probabilities in plain.tested(alpha).items():
-                signal = plain.signal(place, cut_sizes([probabilities], alpha)[0])
-                if (
-                    signal.probability >= self.tuning.signals.likely
-                    and not np.isin(signal.columns, named).any()
-                ):
-                    found.append(
-                        signal._replace(rival=self._explanations.rival(signal.columns, signal.signs[0]))
-                    )
-        return found
+            plain, likely = self._plain_reading, self.tuning.signals.likely
+            found = [plain.signal(at, *cut_sizes([each], ALPHA)) for at, each in plain.tested(ALPHA).items()]
+            added = [s for s in found if s.probability >= likely and not np.isin(s.columns, named).any()]
+            return [s._replace(rival=self._explanations.rival(s.columns, s.signs[0])) for s in added]
 
     def background(self, candidates: list[Signal]) -> Background | None:
         """None unless there surely is one, or it likely is what holds the candidates back."""
         with self.runner.session():
-            if self._reading.posterior.background_probability < (
-                0.5 if candidates else 1 - ErrorRate().level
-            ):
-                return None
-            return self._explanations.background()
+            there = self._reading.posterior.background_probability >= (0.5 if candidates else 1 - ALPHA)
+            return self._explanations.background() if there else None
 
     def probabilities(self) -> Floats:
         """That each column has an effect."""
@@ -133,7 +116,9 @@ class Finder:
     def _plain_reading(self) -> Reading:
         """A brief search, for it would chase every small effect that a background leaves to it."""
         tuning = self.tuning.signals
-        brief = replace(tuning, most_terms=tuning.most_terms // 2, most_doublings=0)
+        brief = replace(
+            tuning, most_terms=tuning.most_terms // 2, sweeps=tuning.sweeps // 2, most_doublings=0
+        )
         return self._read(None, brief) if self.remainder else self._reading
 
     @cached_property

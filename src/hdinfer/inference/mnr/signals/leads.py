@@ -36,14 +36,9 @@ def refit_leads(posterior: Posterior, robust: bool, level: float) -> Estimates:
     plain = fits(model.start, rows).fit_each(np.tile(each, 2), Lists.of([[]] * count + others))
     if isinstance(model.start, LinearModel):
         whiten: Whitener = partial(model.kinship.damp, shares=1 - np.sqrt(1 - shrinkage))
-        whiteners = *model.start.whiteners, whiten
-        own = (
-            model.ratios[posterior.setting[0]] * model.weights[leads].min()
-        )  # is part of a slope, and no noise
-        beside = fits(
-            replace(model.start, whiteners=whiteners, components=whiten(patterns), own_variance=own),
-            whiten(rows),
-        )
+        own_effect = model.ratios[posterior.setting[0]] * model.weights[leads].min()  # which is no noise
+        whitened = replace(model.start, whiteners=(*model.start.whiteners, whiten), own_variance=own_effect)
+        beside = fits(replace(whitened, components=whiten(patterns)), whiten(rows))
     else:
         if shrinkage.any():
             # With x - c V^-1 x in the fit, the slope of x is that of generalised least squares.
@@ -59,9 +54,8 @@ def refit_leads(posterior: Posterior, robust: bool, level: float) -> Estimates:
     together = np.nan_to_num(beside.test_sets(each[None], Lists.of([[]]))[0].p_value, nan=1.0)
     choices = min(special.comb(p, count), 1e250) * count * (count + 1)
     anything = min(2 * alone.min(), 2 * choices * together, 1)
-    return replace(
-        refits, p_value=np.fmax(np.minimum(given, given_background).clip(anything, 1), refits.p_value)
-    )
+    adjusted = np.minimum(given, given_background).clip(anything, 1)
+    return replace(refits, p_value=np.fmax(adjusted, refits.p_value))
 
 
 def _rest(rows: Floats, directions: Floats) -> Floats:

@@ -50,9 +50,7 @@ class Posterior:
         inclusion = chains.screened.copy()
         inclusion[pool[kinds == FEATURE]] = own[kinds == FEATURE]
         models = np.c_[moves.others, moves.kept]
-        with_background = (moves.settings[:, 0] > 0) | np.isin(models, np.flatnonzero(kinds == PATTERN)).any(
-            axis=1
-        )
+        with_background = (moves.settings[:, 0] > 0) | np.r_[kinds == PATTERN, False][models].any(axis=1)
         spaced = np.linspace(0, len(models) - 1, _STATES).astype(int)
         return cls(
             model,
@@ -72,11 +70,7 @@ class Posterior:
 
 def _sampling_error(credible: CredibleSet, moves: Moves, tuning: SignalTuning) -> float:
     """The largest standard error among the sizes that could be reported, from the halves of both chains."""
-    quarters = (
-        Moves._make(part[span] for part in moves) for span in spans(len(moves.kept), -(-len(moves.kept) // 4))
-    )
-    each = np.array([held(quarter, credible.members) for quarter in quarters])
-    errors = each.std(axis=0, ddof=1) / 2
-    return float(
-        errors[credible.probabilities + 2 * errors > 1 - tuning.doubt_per_alpha * ALPHA].max(initial=0)
-    )
+    parts = spans(len(moves.kept), -(-len(moves.kept) // 4))
+    each = np.array([held(Moves._make(field[part] for field in moves), credible.members) for part in parts])
+    errors, least = each.std(axis=0, ddof=1) / 2, 1 - tuning.doubt_per_alpha * ALPHA
+    return float(errors[credible.probabilities + 2 * errors > least].max(initial=0))
