@@ -27,6 +27,8 @@ class Fitted(NamedTuple):
     parts: Floats  # what each member adds to the fit
     residual: Floats  # which holds the background and the noise
     noise: Floats  # V^-1 residual
+    slopes: Floats  # the members' posterior means, on the linear predictor's own scale
+    covariance: Floats
 
 
 @dataclass(frozen=True)
@@ -126,25 +128,28 @@ class SparseModel:
         assert isinstance(self.start, GeneralisedModel)
         return self.start.scorer(rows, self.nuisance)
 
-    def _response(self, rows: Floats) -> Floats:
-        """The working response of the fit on these rows."""
+    def _response(self, rows: Floats) -> tuple[Floats, float]:
+        """The working response of the fit on these rows, and its unit on the linear predictor's scale."""
         if self.linear:
-            return self.adjust(self.problem.outcome.y[None])[0]
+            return self.adjust(self.problem.outcome.y[None])[0], 1.0
         scorer = self._scorer(rows)
         fit = scorer.fit(range(len(rows)))
         fit = scorer.fit(()) if fit.failed else fit
         weight, slopes = fit.curve.weight.mean(), fit.beta[len(self.nuisance) :]
-        response = slopes @ rows[: len(slopes)] + fit.curve.residual / weight
-        return np.asarray(response * np.sqrt(weight / scorer.dispersion))
+        unit = float(np.sqrt(scorer.dispersion / weight))
+        return (slopes @ rows[: len(slopes)] + fit.curve.residual / weight) / unit, unit
 
     def fit(self, state: State) -> Fitted:
-        rows = self.rows(state.members)
-        both = np.vstack([rows, self._response(rows)])
+        response, unit = self._response(rows := self.rows(state.members))
+        both = np.vstack([rows, response])
         weighed = self.kinship.damp(both, self.shrinkage[state.setting[0]])
-        products = weighed[:-1] @ both.T
-        slopes = np.linalg.solve(products[:, :-1] + np.diag(self.ridges(state)), products[:, -1])
+        inverse = np.linalg.inv(weighed[:-1] @ rows.T + np.diag(self.ridges(state)))
+        slopes = inverse @ weighed[:-1] @ response
         residual, noise = (each[-1] - slopes @ each[:-1] for each in (both, weighed))
-        return Fitted(both[-1], slopes[:, None] * rows, residual, noise)
+        # A feature's own small effect is part of its slope, and no noise.
+        own = self.ratios[state.setting[0]] * self.weights.take(state.members, mode="clip")
+        covariance = (inverse - np.diag(own)) * unit**2 * (noise @ response / self.free if self.linear else 1)
+        return Fitted(response, slopes[:, None] * rows, residual, noise, slopes * unit, covariance)
 
     def space(self, pool: Ints, chains: int) -> tuple[Space, list[tuple[Work, Likelihood | None]]]:
         """The models of these terms, and each chain's buffers."""
@@ -169,6 +174,6 @@ class SparseModel:
             own = self._scorer(rows), self.kinship.modes(rotated.shape[1]), self.most, self.tuning.tries
             responses = np.empty((chains, len(self.shrinkage), len(pool) + 1))
             return space, [(Work.of(space, each, KNOWN_VARIANCE), Likelihood.of(*own)) for each in responses]
-        along = self.kinship.to_modes(y := self._response(rows))
+        along = self.kinship.to_modes(y := self._response(rows)[0])
         response = np.r_[rows @ y, y @ y] - self.shrinkage * along @ np.vstack([rotated, along]).T
         return space, [(Work.of(space, response, self.free), None) for _ in range(chains)]

@@ -10,7 +10,7 @@ from ....core.arrays import Floats, Lists
 from ....core.linalg import squares
 from ....core.random_effect import Whitener
 from ....core.subset import SubsetModel
-from ....results.estimates import Estimates
+from ....results.estimates import Estimates, critical_value
 from ..linear import LinearModel
 from ..working import WorkingModel
 from .posterior import Posterior
@@ -55,7 +55,25 @@ def refit_leads(posterior: Posterior, robust: bool, level: float) -> Estimates:
     choices = min(special.comb(p, count), 1e250) * count * (count + 1)
     anything = min(2 * alone.min(), 2 * choices * together, 1)
     adjusted = np.minimum(given, given_background).clip(anything, 1)
-    return replace(refits, p_value=np.fmax(adjusted, refits.p_value))
+    widened = refits.widened(*_credible_limits(posterior, level))
+    return replace(widened, p_value=np.fmax(adjusted, refits.p_value))
+
+
+def _credible_limits(posterior: Posterior, level: float) -> tuple[Floats, Floats]:
+    """Of each set's summed effect, over the models that hold a member. A refit takes one model as given."""
+    model, moments = posterior.model, np.zeros((3, len(posterior.sets)))
+    leads = model.columns[posterior.leads]
+    for state in posterior.states:
+        fit, held = (
+            model.fit(state),
+            np.array([np.isin(state.members, each.members) for each in posterior.sets]),
+        )
+        signs = held * np.sign(leads @ model.rows(state.members).T)
+        sums, variances = signs @ fit.slopes, np.vecdot(signs @ fit.covariance, signs).clip(min=0)
+        moments += held.any(axis=1), sums, sums**2 + variances
+    mean, square = moments[1:] / np.where(moments[0], moments[0], np.nan)
+    reach = critical_value(level) * np.sqrt(np.abs(square - mean**2))
+    return mean - reach, mean + reach
 
 
 def _rest(rows: Floats, directions: Floats) -> Floats:

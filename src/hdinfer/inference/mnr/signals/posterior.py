@@ -15,7 +15,7 @@ from ..posterior.space import FEATURE, PATTERN, State
 from ..tuning import SignalTuning
 from .sets import CredibleSet, credible_sets, held, inclusion_of
 
-_STATES = 16  # evenly spaced along the chains, to describe the background
+_STATES = 20  # evenly spaced along the chains, for the effects and the background
 
 
 @dataclass(frozen=True, eq=False)
