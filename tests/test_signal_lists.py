@@ -14,7 +14,7 @@ SHARES = st.lists(st.floats(0.001, 1), min_size=1, max_size=5).map(
     lambda each: np.cumsum(sorted(each)[::-1]) / sum(each)
 )
 SETS = st.lists(
-    st.tuples(SHARES, st.sampled_from([0.55, 0.8, 0.91, 0.96, 0.99, 1])).map(lambda s: s[0] * s[1]),
+    st.tuples(SHARES, st.sampled_from([0.55, 0.8, 0.851, 0.91, 0.96, 0.99, 1])).map(lambda s: s[0] * s[1]),
     max_size=5,
 )
 
@@ -27,9 +27,9 @@ def reported(sets, rate):
 @given(SETS)
 def test_a_list_keeps_to_its_budget_and_no_signal_is_doubtful(sets):
     listed = reported(sets, ErrorRate())
-    assert sum(1 - sets[place][-1] for place in listed) <= 0.1 + 1e-9
+    assert sum(1 - sets[place][-1] for place in listed) <= 0.15 + 1e-9
     assert sum(sets[place][-1] - held for place, held in listed.items()) <= 0.05 + 1e-9
-    assert min(listed.values(), default=1) >= 0.85 - 1e-9
+    assert min(listed.values(), default=1) >= 0.8 - 1e-9
     assert {place for place, each in enumerate(sets) if each[-1] > 0.999} <= listed.keys()
 
 

@@ -47,7 +47,7 @@ def scorer_of(model, pool):
 
 def dense_linear(model, terms, setting):
     """The restricted likelihood, from the n x n covariance."""
-    (p, n), weights = model.columns.shape, kinship_weights(model.columns, 256, RUNNER)
+    (p, n), weights = model.columns.shape, kinship_weights(model.columns, 256, RUNNER) ** 0.75
     ratio = model.variances[setting[0], 0] / model.kinship.eigenvalues[0]
     rows = np.vstack([model.columns, model.patterns, np.eye(n)])[terms]
     prior = np.array(

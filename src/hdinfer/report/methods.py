@@ -139,7 +139,7 @@ def _signals(result: Analysis) -> Iterator[str]:
     if outliers:
         yield "Outlying samples could have shifts of their own (Hoeting et al. 1996)."
     rule = (
-        "listed so that their posterior probabilities of holding no effect added up to at most 0.1, and cut "
+        "listed so that their posterior probabilities of holding no effect added up to at most 0.15, and cut "
         "to their likeliest members at a further cost of at most 0.05; in simulations this rule keeps the "
         "family-wise error rate near 5%"
         if result.rate.familywise

@@ -16,6 +16,7 @@ class SignalTuning:
         5.0,
         15.0,
     )  # their summed variance, over the noise's
+    copy_discount: float = 0.75  # m near-copies count as m^(1 - this) in the kinship
     patterns: int = 20  # principal components, and as many independent ones
     features_per_pattern: int = 5  # the least variance of a principal component
     expected_terms: tuple[float, ...] = (4.0, 1.5, 1.0)  # features; patterns that hold all of X; outliers
@@ -32,8 +33,7 @@ class SignalTuning:
 
     # The lists
     least_correlation: float = 0.5  # of a member with the lead
-    doubt_per_alpha: float = 2.0  # the most that the signals' chances of holding no effect add up to
-    likely: float = 0.8  # a candidate's least probability
+    doubt_per_alpha: float = 3.0  # the most that the signals' chances of holding no effect add up to
 
 
 @dataclass(frozen=True)

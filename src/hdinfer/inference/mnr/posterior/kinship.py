@@ -26,7 +26,7 @@ def structure_of(
     columns: Floats, adjust: Callable[[Floats], Floats], runner: Runner, tuning: SignalTuning
 ) -> Structure:
     """Of the adjusted columns. A pattern needs many features, or it would be one of them in disguise."""
-    (p, n), weights = columns.shape, kinship_weights(columns, tuning.rank, runner)
+    (p, n), weights = columns.shape, kinship_weights(columns, tuning.rank, runner) ** tuning.copy_discount
     weighted = _Rows(columns, adjust, np.sqrt(weights / weights.mean())[:, None])
     rows: Any = adjust(columns) * weighted.factors if p < n else weighted
     kinship = RandomEffect.of_features(rows, runner)

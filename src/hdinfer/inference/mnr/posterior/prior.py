@@ -21,7 +21,7 @@ def small_effects(n: int, p: int, linear: bool, tuning: SignalTuning) -> tuple[F
 
 
 def inclusion_odds(problem: Problem, pattern_shares: Floats, tuning: SignalTuning) -> Floats:
-    """Each term's prior odds. A pattern's follow its share of the kinship, in which a locus counts once."""
+    """Each term's prior odds. A pattern's follow its share of the kinship, in which a locus counts little."""
     (p, n), named = problem.design.columns.shape, problem.targets
     features, patterns, outliers = tuning.expected_terms
     odds = np.full(p, features / (p + features))

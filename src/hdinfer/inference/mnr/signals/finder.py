@@ -83,7 +83,7 @@ class Finder:
             prominent = np.r_[self._start.selected, self._reading.posterior.leads]
             if np.isin(prominent, named).all():  # nothing else stands out, background or none
                 return []
-            plain, likely = self._plain_reading, self.tuning.signals.likely
+            plain, likely = self._plain_reading, 1 - (self.tuning.signals.doubt_per_alpha + 1) * ALPHA
             found = [plain.signal(at, *cut_sizes([each], ALPHA)) for at, each in plain.tested(ALPHA).items()]
             added = [s for s in found if s.probability >= likely and not np.isin(s.columns, named).any()]
             return [s._replace(rival=self._explanations.rival(s.columns, s.signs[0])) for s in added]
