@@ -58,3 +58,13 @@ def test_albinism_has_one_locus(real_data):
 def test_a_block_of_linked_markers_is_not_taken_for_a_batch(real_data):
     found = hd.signals(*load(real_data, "susie_n3"))["features"]
     assert [len({"snp403", "snp653", "snp773"} & set(each)) for each in found] == [1, 1, 1]
+
+
+def test_both_blood_pressure_loci_are_named_on_every_seed(real_data):
+    frame = pd.read_csv(real_data / "hyper_bp.csv.gz", index_col=0)
+    for seed in range(30, 46):  # on some, the second locus comes as two sets that could hide each other
+        found = hd.signals(frame.drop(columns="y"), frame["y"], seed=seed)
+        named = {
+            name for each in [*found["features"], *found.attrs["candidates"]["features"]] for name in each
+        }
+        assert {"D4Mit164", "D1Mit94"} <= named

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ...results.overall import ALPHA
+
 
 @dataclass(frozen=True)
 class SignalTuning:
@@ -34,6 +36,11 @@ class SignalTuning:
     # The lists
     least_correlation: float = 0.5  # of a member with the lead
     doubt_per_alpha: float = 3.0  # the most that the signals' chances of holding no effect add up to
+
+    @property
+    def least_probability(self) -> float:
+        """Of a signal at the default alpha, once it is cut, and of a candidate."""
+        return 1 - (self.doubt_per_alpha + 1) * ALPHA
 
 
 @dataclass(frozen=True)

@@ -93,8 +93,6 @@ class Chains:
 
 
 def joined(parts: Sequence[Moves]) -> Moves:
-    if len(parts) == 1:
-        return parts[0]
     most = max(part.others.shape[1] for part in parts)
     others = [
         np.c_[part.others, np.full((len(part.kept), most - part.others.shape[1]), -1)] for part in parts

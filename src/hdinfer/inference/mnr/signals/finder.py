@@ -8,7 +8,6 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.blocks import Runner
 from ....problem import Problem
-from ....results.estimates import Estimates
 from ....results.overall import ALPHA
 from ....results.signals import Background, ErrorRate, Found, Signal
 from ..posterior.model import SparseModel
@@ -29,11 +28,9 @@ class Reading:
     """One posterior's sets, with the refits of their leads."""
 
     def __init__(self, posterior: Posterior, robust: bool, level: float) -> None:
-        self.posterior, self._robust, self._level = posterior, robust, level
-
-    @cached_property
-    def _refits(self) -> Estimates:
-        return refit_leads(self.posterior, self._robust, self._level)
+        self.posterior = posterior
+        if posterior.sets:
+            self._refits = refit_leads(posterior, robust, level)
 
     def tested(self, alpha: float) -> dict[int, Floats]:
         """The probabilities of the sets that were asked about and whose leads pass their test, by place."""
@@ -83,7 +80,7 @@ class Finder:
             prominent = np.r_[self._start.selected, self._reading.posterior.leads]
             if np.isin(prominent, named).all():  # nothing else stands out, background or none
                 return []
-            plain, likely = self._plain_reading, 1 - (self.tuning.signals.doubt_per_alpha + 1) * ALPHA
+            plain, likely = self._plain_reading, self.tuning.signals.least_probability
             found = [plain.signal(at, *cut_sizes([each], ALPHA)) for at, each in plain.tested(ALPHA).items()]
             added = [s for s in found if s.probability >= likely and not np.isin(s.columns, named).any()]
             return [s._replace(rival=self._explanations.rival(s.columns, s.signs[0])) for s in added]
@@ -114,11 +111,9 @@ class Finder:
 
     @cached_property
     def _plain_reading(self) -> Reading:
-        """A brief search, for it would chase every small effect that a background leaves to it."""
+        """With less room and patience, for it would chase every small effect that is left to it."""
         tuning = self.tuning.signals
-        brief = replace(
-            tuning, most_terms=tuning.most_terms // 2, sweeps=tuning.sweeps // 2, most_doublings=0
-        )
+        brief = replace(tuning, most_terms=tuning.most_terms // 2, most_doublings=tuning.most_doublings // 2)
         return self._read(None, brief) if self.remainder else self._reading
 
     @cached_property

@@ -33,7 +33,9 @@ def refit_leads(posterior: Posterior, robust: bool, level: float) -> Estimates:
 
     rows, patterns = model.start.whiten(model.columns[leads]), model.rows(posterior.patterns)
     shrinkage, others = model.shrinkage[posterior.setting[0]], [each.tolist()] * count
-    plain = fits(model.start, rows).fit_each(np.tile(each, 2), Lists.of([[]] * count + others))
+    # A doubtful set may be the other half of one effect, which the two would hide from each other.
+    likely = each[[own.probabilities[-1] > model.tuning.least_probability for own in posterior.sets]]
+    plain = fits(model.start, rows).fit_each(np.tile(each, 2), Lists.of([[]] * count + [likely] * count))
     if isinstance(model.start, LinearModel):
         whiten: Whitener = partial(model.kinship.damp, shares=1 - np.sqrt(1 - shrinkage))
         own_effect = model.ratios[posterior.setting[0]] * model.weights[leads].min()  # which is no noise
