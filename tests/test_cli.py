@@ -330,7 +330,7 @@ def test_each_design_has_its_flag(study, run):
     assert "lacks mid" in run("fit genes.tsv --pheno samples.csv --outcome grade --order low,high", 2).err
 
 
-def test_candidates_and_a_longer_list_reach_the_summary_the_files_and_the_report(real_data, run):
+def test_candidates_and_a_longer_list_reach_the_summary_the_files_and_the_report(real_data, study, run):
     command = f"{real_data / 'hyper_bp.csv.gz'} --outcome y --out out.csv"
     for line in (f"signals {command}", f"fit {command} --full --report report.html"):
         printed, written = run(line).out, pd.read_csv("out.candidates.csv")
