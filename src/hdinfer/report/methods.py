@@ -149,7 +149,7 @@ def _signals(result: Analysis) -> Iterator[str]:
     yield (
         "Each signal's likeliest member was refitted beside those of the others"
         + " and the background" * background
-        + ", for its estimate and an interval that was widened to hold the posterior's, and "
+        + ", for its estimate and an interval that also holds the posterior's, and "
         "needed a p-value of at most "
         f"{result.rate.level:g} after adjustment for the whole search."
     )
