@@ -164,10 +164,6 @@ class Restricted:
                     return Spread(int(near[_least(fine)]), counts[count], float(_EXTRAS[extra]))
         return Spread(self.step)
 
-    def extra_gain(self, counts: Sequence[int]) -> float:
-        """The deviance that the best extra variance gains over the best tau alone."""
-        return float(self.deviances.min() - self._with_extra(np.arange(self.step + 1), _EXTRAS, counts).min())
-
     def _with_extra(self, steps: Ints, extras: Floats, counts: Sequence[int]) -> Floats:
         """Deviances (steps, extras, counts). The leading modes are terms with a normal prior."""
         leading, ends = max(counts), np.array(counts) - 1

@@ -42,7 +42,7 @@ def structure_of(
 
 
 def kinship_weights(columns: Floats, most_references: int, runner: Runner) -> Floats:
-    """1 / sum_k r_jk^4, so that a block of near-copies counts once. Else the background absorbs strong loci.
+    """1 / sum_k r_jk^4: over a block of near-copies it adds up to one. The kinship takes a power of it.
 
     The sum is estimated from evenly spaced references, so that the time is linear in p. The design's order
     puts near-copies close together, so a block gets about its share of them.
