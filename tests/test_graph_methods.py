@@ -12,7 +12,7 @@ from sklearn.linear_model import Lasso
 import hdinfer as hd
 from hdinfer.core.arrays import Lists
 from hdinfer.core.blocks import Runner
-from hdinfer.core.path_tuning import quantile_lambda, scaled_lasso
+from hdinfer.core.path.tuning import quantile_lambda, scaled_lasso
 from hdinfer.graphs import pair_tests
 from hdinfer.graphs.glasso import GraphicalLasso
 

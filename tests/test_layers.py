@@ -13,7 +13,7 @@ LAYERS = [
     {"errors", "families"},
     {"core", "methods"},
     {"problem", "simulate"},
-    {"calls", "results"},
+    {"calls", "preparation", "results"},
     {"graphs", "selection"},
     {"files", "plots"},
     {"report"},

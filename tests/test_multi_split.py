@@ -4,7 +4,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 import hdinfer as hd
-from hdinfer.core.path_tuning import draw_folds
+from hdinfer.core.path.tuning import draw_folds
 from hdinfer.inference.splitting import multi_split as splitting
 from hdinfer.inference.splitting.aggregate import Aggregation
 

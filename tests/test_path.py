@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from sklearn.linear_model import ElasticNet, Lasso, LassoCV
 
 from hdinfer import simulate
-from hdinfer.core import path_tuning
 from hdinfer.core.families import Outcome
 from hdinfer.core.path import LASSO, Penalty, gram_paths, lasso_paths, solve_path
-from hdinfer.core.path_descent import new_working_set
-from hdinfer.core.path_gram import gram_lasso
-from hdinfer.core.path_tuning import cross_validate, draw_folds, quantile_lambda, scaled_lasso
+from hdinfer.core.path import tuning as path_tuning
+from hdinfer.core.path.descent import new_working_set
+from hdinfer.core.path.gram import gram_lasso
+from hdinfer.core.path.tuning import cross_validate, draw_folds, quantile_lambda, scaled_lasso
 from hdinfer.families import FAMILIES
 
 WITH_PATHS = [name for name, family in FAMILIES.items() if not family.ordered]

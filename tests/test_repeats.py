@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist
 import hdinfer as hd
 from hdinfer.problem import build_design, build_problem
 from hdinfer.problem.repeats import joined
-from hdinfer.problem.sketch import sketch
+from hdinfer.problem.repeats.sketch import sketch
 
 
 def sets_in(X):

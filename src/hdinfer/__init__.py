@@ -19,7 +19,7 @@ _HOMES = {
     "compare": "inference.compare",
     "calibrate": "inference.calibrate",
     "read": "files",
-    "prepare": "problem.prepare",
+    "prepare": "preparation.prepare",
 }
 _MODULES = ("plots", "report", "simulate")
 

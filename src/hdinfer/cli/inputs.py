@@ -7,9 +7,9 @@ from typing import Any
 from ..errors import InputError, listing
 from ..families import FAMILIES
 from ..files import Dataset, read
+from ..preparation.prepare import prepare
 from ..problem.classes import in_order, with_censoring_times
 from ..problem.matrix import Matrix, as_matrix
-from ..problem.prepare import prepare
 from .options import Common, Variables, given, split_names
 
 _COLUMNS = ("clusters", "strata", "offset", "entry", "weights", "interact")  # options that name one

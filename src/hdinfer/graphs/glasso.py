@@ -14,8 +14,8 @@ import scipy.linalg
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner, spans
 from ..core.jit import kernel
-from ..core.path_descent import WorkingSet, new_working_set
-from ..core.path_gram import gram_lasso
+from ..core.path.descent import WorkingSet, new_working_set
+from ..core.path.gram import gram_lasso
 from ..core.progress import tracked
 from ..errors import InputError
 from ..problem import Design

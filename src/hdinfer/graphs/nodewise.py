@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Ints
 from ..core.blocks import Runner
 from ..core.nodewise import Lassos
-from ..core.path_tuning import quantile_lambda
+from ..core.path.tuning import quantile_lambda
 from ..errors import InputError, check_choice
 from ..problem import Design
 from .links import both_ways, check_feature_count, checked_penalty

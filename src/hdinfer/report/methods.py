@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from importlib.metadata import PackageNotFoundError, version
 
-from ..problem.transforms import DESCRIPTIONS
+from ..preparation.transforms import DESCRIPTIONS
 from ..results.analysis import Analysis
 from ..results.rounding import counted, level_text
 from ..results.words import words_for

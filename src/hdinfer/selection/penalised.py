@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from ..core.arrays import Floats, Ints
 from ..core.blocks import Runner
 from ..core.path import MAX_ACTIVE, PenalisedPath, Penalty, solve_path
-from ..core.path_tuning import cross_validate, draw_folds
+from ..core.path.tuning import cross_validate, draw_folds
 from ..errors import InputError, check_choice, check_count
 from ..problem import Problem
 from .choice import Choice, checked_lambdas, last_minimum

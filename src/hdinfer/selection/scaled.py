@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.blocks import Runner
-from ..core.path_tuning import quantile_lambda, scaled_lasso, universal_lambda
+from ..core.path.tuning import quantile_lambda, scaled_lasso, universal_lambda
 from ..errors import check_choice
 from ..problem import Problem
 from .choice import Choice, require_gaussian

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arrays import Ints
 from ..core.blocks import Runner
 from ..core.path import solve_path
-from ..core.path_tuning import draw_folds, restandardised
+from ..core.path.tuning import draw_folds, restandardised
 from ..errors import InputError, check_count, check_probability
 from ..problem import Problem
 from .choice import Choice

@@ -11,7 +11,7 @@ from ...core.blocks import Runner, spans
 from ...core.linalg import COLLINEAR, orthonormalise, squares, without
 from ...core.nodewise import MOST_FOR_GRAM, Lassos, Nodewise, last_fits
 from ...core.path import Paths
-from ...core.path_tuning import universal_lambda
+from ...core.path.tuning import universal_lambda
 from ...errors import InputError
 
 RULES = ("relaxed", "zhang-zhang", "javanmard-montanari", "cv")

@@ -11,7 +11,7 @@ from ...core.blocks import Runner
 from ...core.linalg import COLLINEAR, orthonormalise, squares, without
 from ...core.newton import fit_small
 from ...core.path import solve_path
-from ...core.path_tuning import draw_folds, scaled_lasso, validate_past_best
+from ...core.path.tuning import draw_folds, scaled_lasso, validate_past_best
 from ...errors import InputError, check_choice, check_number
 from ...problem import Problem
 from ...results.estimates import Estimates

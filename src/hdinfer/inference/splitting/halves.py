@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints, Lists
 from ...core.blocks import Runner
 from ...core.families import Outcome
-from ...core.path_tuning import draw_folds, restandardised, validate_past_best
+from ...core.path.tuning import draw_folds, restandardised, validate_past_best
 from ...core.scan import strongest_correlates
 from ...core.subset import SubsetModel
 from ...problem import Problem

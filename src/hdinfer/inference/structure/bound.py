@@ -11,7 +11,7 @@ from ...calls import public
 from ...core.arrays import Bools, Ints
 from ...core.blocks import Runner
 from ...core.linalg import orthonormalise, without
-from ...core.path_tuning import draw_folds, restandardised, validate_past_best
+from ...core.path.tuning import draw_folds, restandardised, validate_past_best
 from ...errors import InputError, check_count, listing
 from ...problem import Problem
 from .bound_region import Region, radius, vertices

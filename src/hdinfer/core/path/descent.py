@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Bools, Floats, Ints
-from .jit import inlined, inner
+from ..arrays import Bools, Floats, Ints
+from ..jit import inlined, inner
 
 MAX_ACTIVE = 4000  # a path ends where more columns than this would have to move together
 MAX_ROUNDS = 2000

@@ -9,11 +9,11 @@ import pandas as pd
 from ..core.arrays import Bools, Floats, Ints
 from ..core.blocks import Runner, cached_spans
 from ..errors import InputError, check_choice, check_count, check_number, listing
-from .annotation import with_table
+from ..problem.annotation import with_table
+from ..problem.matrix import Matrix, Preparation, as_matrix, as_pandas
+from ..problem.views import Submatrix
 from .imputation import Fills, impute
-from .matrix import Matrix, Preparation, as_matrix, as_pandas
 from .transforms import DESCRIPTIONS, Transform, TransformName, check_domain, with_gaps
-from .views import Submatrix
 
 
 def prepare(

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Bools, Floats, Ints
-from .jit import kernel
-from .linalg import add_scaled, dot, set_scaled, squares
-from .path_descent import (
+from ..arrays import Bools, Floats, Ints
+from ..jit import kernel
+from ..linalg import add_scaled, dot, set_scaled, squares
+from .descent import (
     LASSO,
     MAX_ACTIVE,
     MAX_ROUNDS,

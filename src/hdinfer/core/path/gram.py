@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .arrays import Floats
-from .jit import inner, kernel, plain_int
-from .path_descent import (
+from ..arrays import Floats
+from ..jit import inner, kernel, plain_int
+from .descent import (
     LASSO,
     MAX_ROUNDS,
     Record,

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from .arrays import Floats, Ints, Lists
-from .families import Outcome, new_derivatives
-from .linalg import squares
-from .path_columns import PathModel, fill_path
-from .path_descent import LASSO, MAX_ACTIVE, Penalty, Record, Request, new_working_set
-from .path_gram import fill_gram_paths
-from .path_pooled import Pools
-from .path_scan import Scanner
+from ..arrays import Floats, Ints, Lists
+from ..families import Outcome, new_derivatives
+from ..linalg import squares
+from .columns import PathModel, fill_path
+from .descent import LASSO, MAX_ACTIVE, Penalty, Record, Request, new_working_set
+from .gram import fill_gram_paths
+from .pooled import Pools
+from .scan import Scanner
 
 __all__ = ["LASSO", "Paths", "PenalisedPath", "Penalty", "gram_paths", "lasso_paths", "solve_path"]
 

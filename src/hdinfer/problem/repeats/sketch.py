@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
+from ...core.arrays import Floats, Ints
 
 _WIDTH = 32  # a squared distance is then estimated to within about a quarter
 _LEAF = 320  # samples

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .arrays import Bools, Floats, Ints
-from .jit import inlined, inner, kernel
-from .linalg import dot, set_scaled
+from ..arrays import Bools, Floats, Ints
+from ..jit import inlined, inner, kernel
+from ..linalg import dot, set_scaled
 
 _LEAST_CELLS = 2**18  # a smaller X stays in the processor's cache, and is read as it is
 

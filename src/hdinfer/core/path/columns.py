@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats
-from .families import BINOMIAL, COX, GAUSSIAN, Derivatives, Outcome, apply_hessian, evaluate
-from .jit import inlined, inner, kernel, plain_int
-from .linalg import add_scaled, dot, set_scaled
-from .path_descent import (
+from ..arrays import Floats
+from ..families import BINOMIAL, COX, GAUSSIAN, Derivatives, Outcome, apply_hessian, evaluate
+from ..jit import inlined, inner, kernel, plain_int
+from ..linalg import add_scaled, dot, set_scaled
+from .descent import (
     MAX_ROUNDS,
     Penalty,
     Record,
@@ -27,7 +27,7 @@ from .path_descent import (
     violation,
     write,
 )
-from .path_scan import Scanner, read_column, scan
+from .scan import Scanner, read_column, scan
 
 _MAX_STEPS = 200
 _NEWTON_ROUNDS = 10  # a Newton step need not be exact

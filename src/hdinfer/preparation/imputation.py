@@ -11,10 +11,10 @@ import numpy as np
 from ..core.arrays import Bools, Floats, Ints
 from ..core.blocks import Runner, cached_spans
 from ..core.scan import strongest_correlates
-from .design import Design, standardise
+from ..problem.design import Design, standardise
+from ..problem.matrix import Matrix
+from ..problem.storage import allocate
 from .gap_kernels import merge_copies, predict_gaps
-from .matrix import Matrix
-from .storage import allocate
 
 _CORRELATES = 20
 # A good predictor can have a weak marginal correlation, so the closest correlates offer theirs too.

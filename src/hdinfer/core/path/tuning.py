@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from .. import families
-from .arrays import Bools, Floats, Ints
-from .blocks import Runner, cached_spans
-from .families import Outcome, evaluate, new_derivatives
-from .linalg import squares
-from .path import PenalisedPath, solve_path
-from .path_scan import Fold, Scanner
+from ... import families
+from ..arrays import Bools, Floats, Ints
+from ..blocks import Runner, cached_spans
+from ..families import Outcome, evaluate, new_derivatives
+from ..linalg import squares
+from . import PenalisedPath, solve_path
+from .scan import Fold, Scanner
 
 _FOLD_TOLERANCE = 1e-2  # moves a held-out deviance by about a twentieth of its standard error
 _FIRST_SIZE = 128

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Bools, Floats, Ints
-from ..core.blocks import cached_spans
-from ..core.linalg import squares
+from ...core.arrays import Bools, Floats, Ints
+from ...core.blocks import cached_spans
+from ...core.linalg import squares
 from .sketch import Forest, closest, plant, sketch
 
 _CLOSE = 0.15  # noise of 0.2 SD in both entries gives 0.08

@@ -9,7 +9,7 @@ import pandas as pd
 from ..core.arrays import Bools, Floats
 from ..core.blocks import cached_spans
 from ..errors import InputError, listing
-from .matrix import Matrix
+from ..problem.matrix import Matrix
 
 type TransformName = Literal["log", "log1p", "cpm", "clr", "rank"]
 DESCRIPTIONS = {

@@ -1,0 +1,1 @@
+"""Change the data on request, before any analysis: filters, transforms and imputation."""
