@@ -1,4 +1,4 @@
-"""The other methods' error rates with their defaults: the tables of docs/choosing-a-method.md.
+"""The other methods' error rates with their defaults: summarised in docs/error-rates.md.
 
 Usage: python benchmarks/method_rates.py [METHOD ...] [--scenarios PART_OF_A_NAME ...] [--draws N] [--seed N]
 """
