@@ -5,7 +5,6 @@ Usage: python benchmarks/error_rates.py [PART_OF_A_NAME ...] [--draws N] [--seed
 
 import argparse
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,21 +15,20 @@ from timing import print_header, print_row
 import hdinfer as hd
 from hdinfer.core.blocks import Runner
 from hdinfer.inference.mnr.pipeline import Pipeline
-from hdinfer.inference.mnr.tuning import Tuning
+from hdinfer.inference.mnr.search import Options
 from hdinfer.problem import build_problem
+from hdinfer.tuning import Tuning
 
 DRAWS_PER_MATRIX = 20
 SWITCHES = {
     "permuted-tests": {"permute_tests": False},
     "permuted-selection": {"permute_selection": False},
     "prior": {"slope_sd": 1e4},
-    "leading-variance": {"leading_counts": ()},
-    "components": {"most_components": 0},
-    "inflation": {"inflate": False},
+    "patterns": {"patterns": 0},
+    "small-effects": {"small_effects": ()},
+    "pooling": {"models": 0},
+    "lost-part": {"most_lost": 0.0},
     "attenuation": {"most_latent_share": 0.0},
-    "rivals": {"most_rivals": 0},
-    "proxy-refits": {"refit_without_proxy": False},
-    "optimism": {"cost_per_marginal": 0.0},
 }
 MEASURES = (
     "Coverage, effects",
@@ -76,9 +74,8 @@ def fits_of(pipeline, X, studies, family, runner):
 
 def measure(scenario, draws, seed=0, without=(), signals=True, threads=None):
     """The mean of each of MEASURES over the draws."""
-    pipeline = Pipeline(
-        tuning=replace(Tuning(), **{k: v for name in without for k, v in SWITCHES[name].items()})
-    )
+    tuning = Tuning(**{k: v for name in without for k, v in SWITCHES[name].items()})
+    pipeline = Pipeline(options=Options(tuning=tuning))
     rng, family, scores = (
         np.random.default_rng([seed, *scenario.name.encode()]),
         OUTCOMES[scenario.outcome][0],

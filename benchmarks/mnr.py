@@ -1,4 +1,4 @@
-"""The main job: MNR beside hidimstat, and beside the one matrix product that it cannot avoid."""
+"""The main job: MNR and its summary, beside hidimstat's table and the one product that it cannot avoid."""
 
 import os
 import subprocess
@@ -22,11 +22,16 @@ def wide(n, p, family="gaussian", seed=11):
     return X, hd.simulate.outcome(family, X[:, rng.choice(p, 5, replace=False)] @ np.full(5, 0.6), rng)
 
 
+def summarised(X, y, **options):
+    """What a user waits for."""
+    return hd.mnr(X, y, **options).summary()
+
+
 def beside_hidimstat():
     print_header("Linear, 200 x 500", "hdinfer, ms", "hidimstat, ms", "Times faster")
     for name in ("toeplitz", "ar2"):
         X, y, *_ = hd.simulate.study(name, seed=11)
-        ours = seconds(partial(hd.mnr, X, y), 20)
+        ours = seconds(partial(summarised, X, y), 20)
         try:
             from hidimstat import DesparsifiedLasso
         except ImportError:
@@ -41,16 +46,23 @@ def beside_the_product():
     X32 = wide(500, 19_000)[0].astype(np.float32)
     floor = seconds(lambda: X32.T @ X32)
     times = {
-        family: seconds(partial(hd.mnr, *wide(500, 19_000, family), family=family)) for family in FAMILIES
+        family: seconds(partial(summarised, *wide(500, 19_000, family), family=family)) for family in FAMILIES
     }
     print_header("500 x 19,000", "Seconds", "Over X32.T @ X32", "Over the linear fit", "Peak, MB")
     print_row("X32.T @ X32", floor, 1.0, "", "")
     for family, time in times.items():
         code = (
             "import hdinfer as hd; X = hd.simulate.features('toeplitz', 500, 19_000); "
-            f"hd.mnr(X, hd.simulate.outcome('{family}', X[:, 0]), family='{family}')"
+            f"hd.mnr(X, hd.simulate.outcome('{family}', X[:, 0]), family='{family}').summary()"
         )
         print_row(family, time, time / floor, time / times["gaussian"], peak_bytes(code) / 1e6)
+
+
+def more_samples():
+    print_header("50 features", "Seconds", "Over a tenth of the samples")
+    times = {n: seconds(partial(summarised, *wide(n, 50)), 2) for n in (3_000, 30_000, 300_000)}
+    for n, time in times.items():
+        print_row(f"{n:,}", time, time / times[n // 10] if n // 10 in times else "")
 
 
 def first_use():
@@ -71,4 +83,5 @@ def first_use():
 if __name__ == "__main__":
     beside_hidimstat()
     beside_the_product()
+    more_samples()
     first_use()

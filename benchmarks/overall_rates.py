@@ -15,8 +15,7 @@ import hdinfer as hd
 from hdinfer.core.blocks import Runner
 from hdinfer.families import FAMILIES
 from hdinfer.inference.mnr.overall import overall
-from hdinfer.inference.mnr.pipeline import Pipeline
-from hdinfer.inference.mnr.remainder import Remainder
+from hdinfer.inference.mnr.search import Options, Search
 from hdinfer.problem import build_problem
 
 
@@ -26,12 +25,11 @@ def matrix(source, rng, width=1000, repeats=0):
 
 def overall_tests(X, ys, **data):
     """`fit.overall()` for each outcome, without the tables."""
-    designs, pipeline, remainder = {}, Pipeline(), None
+    designs, structures = {}, {}
     with Runner(1, progress=False).session() as runner:
         for y in ys:
             problem = build_problem(X, y, designs, **data)
-            remainder = remainder or Remainder(problem.design.columns, runner, pipeline.tuning)
-            yield overall(pipeline.search(problem, runner, remainder))
+            yield overall(Search(problem, Options(), runner, structures))
 
 
 def level(draws, rng):

@@ -66,6 +66,8 @@ def _measured(name, width):
     )
     if name == "mice_hdl":
         return frame.to_numpy(float)[:400, 3000 : 3000 + (width or 1000)]
+    if name == "susie_n3":
+        return frame.to_numpy(float)[:, :300]
     return frame[frame.var().nlargest(width or 600).index].to_numpy(float)
 
 
@@ -215,6 +217,7 @@ SCENARIOS = [
     Scenario("dlbcl-tiny-survival", "dlbcl", TINY, "survival"),
     Scenario("mice-skewed", "mice_hdl", THREE, "skewed"),
     Scenario("mice-survival", "mice_hdl", THREE, "survival"),
+    Scenario("human-rare-disease", "susie_n3", effects(1, 3.0, 5.0), "few cases"),
 ]
 
 # For the signals: wider real matrices, where sets matter.

@@ -10,7 +10,7 @@ from hdinfer.families import FAMILIES
 
 # A part imports only from the lines before its own.
 LAYERS = [
-    {"errors", "families"},
+    {"errors", "families", "tuning"},
     {"core", "methods"},
     {"problem", "simulate"},
     {"calls", "preparation", "results"},

@@ -24,7 +24,7 @@ FIRST_SCREEN = {
     "binary": ["leukaemia: AML against ALL", "is higher in AML than in ALL", "per standard deviation"],
     "survival": ["Survival (months, died)", "goes with shorter survival", "hazard ratio"],
     "genotype": ["HDL", "copies of allele T", "per copy of the allele", "It lies at 1:"],
-    "nothing": ["noise", "no evidence", "None can be named", "80% chance"],
+    "nothing": ["noise", "no evidence", "None can be named", "does not show that there is no effect"],
 }
 FAULTS = Path(__file__).with_name("layout_faults.js").read_text("utf-8")
 

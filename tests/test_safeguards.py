@@ -35,7 +35,6 @@ def most_by_chance(draws):
         ("permuted-tests", Scenario("a", genotypes(200, 400), NONE, "skewed"), 100),
         ("permuted-tests", Scenario("b", mutations, NONE, "few events"), 60),
         ("permuted-selection", Scenario("d", methylation, THREE, "skewed"), 200),
-        ("components", Scenario("f", factors(200, 300), THREE, "survival", batches=2), 60),
     ],
 )
 def test_it_holds_the_family_wise_error(safeguard, scenario, draws):
@@ -48,9 +47,9 @@ def test_it_holds_the_family_wise_error(safeguard, scenario, draws):
     [
         ("prior", Scenario("h", mutations, THREE, "survival"), 20, "effects"),
         ("attenuation", Scenario("i", factors(100, 200), CLEAR, "binary"), 80, "effects"),
-        ("inflation", Scenario("j", factors(150, 200), TINY, "survival"), 40, "zeros"),
-        ("proxy-refits", Scenario("k", factors(70), CLEAR, "normal"), 300, "effects"),
-        ("optimism", Scenario("l", factors(80), effects(10, 0.3, 1.5), "normal"), 100, "effects"),
+        ("small-effects", Scenario("j", factors(150, 200), TINY, "survival"), 40, "zeros"),
+        ("lost-part", Scenario("k", factors(70), CLEAR, "normal"), 300, "effects"),
+        ("pooling", Scenario("l", factors(80), effects(10, 0.3, 1.5), "normal"), 60, "effects"),
     ],
 )
 def test_it_raises_the_coverage_at_a_modest_price(safeguard, scenario, draws, covered):
@@ -60,15 +59,15 @@ def test_it_raises_the_coverage_at_a_modest_price(safeguard, scenario, draws, co
     assert kept["Width"] < 1.5 * dropped["Width"]
 
 
-def test_components_keep_a_batchs_proxies_out():
+def test_patterns_keep_a_batchs_proxies_out():
     scenario = Scenario("e", factors(300, 300, "independent", 20), NONE, "normal", batches=2)
-    kept, dropped = with_and_without("leading-variance", scenario, 150)
+    kept, dropped = with_and_without("patterns", scenario, 150)
     assert kept["FWER"] < 0.05 < dropped["FWER"]
 
 
-def test_rivals_keep_most_proxies_out():
+def test_pooling_keeps_most_proxies_out():
     kept, dropped = with_and_without(
-        "rivals", Scenario("g", factors(80), effects(6, 0.5, 1.5), "normal"), 200
+        "pooling", Scenario("g", factors(80), effects(6, 0.5, 1.5), "normal"), 200
     )
     assert kept["FWER"] < 0.75 * dropped["FWER"]
     assert kept["Power"] > 0.6 * dropped["Power"]

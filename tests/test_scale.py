@@ -12,7 +12,7 @@ from statsmodels.stats.multitest import multipletests
 
 import hdinfer as hd
 from hdinfer.core.blocks import Runner
-from hdinfer.inference.mnr import local_fits, many
+from hdinfer.inference.mnr import many
 
 
 @pytest.fixture(scope="module")
@@ -76,10 +76,9 @@ def test_a_bad_outcome_is_named(dense):
         hd.mnr_many(X, pd.DataFrame({"fine": y, "flat": 1.0}))
 
 
-def test_a_memory_budget_changes_nothing(dense, tmp_path, monkeypatch):
+def test_a_memory_budget_changes_nothing(dense, tmp_path):
     X, y, table = dense
     np.save(tmp_path / "x.npy", X)
-    monkeypatch.setattr(local_fits, "_WHITEN_AT_ONCE_BYTES", 0)
     fit = hd.mnr(np.load(tmp_path / "x.npy", mmap_mode="r"), y, memory="100kB")
     assert isinstance(fit.problem.design.columns.base.base, np.memmap)
     assert_same(fit.table, table)

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hdinfer.inference.mnr.signals.lists import cut_sizes, listed_sizes
-from hdinfer.inference.mnr.tuning import SignalTuning
 from hdinfer.results.signals import ErrorRate
+from hdinfer.tuning import Tuning
 
 SHARES = st.lists(st.floats(0.001, 1), min_size=1, max_size=5).map(
     lambda each: np.cumsum(sorted(each)[::-1]) / sum(each)
@@ -20,7 +20,7 @@ SETS = st.lists(
 
 
 def reported(sets, rate):
-    sizes = listed_sizes(sets, rate, SignalTuning())
+    sizes = listed_sizes(sets, rate, Tuning())
     return {place: each[size - 1] for place, (each, size) in enumerate(zip(sets, sizes, strict=True)) if size}
 
 

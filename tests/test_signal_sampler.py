@@ -13,19 +13,19 @@ from hdinfer.inference.mnr.posterior.chains import Chains
 from hdinfer.inference.mnr.posterior.generalised import respond
 from hdinfer.inference.mnr.posterior.kinship import kinship_weights, structure_of
 from hdinfer.inference.mnr.posterior.model import SparseModel
+from hdinfer.inference.mnr.posterior.sample import Posterior
 from hdinfer.inference.mnr.posterior.space import conditional
-from hdinfer.inference.mnr.search import working_model
-from hdinfer.inference.mnr.signals.posterior import Posterior
-from hdinfer.inference.mnr.tuning import SignalTuning, Tuning
+from hdinfer.inference.mnr.working import stepwise_model
 from hdinfer.problem import build_problem
+from hdinfer.tuning import Tuning
 
 RUNNER = Runner(1)
 
 
 def model_of(X, y, robust=True, tuning=None, **data):
     problem = build_problem(X, y, **data)
-    start = working_model(problem, None, None, robust, Tuning())
-    return SparseModel(problem, start, {}, robust, RUNNER, tuning or SignalTuning())
+    start = stepwise_model(problem, None, robust, Tuning())
+    return SparseModel(problem, start, {}, robust, RUNNER, tuning or Tuning())
 
 
 @kernel
@@ -146,11 +146,11 @@ def test_the_chains_give_the_probabilities_of_enumeration(family):
     X[:, 1:3] = X[:, [0]] + 0.15 * X[:, 1:3]
     eta = 1.3 * X[:, 0] + 0.4 * X[:, 4]
     y = eta + rng.standard_t(3, n) if family == "gaussian" else outcome_of(family, 1.5 * eta, rng)
-    model = model_of(X, y, tuning=SignalTuning(sweeps=6000, expected_terms=(1.0, 1.0, 2.0)))
+    model = model_of(X, y, tuning=Tuning(sweeps=6000, expected_terms=(1.0, 1.0, 2.0)))
     model.most_outliers = min(model.most_outliers, 1)
     model.most = 9
-    posterior = Posterior.sampled(model, RUNNER, 0)
-    pool = Chains(model, RUNNER, 0).pool
+    posterior = Posterior.of(chains := Chains.started(model, RUNNER, 0))
+    pool = chains.pool
     assert len(pool) > 6 or family != "gaussian"  # with outliers
     score, models = scorer_of(model, pool), [*chain(*(combinations(range(len(pool)), k) for k in range(10)))]
     settings = [*product(range(len(model.shrinkage)), range(8), range(6))]
@@ -178,12 +178,12 @@ def test_sampling_goes_on_until_the_sets_settle():
     X = rng.standard_normal((100, 400))
     X[:, :8] = X[:, [0]] + 0.15 * X[:, :8]
     y = X[:, :8].mean(axis=1) + rng.standard_normal(100)
-    patient = SignalTuning(sweeps=10, most_doublings=12, sampling_error=0.004)
+    patient = Tuning(sweeps=10, most_doublings=12, sampling_error=0.004)
     tunings = patient, replace(patient, most_doublings=0)
-    assert [Posterior.sampled(model_of(X, y, tuning=each), RUNNER, 0).settled for each in tunings] == [
-        True,
-        False,
-    ]
+    first = [Posterior.of(Chains.started(model_of(X, y, tuning=each), RUNNER, 0)) for each in tunings]
+    assert [each.settle(RUNNER).unsettled is None for each in first] == [True, False]
+    assert first[0].unsettled is not None
+    np.testing.assert_array_equal(first[0].settle(RUNNER).inclusion, first[0].settle(RUNNER).inclusion)
 
 
 def test_a_block_of_near_copies_counts_about_once_in_the_kinship():
@@ -205,11 +205,11 @@ def test_a_batch_among_other_factors_is_an_independent_component_and_no_principa
         (300, 500)
     )
     design = build_problem(X, batch).design
-    patterns = structure_of(design.columns, lambda rows: rows, RUNNER, SignalTuning()).patterns
+    patterns = structure_of(design.columns, lambda rows: rows, RUNNER, Tuning()).patterns
     principal, independent = np.split(np.abs(np.corrcoef(batch[design.rows], patterns)[0, 1:]), 2)
     assert principal.max() < 0.85 < 0.98 < independent.max()
 
 
 def test_independent_features_have_no_patterns():
     design = build_problem(np.random.default_rng(9).random((500, 60)) < 0.1, np.arange(500)).design
-    assert len(structure_of(design.columns, lambda rows: rows, RUNNER, SignalTuning()).patterns) == 0
+    assert len(structure_of(design.columns, lambda rows: rows, RUNNER, Tuning()).patterns) == 0

@@ -9,12 +9,12 @@ from scipy import stats
 
 import hdinfer as hd
 from hdinfer.core.blocks import Runner
-from hdinfer.inference.mnr.pipeline import Pipeline
 from hdinfer.inference.mnr.posterior import kinship
-from hdinfer.inference.mnr.remainder import Remainder
-from hdinfer.inference.mnr.tuning import SignalTuning, Tuning
+from hdinfer.inference.mnr.search import Options, Search
+from hdinfer.inference.mnr.signals.finder import Finder
 from hdinfer.problem import build_problem
 from hdinfer.results.signals import ErrorRate
+from hdinfer.tuning import Tuning
 
 FAMILIES = ["gaussian", "binomial", "poisson", "cox"]
 
@@ -34,9 +34,8 @@ def twins(family, seed=0, n=200):
 
 def tuned(X, y, **changes):
     """The sets of input positions that are found with some constants changed."""
-    problem, pipeline = build_problem(X, y), Pipeline(tuning=Tuning(signals=SignalTuning(**changes)))
-    shared = Remainder(problem.design.columns, Runner(1), pipeline.tuning)
-    found = pipeline.finder(problem, shared, Runner(1)).signals(ErrorRate())
+    problem = build_problem(X, y)
+    found = Finder(Search(problem, Options(tuning=Tuning(**changes)), Runner(1))).signals(ErrorRate())
     return [set(problem.design.features_in(signal.columns)) for signal in found.signals]
 
 
@@ -227,7 +226,7 @@ def test_a_member_has_its_own_direction():
 def test_showing_a_result_starts_no_search(base_case, monkeypatch):
     fit, many = hd.mnr(*base_case), hd.mnr_many(base_case[0], {"y": base_case[1]})
     with monkeypatch.context() as patch:
-        patch.setattr("hdinfer.inference.mnr.signals.finder.Posterior", None)
+        patch.setattr("hdinfer.inference.mnr.signals.finder.Reading", None)
         assert all("summary()" in repr(each) and "summary()" in each._repr_html_() for each in (fit, many))
     assert str(fit) == fit.summary() == repr(fit)
     assert str(many) == many.summary() == repr(many)
@@ -314,19 +313,15 @@ def test_two_tissues_that_differ_everywhere_give_their_best_markers_as_candidate
     assert "features follow" in found.attrs["candidates"]["rival"][0]
 
 
-def test_a_hit_of_the_table_is_a_signal_or_a_candidate_or_is_called_borderline():
-    rng, borderline = np.random.default_rng(14), 0
+def test_a_hit_of_the_table_is_a_signal_or_a_candidate():
+    rng, doubtful = np.random.default_rng(14), 0
     X = rng.standard_normal((120, 200))
-    for fit in hd.mnr_many(
-        X, 0.33 * X[:, :3].sum(axis=1, keepdims=True) + rng.standard_normal((120, 25))
-    ).values():
-        outside = set(fit.discoveries().index).difference(*sets(fit.signals()), *sets(fit.candidates()))
-        line = "".join(line for line in fit.summary().splitlines() if line.startswith("Borderline"))
-        assert bool(line) == bool(outside)
-        assert all(f" {name} (0." in line for name in outside)
+    Y = 0.33 * X[:, :3].sum(axis=1, keepdims=True) + rng.standard_normal((120, 25))
+    for fit in hd.mnr_many(X, Y).values():
+        assert not set(fit.discoveries().index).difference(*sets(fit.signals()), *sets(fit.candidates()))
         assert fit.detached().summary() == fit.summary()
-        borderline += bool(outside)
-    assert 0 < borderline < 12
+        doubtful += (fit.candidates().probability < 0.8).any()  # which only the table gives
+    assert 0 < doubtful < 12
 
 
 def test_the_summary_shows_the_lead_its_ratio_and_the_members_shares():

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import hdinfer as hd
-from hdinfer.results.power import detectable_effect
 from hdinfer.results.rounding import interval_texts, p_texts, significant
 
 
@@ -83,16 +82,8 @@ def test_each_direction_is_in_the_outcomes_own_words():
         assert all(meaning in fit.summary() for meaning in meanings)
 
 
-@pytest.mark.parametrize("family", ["gaussian", "binomial", "cox"])
-def test_the_effect_that_could_have_been_found_is_found_about_as_often_as_promised(family):
-    rng, draws = np.random.default_rng(0), 40
-    X = rng.standard_normal((200, 200))
-    null = hd.mnr(X, hd.simulate.outcome(family, np.zeros(200), rng))
-    size = detectable_effect(null.marginal(), X.std(axis=0), null.study, 200)
-    assert "80% chance" in null.summary()
-    # For a linear model, the size is that of an effect within the outcome's present variance.
-    size /= np.sqrt(null.study.outcome_scale**2 - size**2) if family == "gaussian" else 1
-    found = sum(
-        len(hd.signals(X, hd.simulate.outcome(family, size * X[:, j], rng))) > 0 for j in range(draws)
-    )
-    assert 0.6 <= found / draws <= 0.98  # 80%, within three standard errors
+def test_finding_nothing_is_not_told_as_no_effect():
+    rng = np.random.default_rng(0)
+    summary = hd.mnr(rng.standard_normal((60, 100)), rng.standard_normal(60)).summary()
+    assert "This does not show that there is no effect" in summary
+    assert "% chance" not in summary

@@ -98,7 +98,7 @@ class Runner:
             yield lambda: task(self)
             return
         with ThreadPoolExecutor(1) as pool:
-            yield pool.submit(task, Runner(1, progress=False)).result
+            yield pool.submit(task, self.local()).result
 
     def map[Block, Value](
         self,

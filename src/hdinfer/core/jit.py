@@ -1,14 +1,17 @@
 """The one decorator for Numba kernels."""
 
+import atexit
 import re
+import subprocess
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numba
 import numpy as np
@@ -17,7 +20,7 @@ from numba.extending import intrinsic
 
 from .kernel_cache import KernelCache
 
-_IMPORT = re.compile(r"\n(?:from (\S+) )?import (\([^)]*\)|.*)")
+_IMPORT = re.compile(r"\n(?:lazy )?(?:from (\S+) )?import (\([^)]*\)|.*)")
 
 # Numba compiles a callee anew for a literal argument. `plain_int(0)` is an ordinary integer to it.
 plain_int = cast(Callable[[int], int], np.int64)
@@ -35,11 +38,17 @@ class FirstCompilation(event.Listener):
     """Explains the wait, once. Numba sends this event only when the cache has no entry."""
 
     told = False
+    assistant: ClassVar[list[str]] = []  # see `assisted_by`
 
     def on_start(self, compilation: Any) -> None:
         # Every library's events come here.
         function = getattr(compilation.data["dispatcher"], "py_func", None)
-        if not self.told and str(getattr(function, "__module__", "")).startswith("hdinfer"):
+        if not str(getattr(function, "__module__", "")).startswith("hdinfer"):
+            return
+        if self.assistant:
+            _start(tuple(self.assistant))
+            self.assistant.clear()
+        if not self.told:
             self.told = True
             print("hdinfer: compiling for this machine. This happens once.", file=sys.stderr)
 
@@ -48,6 +57,29 @@ class FirstCompilation(event.Listener):
 
 
 event.register("numba:compile", FirstCompilation())
+
+
+@contextmanager
+def assisted_by(*command: str) -> Iterator[None]:
+    """If anything must be compiled meanwhile, run this module and its arguments in a second process.
+
+    Numba compiles one function at a time in a process. The other one can put later kernels in the cache.
+    """
+    FirstCompilation.assistant[:] = command
+    try:
+        yield
+    finally:
+        FirstCompilation.assistant.clear()
+
+
+@cache
+def _start(command: tuple[str, ...]) -> None:
+    """Once. If it fails, this process compiles those kernels itself."""
+    with suppress(OSError):
+        silent: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        process = subprocess.Popen([sys.executable, "-P", "-m", *command], **silent)
+        atexit.register(process.wait)
+        atexit.register(process.terminate)
 
 
 @cache

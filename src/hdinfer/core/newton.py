@@ -78,7 +78,7 @@ def _differentiate(
     cholesky(factor, size)
 
     set_scaled(scratch, 1.0, curve.residual)
-    if firth and outcome.code == BINOMIAL:
+    if likelihood_of(outcome).HAS_FIRTH and firth and outcome.code == BINOMIAL:
         whiten_design(design, size, work)
         pull = curve.spare[0]
         for i in range(n):
@@ -152,7 +152,7 @@ def maximise(
         if not np.isfinite(value):
             return np.nan
         distance = dot(work.score[:free], work.score)
-        _choose_step(work, free, length if firth else 0.0)
+        _choose_step(work, free, length if likelihood_of(outcome).HAS_FIRTH and firth else 0.0)
         best, slope = value, dot(step[:free], work.gradient)
         length = 1.0
         if slope > max(tolerance, 1e-3):
@@ -176,13 +176,18 @@ def profile_limit(
     direction: Floats,
     goal: float,
     null_root: float,
+    pivot: float,
     trial: Floats,
     work: FitBuffers,
 ) -> float:
     """The last coefficient's value at which the root of the likelihood ratio reaches `goal`.
 
     `direction` is how all the coefficients move over one standard error, towards the wanted side.
-    `null_root`, the root at zero, brackets the search, so the interval always agrees with the test.
+    `pivot` is the root of its information at the estimate. `null_root`, the root at zero, brackets the
+    search, so the interval always agrees with the test.
+
+    Firth's penalty falls with the information. It would set a limit where the data set none, as when every
+    carrier of a variant is a case. So away from zero, the coefficient's own share of it does not fall.
     """
     last = size - 1
     inside, outside = 0.0, np.inf  # in standard errors from the estimate
@@ -197,12 +202,13 @@ def profile_limit(
         add_scaled(trial[:size], distance - reached, direction)
         reached = distance
         value = maximise(outcome, design, size, last, trial, firth, 0.01, work)
-        root = np.sqrt(2 * max(top - value, 1e-12))
+        waived = max(np.log(pivot / work.factor[last, last]), 0.0) * (trial[last] * direction[last] > 0)
+        root = np.sqrt(2 * max(top - value - waived, 1e-12))
         if np.isnan(value):
             set_scaled(trial[:size], 1.0, beta)
             reached, outside = 0.0, distance
             continue
-        slope = -work.score[last] * work.factor[last, last] * direction[last] / root
+        slope = (-work.score[last] * work.factor[last, last] * direction[last] - waived / distance) / root
         change = min((goal - root) / slope, distance) if slope > 0 and root > goal / 4 else distance
         if abs(root - goal) < 0.02 and inside <= distance + change <= outside:
             return beta[last] + (distance + change) * direction[last]

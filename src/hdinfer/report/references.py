@@ -35,12 +35,15 @@ REFERENCES = {
     "arbitrary dependency structures. J. Am. Stat. Assoc. 115.",
     "Liu, Xu and Li 2020": "A bootstrap lasso + partial ridge method to construct confidence intervals for "
     "parameters in high-dimensional sparse linear models. Stat. Sinica 30.",
+    "Louis 1982": "Finding the observed information matrix when using the EM algorithm. J. R. Stat. Soc. B "
+    "44.",
     "MacKinnon and White 1985": "Some heteroskedasticity-consistent covariance matrix estimators with "
     "improved finite sample properties. J. Econom. 29.",
     "Meinshausen and Bühlmann 2006": "High-dimensional graphs and variable selection with the lasso. Ann. "
     "Stat. 34.",
     "Meinshausen and Bühlmann 2010": "Stability selection. J. R. Stat. Soc. B 72.",
     "Meinshausen et al. 2009": "P-values for high-dimensional regression. J. Am. Stat. Assoc. 104.",
+    "Rubin 1987": "Multiple Imputation for Nonresponse in Surveys. Wiley.",
     "Simes 1986": "An improved Bonferroni procedure for multiple tests of significance. Biometrika 73.",
     "Sun and Zhang 2012": "Scaled sparse linear regression. Biometrika 99.",
     "Tibshirani 1996": "Regression shrinkage and selection via the lasso. J. R. Stat. Soc. B 58.",

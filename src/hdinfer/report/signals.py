@@ -49,7 +49,7 @@ def candidates_section(result: Analysis) -> Html:
     if (candidates := result.candidates()).empty:
         return Html()
     key = (
-        f"Candidates are {CANDIDATES_KEY}. Their effects and probabilities hold only if there is no "
+        f"Candidates are {CANDIDATES_KEY}. The effects and probabilities of most hold only without a "
         "background, such as a batch, ancestry or many small effects. Where you can rule its rival out, a "
         "candidate is worth following up."
     )

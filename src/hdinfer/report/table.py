@@ -131,10 +131,6 @@ def _notes(table: pd.DataFrame, signals: list[Ints], candidates: list[Ints]) -> 
         row: ("", f"No test given all others: {status[row]}.")
         for row in np.flatnonzero(status != "ok").tolist()
     }
-    borderline = (
-        "Borderline: it passes Holm's test here, but is too uncertain over all models to be a signal."
-    )
-    notes |= dict.fromkeys(np.flatnonzero(declared).tolist(), ("", borderline))
     for number, rows in enumerate(candidates, 1):
         notes |= dict.fromkeys(rows[rows >= 0].tolist(), ("", f"In candidate {number}."))
     hidden = f" “{_GIVEN}” holds its close correlates fixed, which hides the effect and can turn its sign."

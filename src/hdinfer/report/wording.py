@@ -17,6 +17,7 @@ _GRAPHS = {
 _SELECTORS = {
     "stepwise": "hdinfer's stepwise search under the extended BIC (Chen and Chen 2008)",
     "stepwise, linear": "hdinfer's stepwise search on the marginal likelihood",
+    "pooled": "the Bayesian regression",
     "lasso": "the lasso (Tibshirani 1996)",
     "elastic_net": "the elastic net (Zou and Hastie 2005)",
     "ridge": "ridge regression",
@@ -49,9 +50,11 @@ _NODEWISE = {
 }
 _STEPS = {
     "random intercept": "Each cluster had a random intercept.",
-    "whitened": "Many small effects outside that set were a random effect, for which the data were whitened.",
-    "inflated": "Many small effects outside that set were a random effect, for which the errors allowed.",
-    "components": "The leading principal components of the features entered every fit.",
+    "pooled": "Each regression was pooled over a sample of the posterior's models by Rubin's rules (Rubin "
+    "1987), with a correction for missing information (Louis 1982).",
+    "background": "The fits allowed for the background: its many small effects were a random effect, and its "
+    "patterns were covariates.",
+    "attenuated": "Estimates and intervals allowed for the shrinkage that omitted effects cause.",
 }
 _LARGER = "the larger of the model-based and the sandwich estimate"
 _PERMUTED = (
@@ -73,6 +76,7 @@ def _mnr(result: Analysis) -> Iterator[str]:
     graph, selector = result.options["graph"], result.options["selector"]
     if selector == "stepwise" and result.study.family.linear:
         selector = "stepwise, linear"
+    selector = "pooled" if "pooled" in result.done.steps else selector
     yield (
         f"Each feature's effect given all the others was estimated by {_MNR}: a small regression on that "
         "feature, its neighbours among the features, and a set selected for the outcome."
@@ -85,11 +89,7 @@ def _mnr(result: Analysis) -> Iterator[str]:
 
 
 def _steps(result: Analysis) -> list[str]:
-    steps = [words for step, words in _STEPS.items() if step in result.done.steps]
-    doubts = {"widened": "the selected set", "attenuated": "omitted effects"}
-    if causes := [words for step, words in doubts.items() if step in result.done.steps]:
-        steps.append(f"Intervals were widened where doubt about {' or '.join(causes)} called for it.")
-    return steps
+    return [words for step, words in _STEPS.items() if step in result.done.steps]
 
 
 def _screening(result: Analysis) -> Iterator[str]:

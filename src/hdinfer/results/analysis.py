@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Bools, Floats, Ints
 from ..core.blocks import Runner
-from ..errors import InputError, check_count, listing
+from ..errors import InputError, check_count
 from ..problem import Problem
 from .display import Displayed, Summary
 from .estimates import Estimates
@@ -22,7 +22,6 @@ from .marginal import marginal_estimates, marginal_table
 from .model import Model
 from .multiplicity import adjust, discoveries, holm
 from .overall import ALPHA, Overall
-from .rounding import probability_text
 from .scores import scores_of
 from .signals import ErrorRate, Found, Signal, background_sentences, candidate_table, signal_table
 from .summary import summarise
@@ -88,7 +87,7 @@ class Analysis(Displayed):
 
     def detached(self) -> Self:
         """A small copy without X, to keep or pickle. It has the summary, and every answer so far."""
-        self.summary()
+        _ = self.summary(), self._probabilities
         plain = copy(self)
         plain._live = None
         return plain
@@ -154,7 +153,13 @@ class Analysis(Displayed):
             its direction in words. Methods other than MNR give single features, with no probability.
         """
         rate = self.rate if alpha is None and fdr is None else ErrorRate.of(alpha, fdr)
+        if rate == self.rate:
+            return self._signal_table.copy()
         return signal_table(self._found(rate).signals, self.study)
+
+    @cached_property
+    def _signal_table(self) -> pd.DataFrame:
+        return signal_table(self._found().signals, self.study)
 
     def candidates(self) -> pd.DataFrame:
         """What a model with no background adds to the signals. No error rate is promised for these.
@@ -167,7 +172,9 @@ class Analysis(Displayed):
     @cached_property
     def _candidates(self) -> list[Signal]:
         finder = self.model.finder
-        return finder.candidates(self._found().signals) if finder else []
+        passing = self.requested[self.table["p_holm"] <= ALPHA]
+        hits = self._singles(np.isin(self._columns, self.study.features.column_of[passing]))
+        return finder.candidates(self._found().signals, hits) if finder else []
 
     def probabilities(self) -> pd.Series:
         """Each feature's posterior probability of having an effect. Copies share theirs."""
@@ -188,7 +195,7 @@ class Analysis(Displayed):
         signals = [signal._replace(p_adjusted=min(signal.p_adjusted * lists, 1)) for signal in found.signals]
         part.rate, part._signals = rate, {rate: found._replace(signals=signals)}
         part.table = self.table if table is None else table
-        for answer in ("signal_notes", "_candidates"):
+        for answer in ("signal_notes", "_candidates", "_signal_table"):
             vars(part).pop(answer, None)
         return part
 
@@ -200,13 +207,19 @@ class Analysis(Displayed):
         return self._signals[rate]
 
     def _single_signals(self, rate: ErrorRate) -> Found:
-        each, sound = self._estimates, self._estimates.status == "ok"
-        p_values = np.where(sound, each.p_value, np.nan)
-        adjusted = holm(p_values, self.tests) if self._p_holm is None else self._p_holm
-        passing = adjusted <= rate.level
-        if not rate.familywise:
-            discovered = self.requested[self.table["q_value"] <= rate.level]
-            passing = np.isin(self._columns, self.study.features.column_of[discovered])
+        if rate.familywise:
+            return Found(self._singles(self._adjusted <= rate.level))
+        discovered = self.requested[self.table["q_value"] <= rate.level]
+        return Found(self._singles(np.isin(self._columns, self.study.features.column_of[discovered])))
+
+    @property
+    def _adjusted(self) -> Floats:
+        p_values = np.where(self._estimates.status == "ok", self._estimates.p_value, np.nan)
+        return holm(p_values, self.tests) if self._p_holm is None else self._p_holm
+
+    def _singles(self, passing: Bools) -> list[Signal]:
+        """These rows of the estimates as sets of one, the strongest first."""
+        each, adjusted = self._estimates, self._adjusted
 
         def signal(row: int) -> Signal:
             effect = each.estimate[row], each.ci_low[row], each.ci_high[row]
@@ -214,28 +227,15 @@ class Analysis(Displayed):
                 self._columns[[row]], adjusted[row], *effect, np.nan, np.ones(1), np.sign(effect[:1])
             )
 
-        strongest = np.argsort(-np.abs(each.statistic), kind="stable")
-        return Found([signal(row) for row in strongest[(sound & passing)[strongest]]])
+        rows = np.flatnonzero(passing & (each.status == "ok"))
+        return [signal(row) for row in rows[np.argsort(-np.abs(each.statistic[rows]), kind="stable")]]
 
     @cached_property
     def signal_notes(self) -> list[str]:
-        """What a reader needs beside the signals, such as why one of the table's hits is not among them."""
-        found, features = self._found(), self.study.features
-        if self._probabilities is None or not self.model.finder:
-            return [*found.notes]
-        notes = [
-            *background_sentences(self.model.finder.background(self._candidates), self.study),
-            *found.notes,
-        ]
-        inside = [column for signal in found.signals + self._candidates for column in signal.columns]
-        outside = (self.table["p_holm"] <= ALPHA) & ~np.isin(features.column_of[self.requested], inside)
-        names = [f"{name} ({probability_text(each)})" for name, each in self.probabilities()[outside].items()]
-        borderline = (
-            f"Borderline, with the probability of an effect: {listing(names, 8)}. Such a feature passes "
-            "Holm's test in the table, which takes one model as given. Over all plausible models it is too "
-            "uncertain to count as a finding."
-        )
-        return [*notes, borderline] if names else notes
+        """What a reader needs beside the signals."""
+        finder = self.model.finder
+        background = finder.background(self._candidates) if finder else None
+        return [*background_sentences(background, self.study), *self._found().notes]
 
     @property
     def summary_is_ready(self) -> bool:

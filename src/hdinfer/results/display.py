@@ -16,7 +16,7 @@ class Summary(str):
 
     @classmethod
     def of(cls, parts: list[Block]) -> Summary:
-        parts = [printable(part) if isinstance(part, str) else part.map(_printable_cell) for part in parts]
+        parts = [printable(part) if isinstance(part, str) else _printable_frame(part) for part in parts]
         lines = (part if isinstance(part, str) else part.to_string(index=False) + "\n" for part in parts)
         summary = cls("\n".join(lines).rstrip())
         summary.parts = parts
@@ -33,8 +33,10 @@ class Summary(str):
         )
 
 
-def _printable_cell(cell: object) -> object:
-    return printable(cell) if isinstance(cell, str) else cell
+def _printable_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    if all(str(cell).isprintable() for cell in frame.to_numpy().flat):
+        return frame
+    return frame.map(lambda cell: printable(cell) if isinstance(cell, str) else cell)
 
 
 class Displayed:

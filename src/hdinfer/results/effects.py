@@ -31,7 +31,7 @@ def effects_of(rows: pd.DataFrame, sd: Any, family: Family, per_sd: bool | None 
     alleles = rows["allele"].notna().to_numpy() if "allele" in rows else np.zeros(len(rows), bool)
     mute = ((sd < _TELLING_SD[0]) | (sd > _TELLING_SD[1])) & ~alleles
     scaled = mute if per_sd is None else np.full(len(rows), per_sd)
-    numbers = rows[LIMITS].to_numpy(float) * np.where(scaled, sd, 1)[:, None]
+    numbers = np.transpose([rows[name].to_numpy(float) for name in LIMITS]) * np.where(scaled, sd, 1)[:, None]
     numbers[np.isinf(numbers[:, 1:]).all(axis=1)] = np.nan  # an estimate without limits is a placeholder
     estimate, low, high = interval_texts(numbers, logs=family.ratio is not None)
     return Effects(estimate, low, high, np.select([scaled, alleles], ["SD", "copy"], "unit").tolist())
@@ -39,17 +39,20 @@ def effects_of(rows: pd.DataFrame, sd: Any, family: Family, per_sd: bool | None 
 
 def formatted(rows: pd.DataFrame, sd: Any, family: Family, level: float) -> pd.DataFrame:
     """Rows of a table as text."""
+    names = {str(rows.index.name): [str(name) for name in rows.index]}
+    return pd.DataFrame(names | effect_texts(rows, sd, family, level))
+
+
+def effect_texts(rows: pd.DataFrame, sd: Any, family: Family, level: float) -> dict[str, list[str]]:
     effects = effects_of(rows, sd, family)
     shown = {
-        str(rows.index.name): [str(name) for name in rows.index],
         effect_name(family): effects.estimate,
         f"{level_text(level)} interval": [
             f"[{low}, {high}]" if low else "" for low, high in zip(effects.low, effects.high, strict=True)
         ],
         "per": effects.per,
     }
-    shown |= {name: p_texts(rows[name]) for name in ("p_value", "p_holm", "q_value") if name in rows}
-    return pd.DataFrame(shown)
+    return shown | {name: p_texts(rows[name]) for name in ("p_value", "p_holm", "q_value") if name in rows}
 
 
 def with_key(shown: pd.DataFrame) -> list[str | pd.DataFrame]:

@@ -10,7 +10,7 @@ from ..problem.features import FeatureMap
 from ..problem.interaction import Interactions, Modifier
 from ..problem.problem import Origin
 
-type Step = Literal["whitened", "inflated", "components", "random intercept", "widened", "attenuated", "sets"]
+type Step = Literal["random intercept", "pooled", "background", "attenuated", "sets"]
 
 
 @dataclass(frozen=True)

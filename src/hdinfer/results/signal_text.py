@@ -1,5 +1,6 @@
 """The signals and the candidates as a summary shows them."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
@@ -7,23 +8,27 @@ import pandas as pd
 from ..errors import listing
 from ..families import Family
 from .display import Block
-from .effects import formatted, with_key
+from .effects import effect_texts, with_key
 from .rounding import p_texts, probability_text, share_text
 from .signals import COLUMNS, ErrorRate, by_share
 
-CANDIDATES_KEY = "what a model with no background adds. No error rate is promised for them"
+CANDIDATES_KEY = "what a model with no background, or the table, adds. No error rate is promised for them"
 _MOST_SIGNALS, _MOST_CANDIDATES = 50, 10
 
 
 def formatted_signals(table: pd.DataFrame, family: Family, level: float) -> pd.DataFrame:
-    shown = formatted(table.set_index("lead"), table["lead_sd"], family, level)
-    shown.insert(1, "features", [f"{len(each):,}" for each in table["features"]])
-    for place, field in enumerate(table.columns.difference([*COLUMNS, "rival"], sort=False), 1):
-        shown.insert(place, field, ["" if pd.isna(value) else str(value) for value in table[field]])
+    sizes = {"features": [f"{len(each):,}" for each in table["features"]]}
+    known = {
+        field: ["" if pd.isna(value) else str(value) for value in table[field]]
+        for field in table
+        if field not in (*COLUMNS, "rival")
+    }
+    leads = {"lead": [str(name) for name in table["lead"]]}
+    shown = leads | known | sizes | effect_texts(table, table["lead_sd"], family, level)
     shown["p_adjusted"] = p_texts(table["p_adjusted"])
     if table["probability"].notna().all():
         shown["probability"] = [probability_text(each) for each in table["probability"]]
-    return shown
+    return pd.DataFrame(shown)
 
 
 def marked_members(signal: Any) -> list[tuple[str, float]]:
@@ -45,7 +50,13 @@ def _sentences(signal: Any) -> str:
 def _blocks(title: str, table: pd.DataFrame, family: Family, level: float, most: int) -> list[Block]:
     rows, cut = table.head(most), [f"{len(table) - most:,} weaker ones are not shown."] * (len(table) > most)
     shown = with_key(formatted_signals(rows, family, level))
-    return [title, *shown, *map(_sentences, rows.itertuples()), *cut, ""]
+    return [
+        title,
+        *shown,
+        *map(_sentences, (SimpleNamespace(**dict(zip(rows, row, strict=True))) for row in rows.to_numpy())),
+        *cut,
+        "",
+    ]
 
 
 def signal_blocks(

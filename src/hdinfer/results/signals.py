@@ -103,8 +103,8 @@ def signal_table(signals: list[Signal], study: Study, columns: dict[str, Any] = 
     signals = sorted(
         signals, key=lambda each: (each.p_adjusted, (each.ci_high - each.ci_low) / abs(each.estimate))
     )
-    rows = [_row(signal, study) for signal in signals]
-    frame = {name: pd.Series([row[name] for row in rows], dtype=kind) for name, kind in columns.items()}
+    rows, index = [_row(signal, study) for signal in signals], pd.RangeIndex(len(signals))
+    frame = {name: pd.Series([row[name] for row in rows], index, kind) for name, kind in columns.items()}
     return with_annotation(pd.DataFrame(frame), "lead", study.features.annotation)
 
 
@@ -116,7 +116,8 @@ def _row(signal: Signal, study: Study) -> dict[str, object]:
     """Copies share their column's share, and the first of them by name leads."""
     features = study.features
     positions = features.features_in(signal.columns)
-    places = pd.Index(signal.columns).get_indexer(features.column_of[positions])
+    order = np.argsort(signal.columns)
+    places = order[np.searchsorted(signal.columns, features.column_of[positions], sorter=order)]
     names = features.names[positions].tolist()
     lead = min(np.flatnonzero(places == 0), key=lambda member: (len(str(names[member])), str(names[member])))
     unit = study.outcome_scale * features.sign[positions[lead]] / features.feature_scale[positions[lead]]
@@ -142,6 +143,8 @@ def _row(signal: Signal, study: Study) -> dict[str, object]:
 
 def with_annotation(table: pd.DataFrame, column: str, annotation: pd.DataFrame) -> pd.DataFrame:
     """Add what is known of the features that a column names."""
+    if annotation.empty:
+        return table
     places = annotation.index.get_indexer(pd.Index(table[column].tolist(), tupleize_cols=False))
     return table.assign(**{field: values.array[places] for field, values in annotation.items()})
 

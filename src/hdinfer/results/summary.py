@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+import numpy as np
 import pandas as pd
 
 from ..core.arrays import Ints
@@ -11,9 +12,8 @@ from .effects import formatted, with_key
 from .facts import Done, Study
 from .groups import group_blocks
 from .overall import ALPHA, Overall
-from .power import detectable_effect, power_sentence
 from .signal_text import candidate_blocks, signal_blocks
-from .signals import ErrorRate
+from .signals import ErrorRate, Signal
 from .words import words_for
 
 
@@ -34,6 +34,8 @@ class Answers(Protocol):
     def _overall(self) -> Overall | None: ...
     @property
     def signal_notes(self) -> list[str]: ...
+    @property
+    def _candidates(self) -> list[Signal]: ...
     def signals(self) -> pd.DataFrame: ...
     def candidates(self) -> pd.DataFrame: ...
     def marginal(self) -> pd.DataFrame: ...
@@ -55,11 +57,13 @@ def summarise(result: Answers, top: int) -> Summary:
         parts += [f"Signals: none at {rate}.", *without_signals(result), ""]
     else:
         parts += signal_blocks(signals, study.family, result.level, rate, top)
-    parts += candidate_blocks(result.candidates(), study.family, result.level, top)
+    if result._candidates:
+        parts += candidate_blocks(result.candidates(), study.family, result.level, top)
     parts += [*notes, ""] if (notes := beside_signals(result)) else []
     if groups := result.shown_groups():
         parts += group_blocks(*groups, top, leading=bool(overall and overall.significant))
-    hits = result.ranked().loc[lambda rows: rows[["q_value", "p_holm"]].min(axis=1) <= ALPHA]
+    ranked = result.ranked()
+    hits = ranked[np.fmin(ranked["q_value"].to_numpy(), ranked["p_holm"].to_numpy()) <= ALPHA]
     if top and len(hits):
         parts += _hit_blocks(result, hits, top)
     untested = [
@@ -78,7 +82,7 @@ def _hit_blocks(result: Answers, hits: pd.DataFrame, top: int) -> list[Block]:
 
 def beside_signals(result: Answers) -> list[str]:
     """What keeps the signals from seeming to contradict the table or the overall test."""
-    if result.signals().empty or not result._overall or result._overall.significant:
+    if not result._overall or result._overall.significant or result.signals().empty:
         return result.signal_notes
     return [
         "The overall test also looks for many small effects, so it can miss what the search for signals "
@@ -90,7 +94,7 @@ def beside_signals(result: Answers) -> list[str]:
 def without_signals(result: Answers) -> list[str]:
     """What it means that there is no signal."""
     overall, sentences = result._overall, []
-    if len(result.candidates()):
+    if result._candidates:
         return [
             "The features that stand out could be explained in another way. They are listed as candidates."
         ]
@@ -105,8 +109,8 @@ def without_signals(result: Answers) -> list[str]:
         ]
     if (result.table["p_holm"] <= ALPHA).any():  # then it is not for lack of samples
         return sentences
-    # A search for sets is not held back by a feature's correlates, as a row of the table is.
-    table = result.marginal() if "sets" in result.done.steps else result.table
-    tests = result.tests or max(int(table["p_holm"].count()), 1)
-    sd = result.study.features.feature_sd[result.requested]
-    return sentences + power_sentence(detectable_effect(table, sd, result.study, tests), result.study)
+    return [
+        *sentences,
+        "This does not show that there is no effect, even a large one. Each row's interval says how large that "
+        "feature's could be, and hd.calibrate measures what a study like this one would find.",
+    ]

@@ -16,7 +16,7 @@ from ..core.families import (
     new_derivatives,
 )
 from ..core.jit import kernel
-from ..core.linalg import dot, orthonormalise
+from ..core.linalg import dot
 from ..core.newton import fit_small
 from .scorer import ALL, Fit, Scorer, multiplicity
 
@@ -59,13 +59,6 @@ class Generalised(Scorer):
         price = len(support) * log(self.effective_size) + multiplicity(len(support), len(self.columns))
         deviance = self._deviance(loglik) if isfinite(loglik) else np.inf
         return Fit(support, deviance, deviance + price, beta, work.factor, self.dispersion, work)
-
-    def bare(self, columns: Floats, nuisance: Floats) -> Generalised:
-        return Generalised(columns, nuisance, self.outcome, self.dispersion)
-
-    def left_by(self, support: tuple[int, ...]) -> tuple[Floats, Floats]:
-        residual = self.fit(support).curve.residual
-        return orthonormalise(np.vstack([np.ones(len(residual)), self.terms(support)]))[0], residual
 
     def as_linear(self, fit: Fit, column: int) -> Floats:
         return np.vstack([self.terms((*fit.support, column)), fit.curve.residual])

@@ -1,8 +1,6 @@
-"""Score linear models, whose noise may hold a random effect."""
+"""Score linear models."""
 
-from collections.abc import Callable
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,37 +13,16 @@ _PRIOR_SHARE = 0.7  # a linear slope's prior variance, over the variance of y gi
 _AHEAD = 8
 
 
-class Noise(NamedTuple):
-    """A noise covariance V, up to sigma^2."""
-
-    weigh: Callable[[Floats], Floats]  # rows times the inverse of V
-    whiten: Callable[[Floats], Floats]  # rows times its symmetric root
-    information: Floats  # each column's sum of squares, so weighed
-    log_determinant: float
-
-    @classmethod
-    def independent(cls, columns: Floats) -> Noise:
-        return cls(np.asarray, np.asarray, squares(columns), 0.0)
-
-
 class LeastSquares(Scorer):
-    """The linear model, scored by its marginal likelihood.
+    """The linear model, scored by its marginal likelihood."""
 
-    The BIC's fixed price per feature would be too low beside a large random effect, since the
-    maximum likelihood ignores how much of that effect each feature absorbs.
-    """
-
-    def __init__(
-        self, columns: Floats, nuisance: Floats, y: Floats, noise: Noise | None = None, permute: bool = True
-    ) -> None:
+    def __init__(self, columns: Floats, nuisance: Floats, y: Floats, permute: bool = True) -> None:
         super().__init__(columns, nuisance, len(y), permute)
-        self.y, self.noise = y, noise or Noise.independent(columns)
+        self.y, self._information = y, squares(columns)
         self._prior = _PRIOR_SHARE * max(float(np.mean(without(y, orthonormalise(nuisance)[0]) ** 2)), 1e-11)
         fixed = np.vstack([nuisance, y])
-        weighed = self.noise.weigh(fixed)
-        self._fixed_gram, self._fixed_cross = weighed @ fixed.T, weighed @ columns.T
+        self._fixed_gram, self._fixed_cross = fixed @ fixed.T, fixed @ columns.T
         self._cross: dict[int, Floats] = {}
-        self._whitened: dict[int, Floats] = {}
         self._promise: Floats | None = None  # of each column, at the latest look at them all
 
     def _cross_rows(self, support: tuple[int, ...]) -> Floats:
@@ -54,7 +31,7 @@ class LeastSquares(Scorer):
                 # A long search goes on with the next best columns, and one pass over X serves several.
                 likely = (k for k in best_first(self._promise)[: 4 * _AHEAD].tolist() if k not in self._cross)
                 unseen = [*dict.fromkeys([*unseen, *islice(likely, _AHEAD)])]
-            products = self.noise.weigh(self.columns[unseen]) @ self.columns.T
+            products = self.columns[unseen] @ self.columns.T
             self._cross.update(zip(unseen, products, strict=True))
         return np.array([*self._fixed_cross[:-1], *(self._cross[k] for k in support)])
 
@@ -63,28 +40,15 @@ class LeastSquares(Scorer):
         beta, factor, variance, deviance = _solve_normal(
             self._fixed_gram, self._fixed_cross[-1], cross, members, self.effective_size, self._prior
         )
-        deviance += self.noise.log_determinant
         criterion = deviance + multiplicity(len(support), len(self.columns))
         return Fit(support, deviance, criterion, beta, factor, variance)
 
-    def bare(self, columns: Floats, nuisance: Floats) -> LeastSquares:
-        return LeastSquares(columns, nuisance, self.y)
-
-    def left_by(self, support: tuple[int, ...]) -> tuple[Floats, Floats]:
-        return self.terms(support), self.y
-
     def as_linear(self, fit: Fit, column: int) -> Floats:
-        rows = np.vstack([self.terms((*fit.support, column)), self.y])
-        keys = [*range(-1 - len(self.nuisance), -1), *fit.support, column, -1]
-        if unseen := [place for place, key in enumerate(keys) if key not in self._whitened]:
-            self._whitened.update(
-                zip((keys[place] for place in unseen), self.noise.whiten(rows[unseen]), strict=True)
-            )
-        return np.array([self._whitened[key] for key in keys])
+        return np.vstack([self.terms((*fit.support, column)), self.y])
 
     def curvature(self, fit: Fit, among: Ints | slice = ALL) -> tuple[Floats, Floats, Floats]:
         cross = self._cross_rows(fit.support)[:, among]
-        return self._fixed_cross[-1, among] - fit.beta @ cross, self.noise.information[among], cross
+        return self._fixed_cross[-1, among] - fit.beta @ cross, self._information[among], cross
 
     def outsiders(self, fit: Fit, pool: Ints | None = None) -> Outsiders:
         outsiders = super().outsiders(fit, pool)

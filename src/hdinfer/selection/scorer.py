@@ -16,7 +16,6 @@ from ..core.jit import kernel
 from ..core.linalg import dot, invert, orthonormalise, solve_lower, without
 from ..core.newton import FitBuffers
 from ..core.permutation import compress, normal_deviance, permutation_deviance, restore_outliers
-from ..core.random_effect import Restricted
 
 _MAX_SIZE = 200
 _COLLINEAR = 1e-8  # a column with less than this share of its information left cannot join a model
@@ -121,7 +120,6 @@ class Scorer(ABC):
         self.permute = permute
         self.max_size = min((effective_size - len(nuisance)) // 4, len(columns), _MAX_SIZE)
         self._fits: dict[frozenset[int], Fit] = {}
-        self.remainders: dict[frozenset[int], Restricted] = {}  # of what each support leaves, once asked for
 
     def terms(self, support: Iterable[int]) -> Floats:
         return np.concatenate([self.nuisance, self.columns[list(support)]])
@@ -207,14 +205,6 @@ class Scorer(ABC):
             swap = (place, int(stand_ins[place]) if size and changes[place] < self.swap_slack else -1)
             fit.moves = Moves(int(stand_ins[-1]), swap)
         return fit.moves
-
-    @abstractmethod
-    def bare(self, columns: Floats, nuisance: Floats) -> Scorer:
-        """The same outcome on other terms, with no random effect."""
-
-    @abstractmethod
-    def left_by(self, support: tuple[int, ...]) -> tuple[Floats, Floats]:
-        """Independent terms, and the linear outcome in which to look for what this support leaves."""
 
     @abstractmethod
     def as_linear(self, fit: Fit, column: int) -> Floats:

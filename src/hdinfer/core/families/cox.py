@@ -6,6 +6,8 @@ from ..arrays import Floats, Ints
 from ..jit import inner
 from .outcome import Derivatives, Outcome
 
+HAS_FIRTH = False
+
 
 @inner
 def _running_sums(order: Ints, stratum: Ints, values: Floats, running: Floats) -> None:

@@ -6,6 +6,8 @@ from ..arrays import Floats
 from ..jit import inner
 from .outcome import BINOMIAL, GAUSSIAN, POISSON, Derivatives, Outcome
 
+HAS_FIRTH = True  # a constant, so that no other family compiles that penalty
+
 
 @inner
 def evaluate(outcome: Outcome, eta: Floats, curve: Derivatives) -> float:

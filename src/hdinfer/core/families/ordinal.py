@@ -14,6 +14,8 @@ from .outcome import Derivatives, Outcome
 _MOST_STEPS, _TOLERANCE = 200, 1e-13
 _FURTHEST = 250.0  # a predictor this far from the mean is past any fit
 
+HAS_FIRTH = False
+
 
 @inner
 def _solve_lower(curve: Derivatives, values: Floats) -> None:

@@ -11,7 +11,7 @@ from ..families import Outcome, evaluate, new_derivatives
 from ..linalg import orthonormalise, without
 from ..newton import fit_small
 from ..permutation import restore_outliers
-from .basis import NOT_CONVERGED, OK, Batch, BatchFits, Omitted
+from .basis import NOT_CONVERGED, OK, Batch, BatchFits
 from .errors import Errors
 from .least_squares import PERMUTED_FROM, fit_least_squares
 from .likelihoods import fit_likelihoods
@@ -53,9 +53,6 @@ class SubsetModel:
     `Errors` says what `robust` means in each family. Robust p-values also pass a permutation test of `noise`,
     by default each model's own residuals, and `slope_sd` is the width of their prior. `start` is a linear
     predictor near the fits; by default it is the base's own.
-
-    If the data were whitened for a random effect of every column, `own_variance` is that effect's
-    variance over sigma^2. A target's own random effect is part of its coefficient, not of its error.
     """
 
     def __init__(
@@ -68,16 +65,13 @@ class SubsetModel:
         robust: bool = True,
         clusters: Ints | None = None,
         start: Floats | None = None,
-        omitted: Omitted | None = None,
-        own_variance: float = 0.0,
         slope_sd: float = 10.0,
         permute: bool = True,
         noise: Floats | None = None,
     ) -> None:
         self.outcome, self.columns = outcome, columns
         self.errors = Errors(outcome.family, robust, clusters is not None, outcome.weighted)
-        self.omitted = omitted or Omitted(0.0, np.zeros((0, len(outcome.y))), 0.0, 0.0)
-        self.own_variance = own_variance
+        self.own_variances: Floats | None = None
         self.precision = slope_sd**-2 if self.errors.prior else 0.0
         self.permuted_from = PERMUTED_FROM if robust and permute else np.inf
         terms = nuisance if shared is None else np.vstack([nuisance, shared])
@@ -110,11 +104,18 @@ class SubsetModel:
         residual = without(self.residual, basis)
         return np.asarray(restore_outliers(basis, residual) / np.sqrt(max(len(residual) - len(basis), 1)))
 
-    def on(self, columns: Floats) -> SubsetModel:
-        """The same model, with targets and adjusters taken from other columns."""
+    def on(self, columns: Floats, own_variances: Floats | None = None) -> SubsetModel:
+        """The same model, with targets and adjusters taken from other columns.
+
+        If they were whitened for a random effect of each, `own_variances` are those effects' over sigma^2. A
+        target's own random effect is part of its coefficient, not of its error.
+        """
         model = copy(self)
-        model.columns = columns
+        model.columns, model.own_variances = columns, own_variances
         return model
+
+    def _own(self, targets: Ints) -> Floats:
+        return np.zeros(targets.shape) if self.own_variances is None else self.own_variances[targets]
 
     def fit_each(self, targets: Ints, adjusters: Lists, *, level: float = 0.95) -> SingleFits:
         """One model per target, with that row of `adjusters`."""
@@ -122,7 +123,7 @@ class SubsetModel:
         raw = self._fit(targets[:, None], adjusters, critical)
         length = np.where(raw.status == OK, raw.triangle[:, 0, 0], np.nan)
         estimate = raw.effect[:, 0] * self._shrinkage(raw) / length
-        unshared = np.maximum(1 - self.own_variance * length**2, _ROUNDING)
+        unshared = np.maximum(1 - self._own(targets) * length**2, _ROUNDING)
         variance = np.maximum(self.errors.classical_variance(raw), raw.robust[:, 0, 0]) * unshared
         std_error, profile = np.sqrt(variance) / length, None
         statistic = estimate / std_error
@@ -142,12 +143,12 @@ class SubsetModel:
 
     def _score_tail(self, targets: Ints, adjusters: Lists, raw: BatchFits, rows: Ints) -> Floats:
         scores = self._fit_scores(targets[rows, None], adjusters.take(rows), 0.0)
-        tail = special.fdtrc(1, len(self.outcome.y) - scores.size, scores.permuted / scores.inflation)
+        tail = special.fdtrc(1, len(self.outcome.y) - scores.size, scores.permuted)
         if not self.outcome.family.survival:
             return np.asarray(tail)
         # A martingale residual hardly tells the first death from the tenth. The partial likelihood does, and
         # is itself the chance of a ranking. This is its ratio's tail at its heaviest, on a single lifetime.
-        gain = (raw.loglik[rows] - scores.loglik) * (self._shrinkage(raw) ** 2 / raw.inflation)[rows]
+        gain = (raw.loglik[rows] - scores.loglik) * self._shrinkage(raw)[rows] ** 2
         return np.asarray(np.fmin(tail, np.exp(-gain) / np.sqrt(2 * np.pi)))
 
     def fit_combination(self, members: Ints, weights: Floats, adjusters: Ints, level: float) -> SingleFits:
@@ -156,7 +157,8 @@ class SubsetModel:
         A rotation changes neither the model nor its prior.
         """
         rotation, size = np.linalg.qr(weights[:, None], mode="complete")
-        model = self.on(np.vstack([rotation.T @ self.columns[members], self.columns[adjusters]]))
+        columns = np.vstack([rotation.T @ self.columns[members], self.columns[adjusters]])
+        model = self.on(columns, np.full(len(columns), rotation[:, 0] ** 2 @ self._own(members)))
         model.columns[0] *= np.sign(size[0, 0])
         fit = model.fit_each(np.zeros(1, np.int64), Lists.of([np.arange(len(model.columns))]), level=level)
         scale = abs(size[0, 0])
@@ -171,13 +173,13 @@ class SubsetModel:
         """
         if self.errors.robust and not self.outcome.least_squares:
             raw = self._fit_scores(targets, adjusters, min(self.permuted_from, 1.0))
-            classical, df = raw.dispersion * raw.inflation, self._df(raw, of_scores=True)
+            classical, df = raw.dispersion, self._df(raw, of_scores=True)
         else:
             raw = self._fit(targets, adjusters)
             classical, df = self.errors.classical_variance(raw), self._df(raw)
-        return [self._test(raw, *model) for model in zip(range(len(df)), classical, df, strict=True)]
+        return [self._test(raw, *model) for model in zip(range(len(df)), targets, classical, df, strict=True)]
 
-    def _test(self, raw: BatchFits, model: int, classical: float, df: float) -> SetTest:
+    def _test(self, raw: BatchFits, model: int, targets: Ints, classical: float, df: float) -> SetTest:
         rank = int(raw.rank[model])
         if raw.status[model] != OK:
             return SetTest(np.nan, rank, df, np.nan, self._status(raw)[model])
@@ -186,8 +188,13 @@ class SubsetModel:
             return SetTest(0.0, rank, df, 1.0)
         sandwich = effect @ raw.robust[model, :rank, :rank] @ effect / squares
         variance = max(classical, min(sandwich, raw.ceiling[model]))
-        gain = effect @ np.linalg.solve(self._unshared(raw.triangle[model, :rank]), effect) / squares / rank
-        statistic, permuted = gain * squares / variance, gain * raw.permuted[model] / raw.inflation[model]
+        gain = (
+            effect
+            @ np.linalg.solve(self._unshared(raw.triangle[model, :rank], targets), effect)
+            / squares
+            / rank
+        )
+        statistic, permuted = gain * squares / variance, gain * raw.permuted[model]
         p_value = (
             special.fdtrc(rank, df, statistic) if df < np.inf else special.chdtrc(rank, statistic * rank)
         )
@@ -203,16 +210,16 @@ class SubsetModel:
         # The larger of the two variances, direction by direction.
         variances, directions = np.linalg.eigh(raw.robust[0])
         spread = directions * np.sqrt(np.maximum(variances, self.errors.classical_variance(raw)))
-        left, axes = np.linalg.eigh(self._unshared(raw.triangle[0]))
+        left, axes = np.linalg.eigh(self._unshared(raw.triangle[0], targets))
         spread = np.linalg.solve(raw.triangle[0], axes * np.sqrt(left) @ axes.T @ spread)
         spread /= np.linalg.norm(spread, axis=1, keepdims=True)
         return np.asarray(spread @ spread.T)
 
-    def _unshared(self, triangle: Floats) -> Floats:
+    def _unshared(self, triangle: Floats, targets: Ints) -> Floats:
         """The share of the targets' classical covariance that is not their own random effects."""
-        if not self.own_variance:
+        if not self._own(targets).any():
             return np.eye(len(triangle))
-        left, axes = np.linalg.eigh(np.eye(len(triangle)) - self.own_variance * triangle @ triangle.T)
+        left, axes = np.linalg.eigh(np.eye(len(triangle)) - triangle * self._own(targets) @ triangle.T)
         return np.asarray(axes * np.maximum(left, _ROUNDING) @ axes.T)
 
     def _batch(self, targets: Ints, adjusters: Lists, sandwich: bool) -> tuple[Batch, BatchFits]:
@@ -220,7 +227,7 @@ class SubsetModel:
         most = max(min(wanted, len(self.outcome.y) - 1), len(self.base))
         models = self.columns, self.base, np.ascontiguousarray(targets, np.int64), adjusters, most
         errors = self.clusters, self.cluster_sizes, sandwich, self.errors.robust
-        priors = self.own_variance, self.precision, self.base_precision
+        priors = self._own(targets[:, 0]), self.precision, self.base_precision
         return Batch(*models, *errors, *priors), BatchFits.empty(*targets.shape)
 
     def _fit(self, targets: Ints, adjusters: Lists, critical: float = 0.0) -> BatchFits:
@@ -246,12 +253,10 @@ class SubsetModel:
 
     def _regress(self, batch: Batch, outcomes: Floats, permuted_from: float, raw: BatchFits) -> None:
         outcomes = without(outcomes, self.base)
-        fit_least_squares(batch, outcomes, self.noise, self.outcome.stratum, self.omitted, permuted_from, raw)
+        fit_least_squares(batch, outcomes, self.noise, self.outcome.stratum, permuted_from, raw)
 
     def _maximise(self, batch: Batch, critical: float, residuals: Floats, raw: BatchFits) -> None:
-        fit_likelihoods(
-            batch, self.outcome, self.omitted, self.start, self.errors.firth, critical, residuals, raw
-        )
+        fit_likelihoods(batch, self.outcome, self.start, self.errors.firth, critical, residuals, raw)
 
     def _shrinkage(self, raw: BatchFits) -> Floats:
         events = self.outcome.effective_size

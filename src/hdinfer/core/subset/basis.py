@@ -25,21 +25,9 @@ class Batch(NamedTuple):
     cluster_sizes: Ints
     sandwich: bool
     leverage: bool  # whether the sandwich is corrected for it
-    own_variance: float
+    own_variances: Floats  # of each model's first target
     precision: float  # of the normal prior on the coefficient of every adjuster and target; may be 0
     base_precision: Floats  # of the prior on the base's coordinates
-
-
-class Omitted(NamedTuple):
-    """Effects that a GLM or Cox model leaves out, taken as random with covariance K = XX'/p.
-
-    K is modes' modes + floor * identity. They make up `share` of the score residuals' variance.
-    """
-
-    share: float
-    modes: Floats
-    floor: float
-    per_column: float  # 1 / p, a column's own weight in K
 
 
 class BatchFits(NamedTuple):
@@ -50,7 +38,6 @@ class BatchFits(NamedTuple):
     robust: Floats  # (models, t, t): the sandwich covariance of `effect`
     robust_df: Floats  # Satterthwaite's
     dispersion: Floats
-    inflation: Floats  # of the classical covariance, by omitted effects
     loglik: Floats  # penalised, at its maximum
     ratio: Floats  # the likelihood ratio, scaled to be chi-squared
     limits: Floats  # (models, 2): the profile interval, in the last orthonormal coordinate
@@ -66,8 +53,8 @@ class BatchFits(NamedTuple):
         robust_df, dispersion, loglik, ratio = np.zeros((4, models))
         permuted, ceiling = np.full((2, models), np.inf)
         size, rank, status = np.zeros((3, models), np.int64)
-        effect, inflation, limits = np.zeros((models, t)), np.ones(models), np.zeros((models, 2))
-        variances = robust, robust_df, dispersion, inflation
+        effect, limits = np.zeros((models, t)), np.zeros((models, 2))
+        variances = robust, robust_df, dispersion
         return cls(effect, triangle, *variances, loglik, ratio, limits, permuted, ceiling, size, rank, status)
 
 
@@ -177,15 +164,3 @@ def sum_sandwich(
             row[g] *= absorbed[g]
         for u in range(t + 1):
             raw.robust[model, t, u] = raw.robust[model, u, t] = dot(row, scores[u])
-
-
-@inner
-def omitted_inflation(omitted: Omitted, direction: Floats, columns: Floats, targets: Ints) -> float:
-    """How many times the omitted effects multiply the variance along a direction. At least 1."""
-    total = 0.0
-    for m in range(len(omitted.modes)):
-        total += dot(omitted.modes[m], direction) ** 2
-    for j in targets:
-        total -= omitted.per_column * dot(columns[j], direction) ** 2
-    exposure = omitted.floor + total / (dot(direction, direction) + 1e-300)  # 1 for an average direction
-    return 1 + omitted.share * max(exposure - 1, 0.0)

@@ -52,5 +52,5 @@ class Errors:
         if self.weighted and not self.robust:
             return np.full(len(raw.size), _EXACT_FIT)
         if self.family.linear:
-            return np.maximum(raw.dispersion * raw.inflation, _EXACT_FIT)
-        return raw.inflation * (np.maximum(raw.dispersion, 1.0) if self.family.counts else 1.0)
+            return np.maximum(raw.dispersion, _EXACT_FIT)
+        return np.maximum(raw.dispersion, 1.0) if self.family.counts else np.ones(len(raw.size))

@@ -9,10 +9,8 @@ from ..permutation import compress, mean_size, normal_deviance, permutation_devi
 from .basis import (
     Batch,
     BatchFits,
-    Omitted,
     extend_basis,
     new_basis,
-    omitted_inflation,
     sum_sandwich,
 )
 
@@ -87,7 +85,6 @@ def fit_least_squares(
     outcomes: Floats,
     noise: Floats,
     stratum: Ints,
-    omitted: Omitted,
     permuted_from: float,
     raw: BatchFits,
 ) -> None:
@@ -122,11 +119,10 @@ def fit_least_squares(
                     score[i] = row[i] * residual[i]
             sum_sandwich(basis, first, size, scores, batch, model, raw)
 
-        effect, unshared = raw.effect[model], 1 - batch.own_variance * raw.triangle[model, 0, 0] ** 2
+        effect, unshared = raw.effect[model], 1 - batch.own_variances[model] * raw.triangle[model, 0, 0] ** 2
         permuted = dot(effect, effect) > permuted_from * (size - first) * raw.dispersion[model] * unshared
-        if permuted or omitted.share > 0 or size - first > 1:
+        if permuted or size - first > 1:
             combine(basis[first:], size - first, effect, fitted)
-            raw.inflation[model] = omitted_inflation(omitted, fitted, batch.columns, batch.targets[model])
         if size - first > 1 and len(batch.clusters) == 0:
             raw.ceiling[model] = _variance_by_others(fitted, residual, size - first, n - size)
         if permuted:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..families import BINOMIAL, Outcome, apply_hessian, likelihood_of
+from ..families import BINOMIAL, Outcome, likelihood_of
 from ..jit import kernel
 from ..linalg import add_scaled, dot, set_scaled, solve_upper
 from ..newton import maximise, new_buffers, profile_limit, whiten_design
@@ -14,10 +14,8 @@ from .basis import (
     OK,
     Batch,
     BatchFits,
-    Omitted,
     extend_basis,
     new_basis,
-    omitted_inflation,
     sum_sandwich,
 )
 
@@ -28,7 +26,6 @@ _WORTH_A_SECOND_START = 2.5
 def fit_likelihoods(
     batch: Batch,
     outcome: Outcome,
-    omitted: Omitted,
     start: Floats,
     firth: bool,
     critical: float,
@@ -39,7 +36,7 @@ def fit_likelihoods(
 
     If `null_residuals` has rows, it only fills them: with each model's score residuals without its targets.
     """
-    n, most = len(start), batch.most
+    n, most, firth = len(start), batch.most, firth and likelihood_of(outcome).HAS_FIRTH
     basis, work = new_basis(batch), new_buffers(outcome, most)
     beta, trial, direction = np.empty(most), np.empty(most), np.empty(most)
     scores = np.empty((batch.targets.shape[1], n))
@@ -86,13 +83,8 @@ def fit_likelihoods(
             continue
 
         whitened = firth and outcome.code == BINOMIAL  # for the penalty's sake
-        if not whitened and (batch.sandwich or omitted.share > 0):
+        if not whitened and batch.sandwich:
             whiten_design(basis, size, work)
-        if omitted.share > 0:
-            apply_hessian(outcome, curve, work.rows[size - 1], work.scratch)
-            raw.inflation[model] = omitted_inflation(
-                omitted, work.scratch, batch.columns, batch.targets[model]
-            )
         if batch.sandwich:
             lone = 0.0
             for a in range(first, size):
@@ -115,12 +107,12 @@ def fit_likelihoods(
             for t in range(size - first):
                 raw.robust[model, t, t] += lone
 
-        if critical > 0:
-            goal, ratio = critical * np.sqrt(raw.inflation[model]), 2 * max(top - null, 0.0)
-            raw.ratio[model] = ratio / raw.inflation[model]
+        if firth and critical > 0:
+            goal, ratio = critical, 2 * max(top - null, 0.0)
+            raw.ratio[model] = ratio
             if batch.sandwich:  # Wallace's form of the t quantile
                 df = max(min(raw.robust_df[model], (len(batch.cluster_sizes) or n) - 1), 1.0)
-                variance = max(raw.inflation[model], raw.robust[model, 0, 0])
+                variance = max(1.0, raw.robust[model, 0, 0])
                 goal = np.sqrt(variance * df * np.expm1(critical**2 / (df - 0.5)))
                 raw.ratio[model] = (df - 0.5) * np.log1p(ratio / variance / df)
             pivot, root = factor[size - 1, size - 1], np.sqrt(ratio)
@@ -130,6 +122,6 @@ def fit_likelihoods(
             for side in range(2):
                 set_scaled(direction[:size], -1.0, direction)
                 limit = profile_limit(
-                    outcome, basis, size, beta, firth, top, direction, goal, root, trial, work
+                    outcome, basis, size, beta, firth, top, direction, goal, root, pivot, trial, work
                 )
                 raw.limits[model, side] = limit * pivot

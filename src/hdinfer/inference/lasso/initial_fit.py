@@ -16,11 +16,13 @@ from ...errors import InputError, check_choice, check_number
 from ...problem import Problem
 from ...results.estimates import Estimates
 from ...selection.stepwise import with_overdispersion
-from ..mnr.pipeline import Pipeline
+from ..mnr.search import Options, Search
 from ..mnr.working import WorkingModel
 
 RULES = ("relaxed", "cv", "cv-1se", "scaled")
 _RELAXED_FACTOR = 0.03
+_SAFE = 4.0  # in prices of entry: a chi-squared this large owes nothing to the search
+_COST_PER_MARGINAL = 4.0  # in samples
 _LEAST_WEIGHT = 1e-5
 LEAST_SQUARE = 1e-24  # a residual variance that is only rounding
 
@@ -114,7 +116,7 @@ def fit_initial(
             )
         sigma /= problem.outcome_scale
     relaxed = isinstance(initial, str) and initial == "relaxed"
-    working = Pipeline().search(problem, runner).working if relaxed else None
+    working = Search(problem, Options(), runner).average.working if relaxed else None
     fit, means = _linearised(problem, initial, working, sigma, seed, runner)
     if not problem.family.counts or not robust or replace(fit, known_sigma=None).sigma <= 1:
         return fit
@@ -123,6 +125,16 @@ def fit_initial(
     fit = _linearised(replace(problem, outcome=outcome), initial, working, sigma, seed, runner)[0]
     dispersed = replace(fit, known_sigma=None)
     return dispersed if dispersed.sigma > 1 else fit
+
+
+def _optimism(problem: Problem, working: WorkingModel) -> float:
+    """A feature that only just got in was chosen partly for fitting the noise."""
+    count = len(working.selected)
+    scorer = working.scorer(problem.design.columns[working.selected], problem.nuisance)
+    if count in (0, problem.design.p) or (fit := scorer.fit(range(count))).failed:
+        return 0.0
+    marginal = np.clip(_SAFE - fit.chi_squared / scorer.price(count, problem.design.p), 0, 1).sum()
+    return min(_COST_PER_MARGINAL * float(marginal) / scorer.effective_size, 0.5)
 
 
 def _linearised(
@@ -135,7 +147,7 @@ def _linearised(
 ) -> tuple[InitialFit, Floats]:
     """The fit, and the mean counts if the outcome is one."""
     selected, optimism = (
-        (working.selected, working.doubts.optimism) if working else (problem.targets[:0], 0.0)
+        (working.selected, _optimism(problem, working)) if working else (problem.targets[:0], 0.0)
     )
     if isinstance(initial, str) or np.ndim(initial) == 0:
         beta, penalty = fit_lasso(problem, initial, seed, runner, selected)

@@ -8,7 +8,6 @@ from ...core.families import Outcome
 from ...core.linalg import orthonormalise, without
 from ...core.random_effect import TAUS, RandomEffect, Restricted
 from ...problem import Problem
-from .remainder import Remainder
 from .search import Search
 
 _MOST = 0.999
@@ -18,32 +17,30 @@ _QUANTILES = 48
 _UNSEEN_TAIL = 3.0  # a sample shows only a small part of a heavy tail's kurtosis
 
 
-def explained_share(search: Search, remainder: Remainder, residual: Floats, weight: float) -> Floats:
+def explained_share(search: Search, effect: RandomEffect, residual: Floats, weight: float) -> Floats:
     """The lower limit, the estimate and the upper limit.
 
     Another family's outcome is taken as linear first: as the `residual` that the covariates leave, whose
     mean variance is `weight`, or as log counts.
     """
-    problem, working, effect = search.problem, search.working, remainder.effect
+    problem, working, options = search.problem, search.average.working, search.options
     outcome, columns = problem.outcome, problem.design.columns
     weights = outcome.weights if outcome.weighted else np.ones(len(residual))
     y = np.log(outcome.y + 0.5) - outcome.offset if outcome.family.counts else residual / weights
     fixed, rows = np.vstack([np.ones(len(y)), problem.covariates.columns]), columns[working.selected]
-    if (samples := _plain_sample(problem, search.seed)) is not None:
+    if (samples := _plain_sample(problem, options.seed)) is not None:
         if problem.clusters is not None and len(outcome.entry):  # a subject's start-stop rows add up
             y = np.bincount(problem.clusters, y)[problem.clusters].astype(float)
             weight = min(weight * len(y) / (problem.clusters.max() + 1), 1)
         y, fixed, rows = y[samples], fixed[:, samples], rows[:, samples]
-        effect = RandomEffect.of_features(columns[:, samples], remainder.runner)
+        effect = RandomEffect.of_features(columns[:, samples], search.runner)
     if len(y) < len(fixed) + len(rows) + 3 or np.ptp(y) == 0:
         return np.array([0.0, np.nan, 1.0])
-    shares = _linear_share(effect, orthonormalise(fixed)[0], rows, y, search.level)
-    # A feature that only just got in was chosen partly for fitting the noise.
-    shares[0] = max(1 - (1 - shares[0]) * (1 + working.doubts.optimism), 0)
+    shares = _linear_share(effect, orthonormalise(fixed)[0], rows, y, options.level)
     if outcome.family.has_events or outcome.family.ordered:
         steep, flat = (np.interp(shares, seen, _LATENT_SHARES) for seen in seen_shares(outcome, weight))
         shares = np.array([steep[0], (steep[1] + flat[1]) / 2, flat[2]])
-        shares[0] = min(shares[0], search.tuning.surest_latent_share)
+        shares[0] = min(shares[0], options.tuning.surest_latent_share)
     return shares
 
 

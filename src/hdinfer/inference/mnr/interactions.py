@@ -30,15 +30,13 @@ def with_main_effects(design: Interactions, targets: Ints, found: Neighbourhoods
 
 def of_products(search: Search, design: Interactions) -> Search:
     """With the products as the only features, and the selected main effects among the covariates."""
-    problem, selected, count = search.problem, search.working.selected, design.products
+    problem, selected, count = search.problem, search.average.working.selected, design.products
     plain = Design(**{part.name: getattr(design, part.name) for part in fields(Design)})
     plain = replace(plain, columns=design.columns[:count], feature_of=design.feature_of[:count])
     mains = np.union1d(selected[selected >= count], design.main_of[selected[selected < count]])
     terms = np.vstack([problem.covariates.columns, design.columns[mains]])
     covariates = replace(problem.covariates, columns=terms[orthonormalise(terms)[1]])
-    return replace(
-        search,
-        problem=replace(problem, design=plain, covariates=covariates),
-        working=replace(search.working, selected=selected[selected < count]),
-        remainder=None,
+    products = replace(problem, design=plain, covariates=covariates)
+    return Search(
+        products, replace(search.options, remainder=False), search.runner, {}, selected[selected < count]
     )

@@ -1,10 +1,9 @@
-"""One small regression per feature: on it, its neighbours, and the selected features."""
+"""One small regression per feature: on it, its neighbours, and each likely model's features."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
@@ -17,23 +16,19 @@ from ...graphs.links import places
 from ...graphs.neighbourhoods import Neighbourhoods
 from ...problem import Problem
 from ...problem.interaction import Interactions
-from ...problem.storage import mapping_of
 from ...results.estimates import Estimates
 from ...results.groups import GroupTests
 from ...results.model import Model
 from ...results.overall import Overall
+from .average import Average
+from .fitter import Fitter, SetFit
 from .overall import overall
-from .safeguards import widen
-from .search import Search
+from .search import Options, Search
 from .signals.finder import Finder
-from .tuning import Tuning
 from .working import WorkingModel
 
 if TYPE_CHECKING:
     from .groups.api import Grouper
-
-# Up to this size all the columns are whitened at once. Past it, each block whitens those that it needs.
-_WHITEN_AT_ONCE_BYTES = 2**27
 
 
 @dataclass(eq=False)
@@ -42,18 +37,22 @@ class LocalFits(Model):
 
     problem: Problem
     graph: Neighbourhoods
-    working: WorkingModel
-    robust: bool
-    level: float
+    average: Average
+    settings: Options
     most_neighbours: int | None = None
-    tuning: Tuning = field(default_factory=Tuning)
     search: Search | None = None
     finder: Finder | None = None  # without it, the signals are single features
 
     @property
+    def working(self) -> WorkingModel:
+        return self.average.working
+
+    @property
     def errors(self) -> Errors:
         problem = self.problem
-        return Errors(problem.family, self.robust, problem.clusters is not None, problem.outcome.weighted)
+        return Errors(
+            problem.family, self.settings.robust, problem.clusters is not None, problem.outcome.weighted
+        )
 
     @cached_property
     def neighbours(self) -> Lists:
@@ -64,80 +63,47 @@ class LocalFits(Model):
 
     def estimates(self, runner: Runner) -> Estimates:
         """One row per target of the graph."""
-        targets, selected = self.graph.targets, self.working.selected
-        columns, whitening = self._columns(runner)
+        targets, selected, columns = self.graph.targets, self.working.selected, self.problem.design.columns
+        pool, cells = self.average.pool(), 2**19 if self.problem.outcome.least_squares else 2**16
 
-        def fit(rows: Ints, shared: Ints, adjusters: Lists | None = None) -> Estimates:
-            lists = self.neighbours.take(rows) if adjusters is None else adjusters
-            cells = 2**19 if self.problem.outcome.least_squares else 2**16
+        def fit(rows: Ints, shared: Ints, others: Ints) -> Estimates:
             parts = spans(len(rows), max(cells // columns.shape[1], 4)) or [slice(0, 0)]
-            jobs = [(targets[rows[part]], lists.take(np.arange(part.start, part.stop))) for part in parts]
-            fixed = columns, whitening, self._subset_model(shared), self.level
-            return Estimates.concatenate(list(runner.map(_fit_each, jobs, *fixed, label="Fitting")))
+            jobs = [(targets[rows[part]], self.neighbours.take(rows[part])) for part in parts]
+            fitter = Fitter(self.working, self._subset_model(shared), pool, self.settings.level)
+            return Estimates.concatenate(
+                list(runner.map(_fit_each, jobs, columns, others, fitter, label="Fitting"))
+            )
 
         chosen = np.isin(targets, selected)
         inside, outside = np.flatnonzero(chosen), np.flatnonzero(~chosen)
         # Neighbours often stand close in the input, so blocks in that order share most of their columns.
         outside = outside[np.argsort(self.problem.design.feature_of[targets[outside]])]
-        own = Lists.of([list(self.adjusters(j)) for j in targets[inside]])
-        both = Estimates.concatenate([fit(outside, selected), fit(inside, selected[:0], own)])
-        estimates = both.take(np.argsort(np.concatenate([outside, inside])))
-        return self._widened(
-            estimates,
-            lambda others: np.isin(targets, others),
-            lambda rows, proxy: fit(rows, selected[selected != proxy]),
-            self.level,
+        both = Estimates.concatenate(
+            [fit(outside, selected, selected[:0]), fit(inside, selected[:0], selected)]
         )
+        return both.take(np.argsort(np.concatenate([outside, inside])))
 
-    def _widened(
-        self,
-        estimates: Estimates,
-        involve: Callable[[Ints], Any],
-        refit: Callable[[Ints, int], Estimates],
-        level: float,
-    ) -> Estimates:
-        """`involve` tells which rows rest on some columns, and `refit` fits rows without a selected one."""
-        refits = [
-            (rows, refit(rows, proxy))
-            for proxy, others in self.working.doubts.proxied.items()
-            if len(rows := np.flatnonzero(involve(others)))
-        ]
-        return widen(estimates, refits, self.working.doubts, level, self.tuning)
-
-    def _columns(self, runner: Runner) -> tuple[Floats, WorkingModel | None]:
-        """The columns to fit, and the whitening that they still need."""
-        columns, working = self.problem.design.columns, self.working
-        if not working.whitens:
-            return columns, None
-        few_targets = 4 * len(self.graph.targets) < len(columns)
-        no_room = columns.nbytes > _WHITEN_AT_ONCE_BYTES or mapping_of(columns) is not None
-        if few_targets or no_room or not runner.shares_memory:
-            return columns, working
-        whitened = np.empty_like(columns)
-        parts = spans(len(columns), max(2**28 // columns.shape[1] ** 2, 128))
-        list(runner.map(_whiten, parts, columns, working, whitened, label="Whitening"))
-        return whitened, None
-
-    def _subset_model(self, shared: Ints, nuisance: Floats | None = None) -> SubsetModel:
-        """A model with no columns yet. Give `nuisance` if its targets will be the other covariates."""
+    def _subset_model(self, shared: Ints) -> SubsetModel:
+        """A model with no columns yet."""
         return self.working.subset_model(
-            self.problem.nuisance if nuisance is None else nuisance,
+            self.problem.nuisance,
             self.problem.design.columns[shared],
-            nuisance is None,
-            robust=self.robust,
+            robust=self.settings.robust,
             clusters=self.problem.clusters,
-            permute=self.tuning.permute_tests,
+            permute=self.settings.tuning.permute_tests,
             noise=self._noise,
         )
 
     @cached_property
     def _noise(self) -> Floats:
         selected = self.problem.design.columns[self.working.selected]
-        return self.working.subset_model(self.problem.nuisance, selected, True).sample_of_noise()
+        return self.working.subset_model(self.problem.nuisance, selected).sample_of_noise()
 
     @cached_property
-    def _bare_model(self) -> SubsetModel:
-        return self._subset_model(self.working.selected[:0])
+    def _fitter(self) -> Fitter:
+        """For the questions that follow the table."""
+        model = self._subset_model(self.working.selected[:0])
+        return Fitter(self.working, model, self.average.pool(), self.settings.level)
 
     def _neighbours_of(self, column: int) -> list[int]:
         row = int(np.searchsorted(self.graph.targets, column))
@@ -146,7 +112,15 @@ class LocalFits(Model):
         return list(self.neighbours.row(row).tolist())
 
     def adjusters(self, column: int) -> dict[int, str]:
-        roles = self._roles([int(column)])
+        roles = dict.fromkeys(self._neighbours_of(column), "neighbour")
+        if posterior := self.average.posterior:
+            terms, counts = np.unique(
+                np.concatenate([s.members for s in posterior.states]), return_counts=True
+            )
+            often = (terms < self.problem.design.p) & (4 * counts >= len(posterior.states))
+            roles = dict.fromkeys(terms[often].tolist(), "in some models") | roles
+        roles = (selected := dict.fromkeys(self.working.selected.tolist(), "selected")) | roles | selected
+        roles.pop(column, None)
         return {k: role if k < self._first_main else f"{role}, as a main effect" for k, role in roles.items()}
 
     @property
@@ -155,23 +129,15 @@ class LocalFits(Model):
         design = self.problem.design
         return design.products if isinstance(design, Interactions) else design.p
 
-    def _roles(self, members: list[int], unselected: int = -1) -> dict[int, str]:
-        """What a set is adjusted for, the most important first."""
-        roles = {k: "selected" for k in self.working.selected.tolist() if k != unselected}
-        rivals = self.working.doubts.rivals
-        for rival in [k for j in members for k in rivals.get(j, ()) if k not in members][
-            : self.tuning.most_rivals
-        ]:
-            roles.setdefault(rival, "rival")
+    def _around(self, members: Ints) -> Ints:
+        """The neighbours of a set, the most important first."""
         by_rank = (k for rank in zip_longest(*map(self._neighbours_of, members)) for k in rank)
         neighbours = [k for k in dict.fromkeys(by_rank) if k is not None and k not in members]
-        for k in neighbours[: self.most_neighbours and 2 * self.most_neighbours]:
-            roles.setdefault(k, "neighbour")
-        return {k: role for k, role in roles.items() if k not in members}
+        return np.array(neighbours[: self.most_neighbours and 2 * self.most_neighbours], np.int64)
 
-    def _on_sets(self, sets: Ints, unselected: int = -1) -> tuple[SubsetModel, Ints, Lists]:
-        adjusters = Lists.of([list(self._roles(members, unselected)) for members in sets.tolist()])
-        return _gathered(self._bare_model, self.problem.design.columns, self.working, sets, adjusters)
+    def _on_set(self, members: Ints) -> SetFit:
+        columns = self.problem.design.columns
+        return self._fitter.on_set(columns, members, self._around(members), self.working.selected)
 
     def test_set(self, columns: Ints) -> SetTest:
         clusters = self.problem.clusters
@@ -185,35 +151,24 @@ class LocalFits(Model):
             raise InputError(
                 f"With these clusters, a joint test takes at most {most:,} features. Test fewer."
             )
-        model, members, adjusters = self._on_sets(columns[:, None])
-        fits = model.fit_each(members[:, 0], adjusters)
-        each = Estimates.of(fits, self.level)
+        neighbours = Lists.of([self._neighbours_of(column) for column in columns])
+        each = self._fitter.each(self.problem.design.columns, columns, neighbours, self.working.selected)
         if len(columns) == 1:
             return SetTest(
-                float(each.statistic[0] ** 2), 1, float(fits.df[0]), float(each.p_value[0]), each.status[0]
+                float(each.statistic[0] ** 2), 1, float(each.df[0]), float(each.p_value[0]), each.status[0]
             )
-        model, members, adjusters = self._on_sets(columns[None])
-        whole = model.test_sets(members, adjusters)[0]
-        if not self.robust or whole.status != "ok":
+        whole = self._on_set(columns).test()
+        if not self.settings.robust or whole.status != "ok":
             return whole
         # F spreads one large effect over all its degrees of freedom, so the best member counts too.
         best = special.bdtrc(0, len(columns), np.nan_to_num(each.p_value, nan=1.0).min())  # Sidak's rule
         return whole._replace(p_value=float(min(2 * best, 2 * whole.p_value, max(best, whole.p_value))))
 
     def combinations(self, columns: Ints, weights: Floats, level: float) -> Estimates:
-        def fit(rows: Ints, unselected: int = -1) -> Estimates:
-            model, members, adjusters = self._on_sets(columns[None], unselected)
-            fits = (model.fit_combination(members[0], row, adjusters.items, level) for row in weights[rows])
-            return Estimates.concatenate([Estimates.of(each, level) for each in fits])
-
-        everything = fit(np.arange(len(weights)))
-        return self._widened(
-            everything, lambda others: weights[:, np.isin(columns, others)].any(axis=1), fit, level
-        )
+        return self._on_set(columns).combinations(weights, level)
 
     def correlation(self, columns: Ints) -> Floats:
-        model, members, adjusters = self._on_sets(columns[None])
-        return model.correlation(members[0], adjusters.items)
+        return self._on_set(columns).correlation()
 
     def overall(self) -> Overall | None:
         return overall(self.search) if self.search else None
@@ -235,34 +190,23 @@ class LocalFits(Model):
         return Grouper(self.search)
 
     def covariate_estimates(self) -> Estimates:
-        problem = self.problem
-        terms = self.working.whiten(problem.covariates.columns)
-        model = self._subset_model(
-            self.working.selected, problem.nuisance[: len(problem.nuisance) - len(terms)]
+        problem, settings = self.problem, self.settings
+        terms, average = problem.covariates.columns, Average(self.working)
+        if self.search and self.average.posterior and len(terms):
+            with self.search.runner.session():
+                average = self.search.for_covariates()
+        model = average.working.subset_model(
+            problem.nuisance[: len(problem.nuisance) - len(terms)],
+            problem.design.columns[average.working.selected],
+            robust=settings.robust,
+            clusters=problem.clusters,
+            noise=self._noise,
         )
         each = np.arange(len(terms))
-        return Estimates.of(
-            model.on(terms).fit_each(each, Lists.of([each] * len(each)), level=self.level), self.level
-        )
+        others = Lists.of([np.delete(each, term) for term in each])
+        fitter = Fitter(average.working, model, average.pool(), settings.level, of_features=False)
+        return fitter.each(terms, each, others, each[:0])
 
 
-def _whiten(part: slice, columns: Floats, working: WorkingModel, whitened: Floats) -> None:
-    whitened[part] = working.whiten(columns[part])
-
-
-def _gathered(
-    model: SubsetModel, columns: Floats, working: WorkingModel, targets: Ints, adjusters: Lists
-) -> tuple[SubsetModel, Ints, Lists]:
-    """The model on whitened copies of just the columns in use, with the indices renumbered to match."""
-    used = np.union1d(targets, adjusters.items)
-    renumbered = Lists(adjusters.starts, np.searchsorted(used, adjusters.items))
-    return model.on(working.whiten(columns[used])), np.searchsorted(used, targets), renumbered
-
-
-def _fit_each(
-    job: tuple[Ints, Lists], columns: Floats, whitening: WorkingModel | None, model: SubsetModel, level: float
-) -> Estimates:
-    model, targets, adjusters = (
-        _gathered(model, columns, whitening, *job) if whitening else (model.on(columns), *job)
-    )
-    return Estimates.of(model.fit_each(targets, adjusters, level=level), level)
+def _fit_each(job: tuple[Ints, Lists], columns: Floats, held: Ints, fitter: Fitter) -> Estimates:
+    return fitter.each(columns, *job, held)

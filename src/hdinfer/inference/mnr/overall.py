@@ -6,18 +6,19 @@ from ...core.arrays import Floats, Ints
 from ...core.blocks import Runner, spans
 from ...core.linalg import orthonormalise, squares, without
 from ...core.permutation import compress
+from ...core.random_effect import RandomEffect
 from ...problem.interaction import Interactions
 from ...results.marginal import marginal_estimates
 from ...results.overall import Overall
 from ...selection.scorer import best_first
 from .explained import explained_share
 from .interactions import of_products
-from .remainder import Remainder
 from .search import Search
 
 _CANDIDATES = 100  # that get the table's test, by their scores
 _FEWEST_DRAWS, _MOST_DRAWS, _WORK = 500, 4000, 2**29  # the last in multiplications
-_CLUSTER_DRAWS = 1000
+_CLUSTER_DRAWS, _FEWEST_IN_BLOCK = 1000, 32
+_IN_DOUBT = 1e-4, 0.25  # p-values
 _TAIL_SHARE, _FEWEST_IN_TAIL = 0.02, 40
 
 
@@ -26,13 +27,16 @@ def overall(search: Search) -> Overall:
         search = of_products(search, design)
     problem = search.problem
     with search.runner.session() as runner:
-        remainder = search.remainder or Remainder(problem.design.columns, runner, search.tuning)
+        kinship = search.sparse_model(True).structure.kinship
         null = _Null(search)
-        p_dense, p_sparse = _dense_p(null, remainder, search.seed, runner), _sparse_p(null, search, runner)
-        low, estimate, high = explained_share(search, remainder, null.residual, null.weight).tolist()
+        p_sparse = _sparse_p(null, search, runner)
+        p_dense = _dense_p(null, kinship, p_sparse, search.options.seed, runner)
+        low, estimate, high = explained_share(search, kinship, null.residual, null.weight).tolist()
     p_value = cauchy_combination(np.array([p_dense, p_sparse]))
-    low *= p_value <= 1 - search.level
-    return Overall(p_value, p_dense, p_sparse, estimate, low, high, search.level, not problem.family.linear)
+    low *= p_value <= 1 - search.options.level
+    return Overall(
+        p_value, p_dense, p_sparse, estimate, low, high, search.options.level, not problem.family.linear
+    )
 
 
 def cauchy_combination(p_values: Floats) -> float:
@@ -51,7 +55,7 @@ class _Null:
         self.roots, self.residual, self.weight = np.ones(n), problem.outcome.y, 1.0
         self.chances: Floats | None = None
         if not problem.outcome.least_squares:
-            scorer = search.working.scorer(
+            scorer = search.start.generalised(
                 problem.design.columns[:0], np.vstack([np.ones(n), problem.covariates.columns])
             )
             curve = scorer.fit(()).curve
@@ -79,10 +83,19 @@ class _Null:
             return np.asarray(
                 ((stream.random((count, len(self.errors))) < self.chances) - self.chances) / self.roots
             )
-        drawn = np.tile(self.errors, (count, 1))
+        drawn = np.empty((count, len(self.errors)))
         for stratum in range(self.stratum.max() + 1):
-            drawn[:, self.stratum == stratum] = stream.permuted(drawn[:, self.stratum == stratum], axis=1)
+            inside = self.stratum == stratum if self.stratum.any() else slice(None)
+            drawn[:, inside] = _permutations(self.errors[inside], count, stream)
         return drawn
+
+
+def _permutations(values: Floats, count: int, stream: np.random.Generator) -> Floats:
+    """Each random order also serves rotated by some random steps, which is far quicker than a new one."""
+    n, rotations = len(values), min(len(values) // 8 + 1, _FEWEST_IN_BLOCK)
+    orders = stream.permuted(np.tile(values, (-(-count // rotations), 1)), axis=1)
+    rotated = np.lib.stride_tricks.sliding_window_view(np.hstack([orders, orders]), n, axis=1)
+    return np.asarray(rotated[np.arange(count) // rotations, stream.integers(n, size=count)])
 
 
 def _sparse_p(null: _Null, search: Search, runner: Runner) -> float:
@@ -91,22 +104,33 @@ def _sparse_p(null: _Null, search: Search, runner: Runner) -> float:
     columns, probes = problem.design.columns, np.vstack([null.errors, null.basis]) * null.roots
     products = probes @ columns.T
     left = np.maximum(problem.design.n - squares(products[1:].T), 1e-3 * problem.design.n)
-    best = np.union1d(best_first(products[0] ** 2 / left)[:_CANDIDATES], search.working.selected)
-    p_values = marginal_estimates(problem, best, search.robust, search.level, runner).p_value
+    best = np.union1d(best_first(products[0] ** 2 / left)[:_CANDIDATES], search.average.working.selected)
+    p_values = marginal_estimates(problem, best, search.options.robust, search.options.level, runner).p_value
     return float(min(np.nan_to_num(p_values, nan=1.0).min() * len(columns), 1))
 
 
-def _dense_p(null: _Null, remainder: Remainder, seed: int, runner: Runner) -> float:
-    """Whether samples that are alike in X have alike residuals, beyond what shuffled residuals show."""
-    effect = remainder.effect
+def _dense_p(null: _Null, effect: RandomEffect, p_sparse: float, seed: int, runner: Runner) -> float:
+    """Whether samples that are alike in X have alike residuals, beyond what shuffled residuals show.
+
+    The fewest draws are enough where more could not change the overall answer.
+    """
     factor = effect.modes(len(effect.eigenvalues)) * np.sqrt(effect.eigenvalues)[:, None]
     factor = without(factor * null.roots, null.basis)
     count, n = int(np.clip(_WORK // factor.size, _FEWEST_DRAWS, _MOST_DRAWS)), len(null.errors)
     if null.clusters is not None:
         count = _CLUSTER_DRAWS
-    blocks = list(enumerate(spans(count, max(2**18 // n, 32))))
-    drawn = np.concatenate(list(runner.map(_draw_likeness, blocks, null, factor, seed, label="")))
-    return upper_tail(float(_likeness(null.errors[None], factor, null.clusters)[0]), drawn)
+    observed, size = (
+        float(_likeness(null.errors[None], factor, null.clusters)[0]),
+        max(2**18 // n, _FEWEST_IN_BLOCK),
+    )
+    drawn: list[Floats] = []
+    for more in (_FEWEST_DRAWS, count - _FEWEST_DRAWS):
+        blocks = list(enumerate(spans(more, size), len(drawn)))
+        drawn += runner.map(_draw_likeness, blocks, null, factor, seed, label="")
+        p_value = upper_tail(observed, np.concatenate(drawn))
+        if min(p_value, p_sparse) < _IN_DOUBT[0] or p_value > _IN_DOUBT[1]:
+            break
+    return p_value
 
 
 def _draw_likeness(block: tuple[int, slice], null: _Null, factor: Floats, seed: int) -> Floats:
@@ -117,7 +141,7 @@ def _draw_likeness(block: tuple[int, slice], null: _Null, factor: Floats, seed: 
 def _likeness(errors: Floats, factor: Floats, clusters: Ints | None) -> Floats:
     """e'Ke / e'e for each row, with K = factor' factor, over the pairs of independent samples."""
     if clusters is None:
-        own = errors**2 @ squares(factor.T)
+        own = np.square(errors) @ squares(factor.T)
     else:
         order = np.argsort(clusters, kind="stable")
         members = np.split(order, np.flatnonzero(np.diff(clusters[order])) + 1)

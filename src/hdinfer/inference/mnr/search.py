@@ -1,6 +1,7 @@
-"""One outcome after the search for its working model: what every later question starts from."""
+"""One outcome's models: what the table and every later question start from."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,47 +9,82 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.blocks import Runner
 from ...problem import Problem
-from .generalised import generalised_model
-from .linear import linear_model
-from .remainder import Remainder
-from .safeguards import SelectionDoubts
-from .tuning import Tuning
-from .working import WorkingModel
+from ...tuning import Tuning
+from .average import Average
+from .posterior.chains import Chains
+from .posterior.kinship import Structure
+from .posterior.model import SparseModel
+from .posterior.sample import Posterior
+from .working import WorkingModel, stepwise_model
 
 
-def working_model(
-    problem: Problem, selected: Ints | None, remainder: Remainder | None, robust: bool, tuning: Tuning
-) -> WorkingModel:
-    """Select features, unless they are given, and estimate the noise that they leave."""
-    if problem.outcome.least_squares:
-        model: WorkingModel = linear_model(problem, selected, remainder, tuning)
-    else:
-        model = generalised_model(problem, selected, remainder, robust, tuning)
-    return model if robust else replace(model, doubts=SelectionDoubts())
+@dataclass(frozen=True)
+class Options:
+    remainder: bool = True  # whether there may be a background
+    robust: bool = True
+    level: float = 0.95
+    seed: int = 0
+    tuning: Tuning = field(default_factory=Tuning)
 
 
 @dataclass(eq=False)
 class Search:
-    problem: Problem
-    working: WorkingModel
-    remainder: Remainder | None
-    robust: bool
-    level: float
-    seed: int
-    tuning: Tuning
-    runner: Runner = field(default_factory=Runner)
+    """Each part is computed on first use. Outcomes on one X share their `structures`."""
 
-    def beside(self, terms: Floats, remainder: Remainder | None) -> WorkingModel:
-        """The noise that these terms leave, in place of the selected features."""
-        covariates = self.problem.covariates
-        wider = replace(
-            self.problem, covariates=replace(covariates, columns=np.vstack([covariates.columns, terms]))
+    problem: Problem
+    options: Options
+    runner: Runner
+    structures: dict[bytes, Structure] = field(default_factory=dict)
+    given: Ints | None = None  # features that the table holds in place of the posterior's
+
+    @cached_property
+    def start(self) -> WorkingModel:
+        return self.start_from(None)
+
+    def start_from(self, given: Ints | None) -> WorkingModel:
+        return stepwise_model(self.problem, given, self.options.robust, self.options.tuning)
+
+    def sparse_model(self, background: bool, start: WorkingModel | None = None) -> SparseModel:
+        structures, options = self.structures if background else None, self.options
+        return SparseModel(
+            self.problem, start or self.start, structures, options.robust, self.runner, options.tuning
         )
-        return working_model(wider, self.working.selected[:0], remainder, self.robust, self.tuning)
+
+    def sample(self, model: SparseModel) -> Posterior:
+        return Posterior.of(Chains.started(model, self.runner, self.options.seed))
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """After its first sweeps, which are enough for the table."""
+        return self.sample(self.sparse_model(self.options.remainder))
+
+    @cached_property
+    def average(self) -> Average:
+        """Classical errors take one model as given, as they do another selector's."""
+        if self.given is None and self.options.robust:
+            return Average.over(self.posterior)
+        start = self.start if self.given is None else self.start_from(self.given)
+        return self._over_backgrounds(start, self.problem.nuisance[:0])
+
+    def beside(self, rows: Floats) -> Average:
+        """For fits that hold these rows in place of any features."""
+        return self._over_backgrounds(replace(self.start, selected=self.start.selected[:0]), rows)
+
+    def for_covariates(self) -> Average:
+        """The background must keep its part along the covariates, or they would take it for their own."""
+        covariates = self.problem.covariates
+        without = replace(self.problem, covariates=replace(covariates, columns=covariates.columns[:0]))
+        start = replace(self.start, selected=self.average.working.selected)
+        return replace(self, problem=without)._over_backgrounds(start, covariates.columns)
+
+    def _over_backgrounds(self, start: WorkingModel, rows: Floats) -> Average:
+        """That the start's features leave, beside these rows."""
+        if self.options.remainder:
+            return Average.over(self.sample(self.sparse_model(True, start).holding(rows)))
+        held = np.vstack([self.problem.design.columns[start.selected], rows])
+        return Average(start.fitted(self.problem.nuisance, held, self.options.tuning))
 
     def running_on(self, runner: Runner) -> Self:
         """It outlives the call, and so any cluster. It keeps only the threads."""
-        self.runner = runner.local()
-        if self.remainder:
-            self.remainder.runner = self.runner
+        self.runner = replace(runner.local(), progress=runner.progress)
         return self

@@ -1,5 +1,6 @@
 """Screening-based MNR (Liang, Xue and Jia): screening chooses all the adjusters."""
 
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Literal
 
@@ -14,9 +15,9 @@ from ...problem import Problem
 from ...result import Result
 from ...results.facts import Done
 from ...selection.stepwise import ebic_scorer
+from ..mnr.average import Average
 from ..mnr.local_fits import LocalFits
-from ..mnr.pipeline import Pipeline
-from ..mnr.search import working_model
+from ..mnr.search import Options, Search
 from ..mnr.working import WorkingModel
 
 type Errors = Literal["classical", "robust"]
@@ -46,17 +47,16 @@ class ScreenedFits(LocalFits):
         one_pass = published or selection_size is not None
         size, selection_size = screening_sizes(problem, size, selection_size)
         closest = cache(partial(_closest, problem))  # the published `causal` holds what it tests
+        settings = Options(remainder=robust, robust=robust, level=level)
         if published:
-            selected = closest(selection_size)
-            working = WorkingModel(
-                outcome=problem.outcome, selected=selected, components=problem.nuisance[:0]
+            held = closest(selection_size)
+            average = Average(
+                WorkingModel(outcome=problem.outcome, selected=held, patterns=problem.nuisance[:0])
             )
         else:
-            working = _screened_in_turn(problem, selection_size if one_pass else 0, robust, runner)
-        targets = np.union1d(working.selected, closest(tested)) if tested else problem.targets
-        super().__init__(
-            problem, correlation(problem.design, targets, runner, size=size), working, robust, level
-        )
+            average = _screened_in_turn(Search(problem, settings, runner), selection_size if one_pass else 0)
+        targets = np.union1d(average.working.selected, closest(tested)) if tested else problem.targets
+        super().__init__(problem, correlation(problem.design, targets, runner, size=size), average, settings)
         self.options: dict[str, Any] = {"size": size}
         self.options |= {"selection_size": selection_size} if one_pass else {}
         self.options |= {"errors": "robust" if robust else "classical", "published": published}
@@ -69,14 +69,12 @@ def _closest(problem: Problem, count: int) -> Ints:
     return np.sort(ebic_scorer(problem).best_additions((), count))
 
 
-def _screened_in_turn(problem: Problem, closest: int, robust: bool, runner: Runner) -> WorkingModel:
+def _screened_in_turn(search: Search, closest: int) -> Average:
     """One pass misses masked effects, and fills up with their proxies and with what fits the noise."""
-    pipeline = Pipeline(remainder=robust, robust=robust)
-    search = pipeline.search(problem, runner)
     if not closest:
-        return search.working
-    selected = np.union1d(search.working.selected, _closest(problem, closest))
-    return working_model(problem, selected, search.remainder, robust, pipeline.tuning)
+        return search.average
+    selected = np.union1d(search.average.working.selected, _closest(search.problem, closest))
+    return replace(search, given=selected).average
 
 
 @public

@@ -17,8 +17,9 @@ from ....core.subset import SubsetModel
 from ....results.estimates import Estimates
 from ....selection.scorer import best_first
 from ....selection.search import search as select
+from ..average import Average
+from ..fitter import Fitter
 from ..search import Search
-from ..working import WorkingModel
 from .modules import Modules
 from .scores import leading_components, outside_parts
 
@@ -30,13 +31,14 @@ def component_tests(
     problem, count = search.problem, len(groups.sizes)
     columns, n = problem.design.columns, problem.design.n
     blocks = [groups.take(np.arange(part.start, part.stop)) for part in spans(count, max(2**13 // n, 2))]
-    start = without(np.random.default_rng(search.seed).standard_normal((2, n)), covariates)
+    start = without(np.random.default_rng(search.options.seed).standard_normal((2, n)), covariates)
     found = runner.map(_components, blocks, columns, covariates, start, label="")
     scores, weights = zip(*found, strict=True)
     firsts = csr_array((np.concatenate(weights), groups.items, groups.starts), (count, len(columns)))
 
-    sums, held, working = _sums(search, modules.weights(), firsts, np.concatenate(scores)[:, 0])
-    errors = {"robust": search.robust, "clusters": problem.clusters}
+    sums, held, average = _sums(search, modules.weights(), firsts, np.concatenate(scores)[:, 0])
+    errors = {"robust": search.options.robust, "clusters": problem.clusters}
+    beside = average.working.subset_model(problem.nuisance, columns[:0], **errors)
     by_column = sums.tocsc()
     tester = _Tester(
         columns,
@@ -45,10 +47,9 @@ def component_tests(
         Lists(by_column.indptr.astype(np.int64), by_column.indices.astype(np.int64)),
         by_column.data,
         held,
-        working,
         SubsetModel(problem.outcome, columns[:0], problem.nuisance, **errors),  # type: ignore[arg-type]
-        working.subset_model(problem.nuisance, columns[:0], False, **errors),
-        search.tuning.group_bar,
+        Fitter(average.working, beside, average.pool(), 0.95, of_features=False),
+        search.options.tuning.group_bar,
     )
     p_values = np.hstack(list(runner.map(tester.test, list(zip(blocks, scores, strict=True)), label="")))
     alone, given = np.nan_to_num(p_values, nan=1.0).reshape(2, count, 2)
@@ -63,28 +64,22 @@ def _components(groups: Lists, columns: Floats, covariates: Floats, start: Float
 
 def _sums(
     search: Search, modules: csr_array, groups: csr_array, scores: Floats
-) -> tuple[csr_array, int, WorkingModel]:
+) -> tuple[csr_array, int, Average]:
     """The sums' weights, how many of them come first as selected, and the noise that those leave."""
-    columns, selected = search.problem.design.columns, search.working.selected
+    columns, selected = search.problem.design.columns, search.average.working.selected
     singles = eye_array(len(columns), format="csr")
     known = vstack([singles[selected], modules], format="csr")
     rows = known @ columns
     rows = np.vstack([rows / (rows.std(axis=1, keepdims=True) + 1e-9), scores])
-    scorer = search.beside(rows[:0], None).scorer(rows, search.problem.nuisance)
+    scorer = search.start.scorer(rows, search.problem.nuisance)
     chosen = select(scorer).columns
     # A selected group may only stand in for the true one, which would then be among the best on its own.
     strongest = best_first(scorer.outsiders(scorer.fit(())).gains[known.shape[0] :])[
-        : search.tuning.group_rivals
+        : search.options.tuning.group_rivals
     ]
     others = np.setdiff1d(np.r_[np.arange(known.shape[0]), known.shape[0] + strongest], chosen)
-    rivals = [
-        rival
-        for column in selected[chosen[chosen < len(selected)]]
-        for rival in search.working.doubts.rivals.get(column, [])[: search.tuning.most_rivals]
-    ]
     every = vstack([known, groups], format="csr")
-    sums = vstack([every[chosen], singles[rivals], every[others]], format="csr")
-    return sums, len(chosen) + len(rivals), search.beside(rows[chosen], search.remainder)
+    return every[np.r_[chosen, others]], len(chosen), search.beside(rows[chosen])
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +90,8 @@ class _Tester:
     sums_of: Lists
     weights: Floats
     held: int
-    working: WorkingModel
     alone: SubsetModel
-    given: SubsetModel
+    given: Fitter
     bar: float
 
     def test(self, block: tuple[Lists, Floats]) -> Floats:
@@ -116,8 +110,7 @@ class _Tester:
         places = np.arange(count * rows.shape[1]).reshape(count, -1)
         targets, rows = places[:, :2].ravel(), rows.reshape(-1, n)
         adjusters = np.c_[places[:, 4:].repeat(2, axis=0), places[:, 2:4].ravel()]
-        fits = (
-            self.alone.on(rows).fit_each(targets, Lists.unpadded(adjusters[:, :0])),
-            self.given.on(self.working.whiten(rows)).fit_each(targets, Lists.unpadded(adjusters)),
+        alone = Estimates.of(self.alone.on(rows).fit_each(targets, Lists.unpadded(adjusters[:, :0])), 0.95)
+        return np.array(
+            [alone.p_value, self.given.each(rows, targets, Lists.unpadded(adjusters), targets[:0]).p_value]
         )
-        return np.array([Estimates.of(each, 0.95).p_value for each in fits])

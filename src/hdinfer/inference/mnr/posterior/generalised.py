@@ -109,11 +109,13 @@ def _fit(own: Likelihood, work: Work, space: Space, count: int, settings: Ints) 
         if background:
             log_mixed, mixed = _regress(own, work, space, terms, background, ridge)
             spread = space.spreads[background]  # the outcome's own variance stays as it is
-            gain = log_mixed - log_factor + space.free * (np.log(spread) + 1 - spread * mixed / squares) / 2
-            own.exact[side] += min(gain, (own.saturated - value) / own.dispersion)  # or all that is left
+            gain = space.free * (np.log(spread) + 1 - spread * mixed / squares) / 2
+            # With few cases one step overshoots. A fit gains at most its correlation times all that is left.
+            most = np.sqrt(max(1 - mixed / squares, 0.0)) * (own.saturated - value) / own.dispersion
+            own.exact[side] += log_mixed - log_factor + min(gain, most)
 
 
-@borrowing
+@inlined
 def respond(own: Likelihood, work: Work, space: Space, others: Ints, settings: Ints) -> None:
     """Fit the others, and make their working response that of the linear model."""
     count, fixed = len(space.kinds), len(own.rows) - len(space.kinds)
@@ -146,7 +148,7 @@ def _chances_of_a_fit(laws: Floats, most: int, chances: Floats) -> None:
     set_scaled(chances, min(most / total, 1.0), chances)
 
 
-@borrowing
+@inlined
 def correct(
     own: Likelihood,
     work: Work,

@@ -11,7 +11,7 @@ from ....core.blocks import Runner, cached_spans
 from ....core.linalg import squares
 from ....core.random_effect import RandomEffect
 from ....core.spectrum import leading_modes
-from ..tuning import SignalTuning
+from ....tuning import Tuning
 
 _ICA_STEPS = 24
 
@@ -23,7 +23,7 @@ class Structure(NamedTuple):
 
 
 def structure_of(
-    columns: Floats, adjust: Callable[[Floats], Floats], runner: Runner, tuning: SignalTuning
+    columns: Floats, adjust: Callable[[Floats], Floats], runner: Runner, tuning: Tuning
 ) -> Structure:
     """Of the adjusted columns. A pattern needs many features, or it would be one of them in disguise."""
     (p, n), weights = columns.shape, kinship_weights(columns, tuning.rank, runner) ** tuning.copy_discount
@@ -66,13 +66,13 @@ def independent_components(principal: Floats) -> Floats:
     A batch or a subtype splits the samples into groups, and is seldom one principal component.
     """
     rotation = np.eye(len(principal))
-    for _ in range(_ICA_STEPS):
+    for _ in range(_ICA_STEPS if len(principal) else 0):
         contrast = np.tanh(rotation @ principal)
         step = (
             contrast @ principal.T / principal.shape[1] - np.mean(1 - contrast**2, axis=1)[:, None] * rotation
         )
-        left, _, right = np.linalg.svd(step)
-        rotation = left @ right
+        values, vectors = np.linalg.eigh(step @ step.T)
+        rotation = vectors / np.sqrt(values.clip(min=1e-12 * values[-1] + 1e-300)) @ vectors.T @ step
     return np.asarray(rotation @ principal)
 
 

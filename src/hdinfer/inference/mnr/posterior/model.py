@@ -1,7 +1,9 @@
 """One outcome's model over all the terms: what it adjusts for, and the fit of any one sparse model."""
 
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,9 +12,7 @@ from ....core.blocks import Runner, cached_spans
 from ....core.linalg import orthonormalise, squares, without
 from ....core.random_effect import RandomEffect, Whitener
 from ....problem import Problem
-from ....selection.generalised import Generalised
-from ..generalised import GeneralisedModel
-from ..tuning import SignalTuning
+from ....tuning import Tuning
 from ..working import WorkingModel
 from . import prior
 from .generalised import KNOWN_VARIANCE, Likelihood
@@ -60,7 +60,7 @@ class SparseModel:
         structures: dict[bytes, Structure] | None,
         robust: bool,
         runner: Runner,
-        tuning: SignalTuning,
+        tuning: Tuning,
     ) -> None:
         self.problem, self.start, self.tuning = problem, start, tuning
         self.columns, (p, n) = problem.design.columns, problem.design.columns.shape
@@ -72,19 +72,18 @@ class SparseModel:
         self.adjust = replace(
             within, basis=orthonormalise(within(covariates if stratum.any() else self.nuisance))[0]
         )
-        self._adjust_columns = self.adjust if len(covariates) or start.whitens else within  # they are centred
+        self._adjust_columns = (
+            self.adjust if len(covariates) or start.whiteners else within
+        )  # they are centred
         self.free = int(max(n - len(covariates) - stratum.max() - 1, 1))
 
-        kinship, self.weights, self.patterns = (
-            RandomEffect(covariates[:0], np.zeros(0)),
-            np.zeros(p),
-            covariates[:0],
-        )
+        self.structure = Structure(RandomEffect(covariates[:0], np.zeros(0)), np.zeros(p), covariates[:0])
         if structures is not None:
             key = np.r_[covariates.ravel(), stratum, start.whiten(self.columns[0])].tobytes()
             if key not in structures:
                 structures[key] = structure_of(self.columns, self._adjust_columns, runner, tuning)
-            kinship, self.weights, self.patterns = structures[key]
+            self.structure = structures[key]
+        kinship, self.weights, self.patterns = self.structure
         self.kinship = kinship if self.linear else kinship.leading(tuning.rank)
         self.ratios, self.background_prior = prior.small_effects(n, p * bool(structures), self.linear, tuning)
         self.variances = np.outer(self.ratios, self.kinship.eigenvalues)
@@ -97,13 +96,36 @@ class SparseModel:
         room = max((problem.outcome.effective_size - len(problem.nuisance)) // 4, 1)
         self.most_outliers = min(tuning.most_terms, room // 2) * (robust and self.linear)
         self.most = int(min(room, len(start.selected) + tuning.most_terms) + self.most_outliers)
+        self.has_background, self.is_free = structures is not None, True
+        self.held, self.pooled_terms = start.selected[:0], self.firsts[OUTLIER]
+
+    def holding(self, rows: Floats) -> Self:
+        """With only the background in doubt. Every model holds the start's features and these rows."""
+        model, first = copy(self), self.firsts[OUTLIER]
+        model.patterns = np.vstack([self.patterns, self.adjust(rows)])
+        model.firsts = np.array([*self.firsts[:OUTLIER], first + len(rows)])
+        model.held, model.is_free = np.r_[self.start.selected, first + np.arange(len(rows))], False
+        model.odds = np.r_[self.odds[:first], np.ones(len(rows))]
+        model.most = len(model.held) + min(self.most, self.tuning.most_terms)
+        return model
 
     @property
     def linear(self) -> bool:
-        return not isinstance(self.start, GeneralisedModel)
+        return self.problem.outcome.least_squares
+
+    def weigh(self, rows: Floats, background: int) -> Floats:
+        """The rows times V^-1."""
+        return self.kinship.damp(rows, self.shrinkage[background]) if background else rows
+
+    def own_variances(self, background: int, columns: Ints | slice = slice(None)) -> Floats:
+        """Of each column's own small effect, which is part of its slope and no noise.
+
+        A kinship of the leading eigenvectors alone holds little of it.
+        """
+        return np.asarray(self.weights[columns] * (self.ratios[background] * (self.kinship.floor is None)))
 
     def kinds(self, terms: Ints) -> Ints:
-        return np.asarray(np.searchsorted(self.firsts, terms, side="right") - 1, np.int64)
+        return self.firsts.searchsorted(terms, side="right") - 1
 
     def rows(self, terms: Ints) -> Floats:
         """Adjusted."""
@@ -111,7 +133,9 @@ class SparseModel:
         places = terms - self.firsts[kinds]
         rows[kinds == FEATURE] = self._adjust_columns(self.columns[places[kinds == FEATURE]])
         rows[kinds == PATTERN] = self.patterns[places[kinds == PATTERN]]
-        rows[kinds == OUTLIER] = self.adjust(1.0 * (places[kinds == OUTLIER, None] == range(rows.shape[1])))
+        if len(outliers := np.flatnonzero(kinds == OUTLIER)):
+            rows[outliers, places[outliers]] = 1
+            rows[outliers] = self.adjust(rows[outliers])
         return rows
 
     def sizes(self) -> Floats:
@@ -121,33 +145,32 @@ class SparseModel:
 
     def ridges(self, state: State) -> Floats:
         """The members' prior precisions."""
-        slopes, outliers = self.sds[[0, 1], state.setting[1:]] ** -2
-        return np.where(self.kinds(state.members) == OUTLIER, outliers, slopes)
+        slopes, outliers = self.sds[0, state.setting[1]], self.sds[1, state.setting[2]]
+        return np.where(state.members < self.firsts[OUTLIER], slopes**-2, outliers**-2)
 
-    def _scorer(self, rows: Floats) -> Generalised:
-        assert isinstance(self.start, GeneralisedModel)
-        return self.start.scorer(rows, self.nuisance)
+    @cached_property
+    def _linear_response(self) -> Floats:
+        return np.asarray(self.adjust(self.problem.outcome.y[None])[0])
 
-    def _response(self, rows: Floats) -> tuple[Floats, float]:
-        """The working response of the fit on these rows, and its unit on the linear predictor's scale."""
+    def response(self, rows: Floats) -> tuple[Floats, float, float]:
+        """For the fit on these rows: the working response, its unit on the predictor, and the mean weight."""
         if self.linear:
-            return self.adjust(self.problem.outcome.y[None])[0], 1.0
-        scorer = self._scorer(rows)
+            return self._linear_response, 1.0, 1.0
+        scorer = self.start.generalised(rows, self.nuisance)
         fit = scorer.fit(range(len(rows)))
         fit = scorer.fit(()) if fit.failed else fit
         weight, slopes = fit.curve.weight.mean(), fit.beta[len(self.nuisance) :]
         unit = float(np.sqrt(scorer.dispersion / weight))
-        return (slopes @ rows[: len(slopes)] + fit.curve.residual / weight) / unit, unit
+        return (slopes @ rows[: len(slopes)] + fit.curve.residual / weight) / unit, unit, float(weight)
 
     def fit(self, state: State) -> Fitted:
-        response, unit = self._response(rows := self.rows(state.members))
+        response, unit, _ = self.response(rows := self.rows(state.members))
         both = np.vstack([rows, response])
-        weighed = self.kinship.damp(both, self.shrinkage[state.setting[0]])
+        weighed = self.weigh(both, state.setting[0])
         inverse = np.linalg.inv(weighed[:-1] @ rows.T + np.diag(self.ridges(state)))
         slopes = inverse @ weighed[:-1] @ response
         residual, noise = (each[-1] - slopes @ each[:-1] for each in (both, weighed))
-        # A feature's own small effect is part of its slope, and no noise.
-        own = self.ratios[state.setting[0]] * self.weights.take(state.members, mode="clip")
+        own = self.own_variances(state.setting[0], state.members.clip(max=len(self.columns) - 1))
         covariance = (inverse - np.diag(own)) * unit**2 * (noise @ response / self.free if self.linear else 1)
         return Fitted(response, slopes[:, None] * rows, residual, noise, slopes * unit, covariance)
 
@@ -171,9 +194,10 @@ class SparseModel:
             background_prior=self.background_prior,
         )
         if not self.linear:
-            own = self._scorer(rows), self.kinship.modes(rotated.shape[1]), self.most, self.tuning.tries
+            scorer = self.start.generalised(rows, self.nuisance)
+            own = scorer, self.kinship.modes(rotated.shape[1]), self.most, self.tuning.tries
             responses = np.empty((chains, len(self.shrinkage), len(pool) + 1))
             return space, [(Work.of(space, each, KNOWN_VARIANCE), Likelihood.of(*own)) for each in responses]
-        along = self.kinship.to_modes(y := self._response(rows)[0])
+        along = self.kinship.to_modes(y := self.response(rows)[0])
         response = np.r_[rows @ y, y @ y] - self.shrinkage * along @ np.vstack([rotated, along]).T
         return space, [(Work.of(space, response, self.free), None) for _ in range(chains)]

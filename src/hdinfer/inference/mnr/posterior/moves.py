@@ -5,6 +5,7 @@ It then draws the place's term, or none, and one of the two settings together. S
 from a feature in one step. The move's whole law is recorded, and not only its draw.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +70,7 @@ def _prior_odds(space: Space, others: Ints, odds: Floats) -> float:
     return log_prior
 
 
-@kernel
+@partial(kernel, _nrt=False)  # as `borrowing`, but for Python to call
 def run(
     work: Work,
     likelihood: Likelihood | None,
@@ -81,8 +82,8 @@ def run(
 ) -> None:
     """Make one move for each row of uniform `draws`. Updates the state, whose members end with -1."""
     (members, setting), count, size = state, len(space.kinds), 0
-    settings, logs, laws = np.empty((2, 3), np.int64), np.empty(2), np.empty((3, count + 1))
-    prior, chances = laws[2], np.empty(count + 1)
+    settings, logs, laws = work.settings, work.logs, work.laws
+    prior, chances = laws[2], laws[3]
     while members[size] >= 0:
         size += 1
     for move in range(len(draws)):

@@ -4,12 +4,12 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....problem import Problem
-from ..tuning import SignalTuning
+from ....tuning import Tuning
 
 _SCALE_STEPS = 20  # doublings, which reach an outcome without any noise
 
 
-def small_effects(n: int, p: int, linear: bool, tuning: SignalTuning) -> tuple[Floats, Floats]:
+def small_effects(n: int, p: int, linear: bool, tuning: Tuning) -> tuple[Floats, Floats]:
     """Their summed variances on offer, over the noise's, and the log prior. Half of it says there are none.
 
     Each has under half the variance of the faintest large one. Outside the linear model they enter by one
@@ -20,7 +20,7 @@ def small_effects(n: int, p: int, linear: bool, tuning: SignalTuning) -> tuple[F
     return variances, -np.log(np.where(variances > 0, len(variances) - 1, 1))
 
 
-def inclusion_odds(problem: Problem, pattern_shares: Floats, tuning: SignalTuning) -> Floats:
+def inclusion_odds(problem: Problem, pattern_shares: Floats, tuning: Tuning) -> Floats:
     """Each term's prior odds. A pattern's follow its share of the kinship, in which a locus counts little."""
     (p, n), named = problem.design.columns.shape, problem.targets
     features, patterns, outliers = tuning.expected_terms
@@ -31,7 +31,7 @@ def inclusion_odds(problem: Problem, pattern_shares: Floats, tuning: SignalTunin
     return np.concatenate([odds, patterns * pattern_shares, np.full(n, outliers / n)])
 
 
-def slope_scales(n: int, tuning: SignalTuning) -> tuple[Floats, Floats]:
+def slope_scales(n: int, tuning: Tuning) -> tuple[Floats, Floats]:
     """The prior SDs on offer, over the noise's, and their log prior. The second rows are the outliers'.
 
     They double from the faintest that could be seen. Past one SD of the noise, they have a Cauchy tail.

@@ -42,6 +42,10 @@ class State(NamedTuple):
     members: Ints
     setting: Ints
 
+    @property
+    def key(self) -> tuple[bytes, bytes]:
+        return self.members.tobytes(), self.setting.tobytes()
+
 
 class Work(NamedTuple):
     """One chain's response and buffers."""
@@ -52,18 +56,17 @@ class Work(NamedTuple):
     owners: Ints  # of each of those: its term and background, as one number
     cross: Floats  # (most + 2, terms): the rows of a Cholesky factor, and two to spare
     shrunk: Floats
+    settings: Ints  # the present one, and a second on offer
+    laws: Floats  # of a place's term: the likelihood in either setting, the prior, and the chances
+    logs: Floats  # the factors of the two likelihoods
 
     @classmethod
     def of(cls, space: Space, response: Floats, free: int) -> Work:
         count, modes = space.rotated.shape
         cached = np.empty((min(space.information.size, 2**20 // count | 1), count))
+        products = cached, np.full(len(cached), -1), np.empty((space.most + 2, count)), np.empty(modes)
         return cls(
-            response,
-            free,
-            cached,
-            np.full(len(cached), -1),
-            np.empty((space.most + 2, count)),
-            np.empty(modes),
+            response, free, *products, np.empty((2, 3), np.int64), np.empty((4, count + 1)), np.empty(2)
         )
 
 

@@ -13,16 +13,15 @@ from ....results.facts import Study
 from ....results.signals import ErrorRate, background_sentences, candidate_table, signal_table
 from ..overall import overall
 from ..pipeline import Pipeline
-from ..remainder import Remainder
+from ..search import Search
+from .finder import Finder
 
 
-def _answers(
-    problem: Problem, pipeline: Pipeline, remainder: Remainder, rate: ErrorRate, runner: Runner
-) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+def _answers(search: Search, rate: ErrorRate) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """The signals, the candidates, and notes on them."""
-    finder, study = pipeline.finder(problem, remainder, runner), Study.of(problem)
+    finder, study = Finder(search), Study.of(search.problem)
     found = finder.signals(rate)
-    candidates = finder.candidates(found.signals)
+    candidates = finder.candidates(found.signals, [])
     notes = [*background_sentences(finder.background(candidates), study), *found.notes]
     return signal_table(found.signals, study), candidate_table(candidates, study), notes
 
@@ -31,11 +30,9 @@ def _of_classes(
     problems: dict[Any, Problem], runner: Runner, alpha: float | None, fdr: float | None, **options: Any
 ) -> pd.DataFrame:
     pipeline, first = Pipeline.checked("greedy", "stepwise", **options), next(iter(problems.values()))
-    rate, remainder = ErrorRate.of(alpha, fdr), Remainder(first.design.columns, runner, pipeline.tuning)
-    answers = {
-        name: _answers(problem, pipeline, remainder, rate.among(len(problems)), runner)
-        for name, problem in problems.items()
-    }
+    rate = ErrorRate.of(alpha, fdr)
+    searches = dict(zip(problems, pipeline.searches([*problems.values()], runner), strict=True))
+    answers = {name: _answers(search, rate.among(len(problems))) for name, search in searches.items()}
     notes = [f"{name}: {note}" for name, each in answers.items() for note in each[2]]
     notes += [note for note in first.notes if all(note in each.notes for each in problems.values())]
     return _described(
@@ -68,13 +65,14 @@ def signals(
     -------
     pandas.DataFrame
         As from `Result.signals`. Its ``attrs["notes"]`` say what was assumed or left out, and
-        ``pandas.DataFrame(attrs["candidates"])`` is the frame of `Result.candidates`.
+        ``pandas.DataFrame(attrs["candidates"])`` is the frame of `Result.candidates`, but for any that
+        only the table gives.
     """
     pipeline = Pipeline.checked("greedy", "stepwise", remainder, errors, level, seed)
-    shared = Remainder(problem.design.columns, runner, pipeline.tuning)
-    found, candidates, notes = _answers(problem, pipeline, shared, ErrorRate.of(alpha, fdr), runner)
+    [search] = pipeline.searches([problem], runner)
+    found, candidates, notes = _answers(search, ErrorRate.of(alpha, fdr))
     if found.empty:
-        notes.insert(0, str(overall(pipeline.search(problem, runner, shared))))
+        notes.insert(0, str(overall(search)))
     about = f"{problem.family} family: {Study.of(problem).size}"
     return _described(found, candidates, about, problem, [*notes, *problem.notes])
 

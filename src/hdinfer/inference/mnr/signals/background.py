@@ -7,8 +7,8 @@ import numpy as np
 from ....core.arrays import Floats, Ints
 from ....results.signals import Background, Rival
 from ....selection.scorer import best_first
+from ..posterior.sample import Posterior
 from ..posterior.space import FEATURE, PATTERN
-from .posterior import Posterior
 
 _NAMED = 5
 
@@ -22,7 +22,7 @@ class Explanations:
     @cached_property
     def _fits(self) -> list[tuple[Ints, Floats, Floats]]:
         """Each model's members, its working response, and its parts: the members', small effects, noise."""
-        fits = ((state.members, self.model.fit(state)) for state in self.posterior.states)
+        fits = zip((state.members for state in self.posterior.states), self.posterior.fits, strict=True)
         return [
             (members, fit.response, np.vstack([fit.parts, fit.residual - fit.noise, fit.noise]))
             for members, fit in fits

@@ -1,25 +1,19 @@
 """The signals and candidates of one outcome. The work is done on first use, and once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from ....core.arrays import Floats
-from ....core.blocks import Runner
-from ....problem import Problem
 from ....results.overall import ALPHA
 from ....results.signals import Background, ErrorRate, Found, Signal
-from ..posterior.model import SparseModel
+from ..posterior.sample import Posterior
 from ..posterior.space import State
-from ..remainder import Remainder
-from ..search import working_model
-from ..tuning import SignalTuning, Tuning
-from ..working import WorkingModel
+from ..search import Options, Search
 from .background import Explanations
 from .leads import refit_leads
 from .lists import cut_sizes, listed_sizes
-from .posterior import Posterior
 
 _UNSETTLED = "The search for signals had not settled, so their probabilities are rough. Try another seed."
 
@@ -27,10 +21,10 @@ _UNSETTLED = "The search for signals had not settled, so their probabilities are
 class Reading:
     """One posterior's sets, with the refits of their leads."""
 
-    def __init__(self, posterior: Posterior, robust: bool, level: float) -> None:
+    def __init__(self, posterior: Posterior, options: Options) -> None:
         self.posterior = posterior
         if posterior.sets:
-            self._refits = refit_leads(posterior, robust, level)
+            self._refits = refit_leads(posterior, options.robust, options.level)
 
     def tested(self, alpha: float) -> dict[int, Floats]:
         """The probabilities of the sets that were asked about and whose leads pass their test, by place."""
@@ -54,68 +48,76 @@ class Reading:
         return Signal(members, refits.p_value[place], *effect, probability, shares, signs)
 
 
-@dataclass(eq=False)
 class Finder:
-    """Without a `remainder`, which holds the work that outcomes on one X share, there is no background."""
-
-    problem: Problem
-    remainder: Remainder | None
-    robust: bool
-    level: float
-    seed: int
-    tuning: Tuning
-    runner: Runner
+    def __init__(self, search: Search) -> None:
+        self.search, self.tuning = search, search.options.tuning
 
     def signals(self, rate: ErrorRate) -> Found:
-        with self.runner.session():
+        with self.search.runner.session():
             sets = self._reading.tested(rate.level)
-            sizes = listed_sizes([*sets.values()], rate, self.tuning.signals)
+            sizes = listed_sizes([*sets.values()], rate, self.tuning)
             signals = [self._reading.signal(*each) for each in zip(sets, sizes, strict=True) if each[1]]
-        return Found(signals, () if self._reading.posterior.settled else (_UNSETTLED,))
+        return Found(signals, (_UNSETTLED,) if self._reading.posterior.unsettled else ())
 
-    def candidates(self, signals: list[Signal]) -> list[Signal]:
-        """The likely sets of a model with no background that share no member with these signals."""
-        named = [column for signal in signals for column in signal.columns]
-        with self.runner.session():
-            prominent = np.r_[self._start.selected, self._reading.posterior.leads]
-            if np.isin(prominent, named).all():  # nothing else stands out, background or none
-                return []
-            plain, likely = self._plain_reading, self.tuning.signals.least_probability
-            found = [plain.signal(at, *cut_sizes([each], ALPHA)) for at, each in plain.tested(ALPHA).items()]
-            added = [s for s in found if s.probability >= likely and not np.isin(s.columns, named).any()]
-            return [s._replace(rival=self._explanations.rival(s.columns, s.signs[0])) for s in added]
+    def candidates(self, signals: list[Signal], hits: list[Signal]) -> list[Signal]:
+        """The likely sets of a model with no background that share no member with these signals.
+
+        The table's `hits` that are in neither follow.
+        """
+        with self.search.runner.session():
+            found = self._without_background(_members(signals))
+            named, inclusion = _members(signals + found), self.probabilities()
+            found += [
+                hit._replace(probability=inclusion[hit.columns[0]])
+                for hit in hits
+                if hit.columns[0] not in named
+            ]
+            return [
+                each._replace(rival=self._explanations.rival(each.columns, each.signs[0])) for each in found
+            ]
+
+    def _without_background(self, named: list[int]) -> list[Signal]:
+        prominent = np.r_[self.search.start.selected, self._reading.posterior.leads]
+        if np.isin(prominent, named).all():  # nothing else stands out, background or none
+            return []
+        plain, likely = self._plain_reading, self.tuning.least_probability(ALPHA)
+        found = [plain.signal(at, *cut_sizes([each], ALPHA)) for at, each in plain.tested(ALPHA).items()]
+        return [
+            each for each in found if each.probability >= likely and not np.isin(each.columns, named).any()
+        ]
 
     def background(self, candidates: list[Signal]) -> Background | None:
         """None unless there surely is one, or it likely is what holds the candidates back."""
-        with self.runner.session():
+        with self.search.runner.session():
             there = self._reading.posterior.background_probability >= (0.5 if candidates else 1 - ALPHA)
             return self._explanations.background() if there else None
 
     def probabilities(self) -> Floats:
         """That each column has an effect."""
-        with self.runner.session():
+        with self.search.runner.session():
             return self._reading.posterior.inclusion
 
-    @cached_property
-    def _start(self) -> WorkingModel:
-        return working_model(self.problem, None, None, self.robust, self.tuning)
-
-    def _read(self, remainder: Remainder | None, tuning: SignalTuning) -> Reading:
-        shared = remainder.structures if remainder else None
-        model = SparseModel(self.problem, self._start, shared, self.robust, self.runner, tuning)
-        return Reading(Posterior.sampled(model, self.runner, self.seed), self.robust, self.level)
+    def _read(self, posterior: Posterior) -> Reading:
+        return Reading(posterior.settle(self.search.runner), self.search.options)
 
     @cached_property
     def _reading(self) -> Reading:
-        return self._read(self.remainder, self.tuning.signals)
+        return self._read(self.search.posterior)
 
     @cached_property
     def _plain_reading(self) -> Reading:
         """With less room and patience, for it would chase every small effect that is left to it."""
-        tuning = self.tuning.signals
+        search, tuning = self.search, self.tuning
+        if not search.options.remainder:
+            return self._reading
         brief = replace(tuning, most_terms=tuning.most_terms // 2, most_doublings=tuning.most_doublings // 2)
-        return self._read(None, brief) if self.remainder else self._reading
+        hasty = replace(search, options=replace(search.options, tuning=brief))
+        return self._read(hasty.sample(hasty.sparse_model(False, search.start)))
 
     @cached_property
     def _explanations(self) -> Explanations:
         return Explanations(self._reading.posterior)
+
+
+def _members(sets: list[Signal]) -> list[int]:
+    return [column for each in sets for column in each.columns]

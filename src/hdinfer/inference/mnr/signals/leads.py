@@ -1,19 +1,18 @@
 """Each set's lead, refitted beside the other leads and the background: its interval and its p-value."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from scipy import special
 
 from ....core.arrays import Floats, Lists
 from ....core.linalg import squares
-from ....core.random_effect import Whitener
 from ....core.subset import SubsetModel
 from ....results.estimates import Estimates, critical_value
-from ..linear import LinearModel
+from ....results.overall import ALPHA
+from ..average import Average
+from ..posterior.sample import Posterior
 from ..working import WorkingModel
-from .posterior import Posterior
 
 
 def refit_leads(posterior: Posterior, robust: bool, level: float) -> Estimates:
@@ -27,27 +26,25 @@ def refit_leads(posterior: Posterior, robust: bool, level: float) -> Estimates:
     problem, count, p = model.problem, len(leads), len(model.columns)
     each = np.arange(count)
 
-    def fits(working: WorkingModel, rows: Floats) -> SubsetModel:
-        errors = {"robust": robust, "clusters": problem.clusters}
-        return working.subset_model(problem.nuisance, rows[:0], True, **errors).on(rows)
+    def fits(working: WorkingModel) -> SubsetModel:
+        return working.subset_model(
+            problem.nuisance, model.columns[:0], robust=robust, clusters=problem.clusters
+        )
 
-    rows, patterns = model.start.whiten(model.columns[leads]), model.rows(posterior.patterns)
-    shrinkage, others = model.shrinkage[posterior.setting[0]], [each.tolist()] * count
+    rows, working, others = model.columns[leads], Average.over(posterior).working, [each.tolist()] * count
     # A doubtful set may be the other half of one effect, which the two would hide from each other.
-    likely = each[[own.probabilities[-1] > model.tuning.least_probability for own in posterior.sets]]
-    plain = fits(model.start, rows).fit_each(np.tile(each, 2), Lists.of([[]] * count + [likely] * count))
-    if isinstance(model.start, LinearModel):
-        whiten: Whitener = partial(model.kinship.damp, shares=1 - np.sqrt(1 - shrinkage))
-        own_effect = model.ratios[posterior.setting[0]] * model.weights[leads].min()  # which is no noise
-        whitened = replace(model.start, whiteners=(*model.start.whiteners, whiten), own_variance=own_effect)
-        beside = fits(replace(whitened, components=whiten(patterns)), whiten(rows))
+    likely = each[[own.probabilities[-1] > model.tuning.least_probability(ALPHA) for own in posterior.sets]]
+    unadjusted = fits(model.start).on(model.start.whiten(rows))
+    plain = unadjusted.fit_each(np.tile(each, 2), Lists.of([[]] * count + [likely] * count))
+    if model.linear:
+        beside = fits(working).on(working.whiten(rows), working.own_variances[leads])
     else:
-        if shrinkage.any():
+        if background := posterior.setting[0]:
             # With x - c V^-1 x in the fit, the slope of x is that of generalised least squares.
             adjusted = model.rows(leads)
-            rows = np.vstack([rows, _rest(adjusted, model.kinship.damp(adjusted, shrinkage))])
+            rows = np.vstack([rows, _rest(adjusted, model.weigh(adjusted, background))])
             others = [[*own, count + place] for place, own in enumerate(others)]
-        beside = fits(replace(model.start, components=patterns), rows)
+        beside = fits(working).on(rows)
     refits = Estimates.of(beside.fit_each(each, Lists.of(others), level=level), level)
 
     tests = np.where(np.isin(leads, problem.targets), len(problem.targets), p)
@@ -65,12 +62,12 @@ def _credible_limits(posterior: Posterior, level: float) -> tuple[Floats, Floats
     """Of each set's summed effect, over the models that hold a member. A refit takes one model as given."""
     model, moments = posterior.model, np.zeros((3, len(posterior.sets)))
     leads = model.columns[posterior.leads]
-    for state in posterior.states:
-        fit, held = (
-            model.fit(state),
-            np.array([np.isin(state.members, each.members) for each in posterior.sets]),
-        )
-        signs = held * np.sign(leads @ model.rows(state.members).T)
+    owner = np.full(len(model.odds), -1)
+    for place, each in enumerate(posterior.sets):
+        owner[each.members] = place
+    for state, fit in zip(posterior.states, posterior.fits, strict=True):
+        held = owner[state.members] == np.arange(len(leads))[:, None]
+        signs = held * np.sign(leads @ fit.parts.T * fit.slopes)
         sums, variances = signs @ fit.slopes, np.vecdot(signs @ fit.covariance, signs).clip(min=0)
         moments += held.any(axis=1), sums, sums**2 + variances
     mean, square = moments[1:] / np.where(moments[0], moments[0], np.nan)

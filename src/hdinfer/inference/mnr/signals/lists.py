@@ -4,10 +4,10 @@ import numpy as np
 
 from ....core.arrays import Floats
 from ....results.signals import ErrorRate
-from ..tuning import SignalTuning
+from ....tuning import Tuning
 
 
-def listed_sizes(sets: list[Floats], rate: ErrorRate, tuning: SignalTuning) -> list[int]:
+def listed_sizes(sets: list[Floats], rate: ErrorRate, tuning: Tuning) -> list[int]:
     """For each set, how many members to report, or 0. A set is given by its probability at each size."""
     doubts = np.array([1 - each[-1] for each in sets])
     order = np.argsort(doubts.round(9), kind="stable")

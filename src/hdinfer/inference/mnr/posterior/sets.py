@@ -7,8 +7,8 @@ import numpy as np
 from ....core.arrays import Floats, Ints, Lists
 from ....core.jit import kernel
 from ....selection.scorer import best_first
-from ..posterior.moves import Moves
-from ..tuning import SignalTuning
+from ....tuning import Tuning
+from .moves import Moves
 
 
 class CredibleSet(NamedTuple):
@@ -24,7 +24,7 @@ def inclusion_of(moves: Moves) -> Floats:
     return np.asarray(moves.weights.mean(axis=0)[:-1], float)
 
 
-def credible_sets(moves: Moves, gram: Floats, classes: Ints, tuning: SignalTuning) -> list[CredibleSet]:
+def credible_sets(moves: Moves, gram: Floats, classes: Ints, tuning: Tuning) -> list[CredibleSet]:
     """Disjoint sets that more likely hold an effect than not, from the likeliest lead down.
 
     A set's members are of one class, and the class 0 is in no set.

@@ -1,0 +1,53 @@
+"""A posterior as the table uses it: its likeliest model, and a sample of the others to pool over."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...results.facts import Step
+from .pooling import Pool
+from .posterior.sample import Posterior
+from .posterior.space import FEATURE, PATTERN, State
+from .working import WorkingModel
+
+
+@dataclass(frozen=True, eq=False)
+class Average:
+    """Without a posterior, the working model is taken as given."""
+
+    working: WorkingModel
+    posterior: Posterior | None = None
+
+    @classmethod
+    def over(cls, posterior: Posterior) -> Average:
+        model, state = posterior.model, _likeliest(posterior)
+        start, kinds, background = model.start, model.kinds(state.members), state.setting[0]
+        features, own = state.members[kinds == FEATURE], np.setdiff1d(posterior.patterns, model.held)
+        whiteners = (model.kinship.whitener(model.ratios[background]),) if background else ()
+        steps: list[Step] = ["pooled"] if model.is_free else []
+        steps += ["background"] if model.has_background else []
+        steps += ["attenuated"] if np.isfinite(model.problem.family.latent_variance) else []
+        working = replace(
+            start,
+            selected=np.sort(features),
+            patterns=whiteners[0](model.rows(own)) if whiteners else model.rows(own),
+            steps=(*start.steps, *steps),
+            whiteners=(*start.whiteners, *whiteners),
+            own_variances=model.own_variances(background),
+        )
+        rows = model.rows(np.setdiff1d(state.members[kinds == PATTERN], own))
+        held = np.vstack([model.columns[working.selected], rows])
+        return cls(working.fitted(model.problem.nuisance, held, model.tuning), posterior)
+
+    def pool(self) -> Pool | None:
+        """Made anew, since it is large beside a result and quick to make."""
+        if self.posterior is None or not self.posterior.states:
+            return None
+        return Pool.of(self.posterior.model, _likeliest(self.posterior), self.posterior.states)
+
+
+def _likeliest(posterior: Posterior) -> State:
+    """Each credible set's lead, with the likely patterns. Only least squares can be whitened."""
+    model = posterior.model
+    members = np.union1d(np.r_[posterior.leads, posterior.patterns], model.held)
+    return State(members, np.r_[posterior.setting[0] if model.linear else 0, posterior.setting[1:]])
