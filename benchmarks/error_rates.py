@@ -22,7 +22,6 @@ from hdinfer.tuning import Tuning
 DRAWS_PER_MATRIX = 20
 SWITCHES = {
     "permuted-tests": {"permute_tests": False},
-    "permuted-selection": {"permute_selection": False},
     "prior": {"slope_sd": 1e4},
     "patterns": {"patterns": 0},
     "small-effects": {"small_effects": ()},

@@ -96,7 +96,7 @@ def test_fit(study, run):
         ),
         (
             "--outcome y --selector g1, --features g2,g3 --features g9 --threads 1 --seed 3",
-            lambda X, s: hd.mnr(X, s.y, selector=["g1"], features=["g2", "g3", "g9"]),
+            lambda X, s: hd.mnr(X, s.y, selector=["g1"], features=["g2", "g3", "g9"], seed=3),
         ),
         ("--outcome y --memory 1GB --device cpu", lambda X, s: hd.mnr(X, s.y)),
         (

@@ -84,7 +84,7 @@ def test_a_feature_hidden_by_its_twin_is_found_with_it(family):
     explanation = fit.explain(3)
     assert explanation.correlates.index[0] == 77
     assert explanation.correlates[77] == pytest.approx(np.corrcoef(X[:, 3], X[:, 77])[0, 1])
-    assert set(explanation.adjusted_for.index) == {9, 77}
+    assert set(explanation.adjusted_for.query("role != 'in some models'").index) == {9, 77}
     assert explanation.effects["p_value"]["marginal"] < 1e-3 < explanation.effects["p_value"]["conditional"]
 
 

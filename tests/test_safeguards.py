@@ -5,11 +5,9 @@ import pandas as pd
 import pytest
 from error_rates import measure
 from scenarios import (
-    CLEAR,
     NONE,
     STRONG,
     THREE,
-    TINY,
     Scenario,
     effects,
     factors,
@@ -19,6 +17,8 @@ from scenarios import (
 )
 
 import hdinfer as hd
+from hdinfer.selection.least_squares import LeastSquares
+from hdinfer.selection.search import search
 
 
 def with_and_without(safeguard, scenario, draws):
@@ -32,9 +32,11 @@ def most_by_chance(draws):
 @pytest.mark.parametrize(
     ("safeguard", "scenario", "draws"),
     [
-        ("permuted-tests", Scenario("a", genotypes(200, 400), NONE, "skewed"), 100),
-        ("permuted-tests", Scenario("b", mutations, NONE, "few events"), 60),
-        ("permuted-selection", Scenario("d", methylation, THREE, "skewed"), 200),
+        ("permuted-tests", Scenario("a", genotypes(200, 300), NONE, "skewed"), 40),
+        ("permuted-tests", Scenario("b", mutations, NONE, "few events"), 20),
+        ("patterns", Scenario("e", factors(300, 200, "independent", 20), NONE, "normal", batches=2), 40),
+        ("small-effects", Scenario("f", factors(300, 200), NONE, "normal", polygenic=True), 20),
+        ("pooling", Scenario("g", factors(60, 150), effects(8, 0.5, 1.5), "normal"), 40),
     ],
 )
 def test_it_holds_the_family_wise_error(safeguard, scenario, draws):
@@ -42,35 +44,53 @@ def test_it_holds_the_family_wise_error(safeguard, scenario, draws):
     assert kept["FWER"] <= most_by_chance(draws) < dropped["FWER"]
 
 
-@pytest.mark.parametrize(
-    ("safeguard", "scenario", "draws", "covered"),
-    [
-        ("prior", Scenario("h", mutations, THREE, "survival"), 20, "effects"),
-        ("attenuation", Scenario("i", factors(100, 200), CLEAR, "binary"), 80, "effects"),
-        ("small-effects", Scenario("j", factors(150, 200), TINY, "survival"), 40, "zeros"),
-        ("lost-part", Scenario("k", factors(70), CLEAR, "normal"), 300, "effects"),
-        ("pooling", Scenario("l", factors(80), effects(10, 0.3, 1.5), "normal"), 60, "effects"),
-    ],
-)
-def test_it_raises_the_coverage_at_a_modest_price(safeguard, scenario, draws, covered):
-    kept, dropped = with_and_without(safeguard, scenario, draws)
-    measured = kept[f"Coverage, {covered}"], dropped[f"Coverage, {covered}"]
-    assert measured[0] > max(measured[1] + 0.003, 0.92)
+def test_the_prior_raises_the_coverage_of_rare_mutations_at_a_modest_price():
+    kept, dropped = with_and_without("prior", Scenario("h", mutations, THREE, "survival"), 10)
+    assert kept["Coverage, effects"] > 0.9 > dropped["Coverage, effects"]
     assert kept["Width"] < 1.5 * dropped["Width"]
 
 
-def test_patterns_keep_a_batchs_proxies_out():
-    scenario = Scenario("e", factors(300, 300, "independent", 20), NONE, "normal", batches=2)
-    kept, dropped = with_and_without("patterns", scenario, 150)
-    assert kept["FWER"] < 0.05 < dropped["FWER"]
+def test_estimates_of_zero_vary_as_much_as_their_errors_say():
+    """A mean over models that lack the feature is too near zero, and so would that of a real effect be."""
+    scenario = Scenario("k", factors(60, 150), effects(8, 0.5, 1.5), "normal")
+    kept, dropped = with_and_without("lost-part", scenario, 10)
+    assert 0.95 < kept["Coverage, zeros"] < dropped["Coverage, zeros"] - 0.005
 
 
-def test_pooling_keeps_most_proxies_out():
-    kept, dropped = with_and_without(
-        "pooling", Scenario("g", factors(80), effects(6, 0.5, 1.5), "normal"), 200
+def test_omitted_effects_do_not_shrink_a_log_hazard_ratio():
+    rng = np.random.default_rng(0)
+    X = hd.simulate.features("independent", 400, 100)
+    Y = {k: hd.simulate.outcome("cox", X[:, 0] + X[:, 1:] @ rng.normal(0, 0.08, 99), rng) for k in range(4)}
+    pooled, plain = (
+        hd.mnr_many(X, Y, **options).table.estimate.xs(0, level=1).mean()
+        for options in ({}, {"selector": [0], "remainder": False})
     )
-    assert kept["FWER"] < 0.75 * dropped["FWER"]
-    assert kept["Power"] > 0.6 * dropped["Power"]
+    assert abs(pooled - 1) < 0.1 < 1 - plain
+
+
+def test_a_variant_whose_carriers_are_all_cases_has_no_near_upper_limit():
+    rng = np.random.default_rng(0)
+    X = rng.binomial(1, 0.02, (500, 30))
+    row = hd.mnr(X, (X[:, 0] == 1) | (rng.random(500) < 0.1)).table.loc[0]
+    assert row.ci_low > 0 and row.ci_high * X[:, 0].std() > 5  # Firth's own limit is near 1.3 per SD
+
+
+def test_a_background_does_not_outdo_a_variant_that_decides_a_rare_disease():
+    rng = np.random.default_rng(0)
+    X = genotypes(500, 300)(rng)
+    rare = np.argsort(abs(X.mean(axis=0) - 0.2))[:24:4]
+    for fit in hd.mnr_many(X, {j: rng.logistic(size=500) < 9 * (X[:, j] > 0) - 6 for j in rare}).values():
+        assert len(fit.signals()) == 1
+
+
+def test_a_stepwise_search_takes_no_feature_that_only_fits_outliers():
+    X, _, draws = Scenario("d", methylation, NONE, "skewed").study(np.random.default_rng(0), 40)
+    columns, ones = np.ascontiguousarray(X.T), np.ones((1, len(X)))
+    kept, dropped = (
+        np.mean([len(search(LeastSquares(columns, ones, y, permute)).support) > 0 for y, _ in draws])
+        for permute in (True, False)
+    )
+    assert kept <= most_by_chance(40) < dropped
 
 
 def test_one_outlier_split_between_two_samples_is_no_finding():

@@ -18,8 +18,11 @@ from hdinfer.inference.mnr import many
 @pytest.fixture(scope="module")
 def dense():
     """Enough small effects that the linear fit whitens."""
-    X = hd.simulate.features("toeplitz", 80, 700)
-    y = hd.simulate.outcome("gaussian", 2 * X[:, 5] + X @ np.random.default_rng(1).normal(0, 0.08, 700), 2)
+    rng = np.random.default_rng(1)
+    X = hd.simulate.features("toeplitz", 80, 700) + rng.standard_normal((80, 20)) @ rng.normal(
+        0, 0.4, (20, 700)
+    )
+    y = hd.simulate.outcome("gaussian", 2 * X[:, 5] + X @ rng.normal(0, 0.06, 700), 2)
     fit = hd.mnr(X, y)
     assert fit.model.working.whiteners
     return X, y, fit.table

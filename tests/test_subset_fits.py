@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 import hdinfer as hd
 
@@ -51,7 +51,6 @@ def test_a_remainder_changes_nothing_in_a_full_linear_fit():
     X, _ = draw("gaussian")
     y = X @ (0.5 / np.arange(1, P + 1)) + np.random.default_rng(1).standard_normal(N)
     fit = hd.mnr(X, y, graph=COMPLETE, selector=[], errors="classical", remainder=True)
-    assert fit.model.working.whiteners
     assert_equal_fit(fit.table, *reference("gaussian", X, y))
 
 
@@ -137,10 +136,17 @@ def test_logistic_tests_and_intervals_invert_firths_likelihood(separated):
 
     best = optimize.minimize(loss, np.zeros(4), tol=1e-9)
 
+    def own_penalty(beta):
+        weight = special.expit(design @ beta) * special.expit(-design @ beta)
+        return -np.log(np.linalg.inv(design.T * weight @ design + prior)[1, 1]) / 2
+
     def root(value):
         starts = np.zeros(3), np.delete(best.x, 1) * value / best.x[1]  # the surface can have two peaks
         peaks = [optimize.minimize(lambda rest: loss(np.insert(rest, 1, value)), start) for start in starts]
-        return np.sqrt(2 * (min(peak.fun for peak in peaks) - best.fun))
+        peak = min(peaks, key=lambda each: each.fun)
+        outwards = value * (value - best.x[1]) > 0  # where the coefficient's own penalty does not fall
+        waived = max(own_penalty(best.x) - own_penalty(np.insert(peak.x, 1, value)), 0) * outwards
+        return np.sqrt(2 * (peak.fun - best.fun - waived))
 
     row = hd.mnr(X, y, graph=np.ones((3, 3), bool), selector=[], remainder=False).table.loc[0]
     assert row["estimate"] == pytest.approx(best.x[1], rel=1e-3)

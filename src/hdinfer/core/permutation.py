@@ -7,6 +7,7 @@ variance. Here each e_i is drawn from the residuals' values, given their sum and
 
 import numpy as np
 
+from ..tuning import Tuning
 from .arrays import Floats, Ints
 from .jit import inner, kernel, plain_int
 from .linalg import cholesky, dot, solve_lower, solve_upper
@@ -17,8 +18,7 @@ _BINS_PER_ROOT, _BINS_AT_ENDS, _LAST_BIN = 4.1, 4.3, 63
 _SLOTS = 2 * _LAST_BIN + 1
 _NEGLIGIBLE = 0.05  # a change in the log of a tail
 _STEEPEST = 1.5
-_LINEAR_WITHIN = 2.5  # mean deviations; past that a residual grows as its root
-_OUTLIER, _REFITS = 2.5, 3  # a residual this many standard deviations out counts half as an outlier
+_LINEAR_WITHIN, _REFITS = Tuning.linear_within, 3
 
 
 @inner
@@ -164,7 +164,7 @@ def permutation_deviance(direction: Floats, residual: Floats) -> float:
 
 def restore_outliers(basis: Floats, residual: Floats) -> Floats:
     """Undo the pull of outliers on a least-squares fit, which shrinks them and leaves an echo elsewhere."""
-    restored, bar = residual, (_OUTLIER**2 * np.mean(residual**2)) ** 2 + 1e-300
+    restored, bar = residual, (Tuning.outlier_at**2 * np.mean(residual**2)) ** 2 + 1e-300
     for _ in range(_REFITS):
         fourth = np.square(np.square(restored))
         restored = residual + basis @ (restored * fourth / (fourth + bar)) @ basis

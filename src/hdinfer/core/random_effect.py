@@ -83,9 +83,9 @@ class RandomEffect:
         removed = np.ascontiguousarray((modes if self.mixing is None else modes @ self.mixing) @ self.basis)
         return np.subtract(rows, removed, out=removed)
 
-    def whitener(self, tau: float) -> Whitener:
-        """The symmetric inverse root of the covariance, under which an outlier stays local."""
-        shares = 1 - (1 + tau * self.eigenvalues) ** -0.5
+    def whitener(self, variances: Floats) -> Whitener:
+        """The symmetric inverse root for these variances along the modes, under which an outlier stays local."""
+        shares = 1 - (1 + variances) ** -0.5
         if self.mixing is None and self.floor is None and isinstance(self.basis, np.ndarray):
             # n x n is small: one product, not two.
             half = self.basis * np.sqrt(shares)[:, None]

@@ -12,11 +12,12 @@ from ..core.arrays import Ints
 from ..core.blocks import Runner
 from ..errors import check_choice, check_options
 from ..problem import Design, build_design
+from ..tuning import Tuning
 from .correlation import correlation
 from .given import from_adjacency, from_graph
 from .glasso import glasso
 from .graph import Graph
-from .greedy import SAMPLES_PER_NEIGHBOUR, greedy
+from .greedy import greedy
 from .neighbourhoods import Neighbourhoods
 from .nodewise import nodewise
 from .psi import psi
@@ -91,7 +92,7 @@ def resolve_graph(graph: Any, design: Design, targets: Ints, runner: Runner) -> 
     if isinstance(graph, Graph):
         found = Neighbourhoods(targets, from_graph(graph, design, targets))
         if graph.method == "greedy":
-            found = replace(found, samples_per_neighbour=SAMPLES_PER_NEIGHBOUR)
+            found = replace(found, samples_per_neighbour=Tuning.samples_per_neighbour)
         return found, graph.method
     # A user's own matrix is taken as it is.
     return Neighbourhoods(targets, from_adjacency(graph, design, targets), None), "given"

@@ -11,22 +11,22 @@ from ..core.linalg import dot
 from ..core.scan import Correlates, strongest_correlates
 from ..errors import InputError
 from ..problem import Design
+from ..tuning import Tuning
 from .neighbourhoods import Neighbourhoods
 
-_CANDIDATES = 20
 # A true neighbour can have a weak marginal correlation, so the closest correlates offer theirs too.
 _RELAYS, _RELAYED = 4, 5
 _NOISE_Z = 2.5
-_MOST_NEIGHBOURS = 20
-SAMPLES_PER_NEIGHBOUR = 6
 
 
 def _close_correlates(design: Design, targets: Ints, runner: Runner) -> Correlates:
     floor = min(_NOISE_Z / np.sqrt(design.n), 0.5)
-    return strongest_correlates(design.columns, targets, _CANDIDATES, runner, floor)
+    return strongest_correlates(design.columns, targets, Tuning.neighbour_candidates, runner, floor)
 
 
-def greedy(design: Design, targets: Ints, runner: Runner, *, threshold: float = 5.0) -> Neighbourhoods:
+def greedy(
+    design: Design, targets: Ints, runner: Runner, *, threshold: float = Tuning.neighbour_threshold
+) -> Neighbourhoods:
     """A neighbour must raise twice the log-likelihood by `threshold` times log p."""
     if not isinstance(threshold, Real) or not threshold >= 0:
         raise InputError(f"threshold is {threshold!r}. Give a number of at least 0, such as 5.")
@@ -40,11 +40,11 @@ def greedy(design: Design, targets: Ints, runner: Runner, *, threshold: float = 
         relayed[unseen] = _close_correlates(design, unseen, runner).index[:, :_RELAYED]
     pools = np.sort(np.hstack([correlates.index, relayed[relays].reshape(len(targets), -1)]), axis=1)
 
-    max_size = min(_MOST_NEIGHBOURS, design.n // SAMPLES_PER_NEIGHBOUR)
+    max_size = min(Tuning.neighbour_candidates, design.n // Tuning.samples_per_neighbour)
     jobs = [(targets[span], pools[span]) for span in cached_spans(len(targets), design.n)]
     least_gain = threshold * np.log(max(design.p, 2))
     chosen = runner.map(_choose, jobs, design.columns, max_size, least_gain, label="Choosing neighbours")
-    return Neighbourhoods(targets, Lists.unpadded(np.vstack(list(chosen))), SAMPLES_PER_NEIGHBOUR)
+    return Neighbourhoods(targets, Lists.unpadded(np.vstack(list(chosen))), Tuning.samples_per_neighbour)
 
 
 def _choose(job: tuple[Ints, Ints], columns: Floats, max_size: int, least_gain: float) -> Ints:

@@ -32,7 +32,7 @@ def ebic_scorer(problem: Problem) -> Profiled:
 
 
 def generalised_search(
-    problem: Problem, nuisance: Floats, given: tuple[int, ...] | None = None, permute: bool = True
+    problem: Problem, nuisance: Floats, given: tuple[int, ...] | None = None
 ) -> tuple[Generalised, Fit]:
     """Alternate between the dispersions and the features, unless those are given."""
     support = given or ()
@@ -45,7 +45,7 @@ def generalised_search(
             dispersion = _design_effect(Generalised(columns, nuisance, outcome), support, problem.clusters)
         if (outcome.overdispersion, dispersion) == settled:
             break
-        model = Generalised(columns, nuisance, outcome, dispersion, permute)
+        model = Generalised(columns, nuisance, outcome, dispersion)
         fit = search(model, support) if given is None else model.fit(support)
         support, settled = fit.support, (outcome.overdispersion, dispersion)
     return model, model.fit(support)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...tuning import Tuning
 from ..arrays import Floats, Ints
 from ..jit import inlined, kernel
 from ..linalg import add_scaled, combine, dot, set_scaled
@@ -15,8 +16,7 @@ from .basis import (
 )
 
 PERMUTED_FROM = 3.6  # a chi-squared just short of 5%
-_SAME_NOISE = 1.25  # two fits' mean absolute residuals differ by less than this through chance
-_CLIPPED = 3.0  # in standard deviations
+_SAME_NOISE, _CLIPPED = Tuning.same_noise, Tuning.clipped_at
 
 
 @inlined

@@ -1,6 +1,7 @@
-"""Run as a second process during a first fit: compile the table's kernels, while that compiles the sampler."""
+"""A second process for a first fit, which compiles the table's kernels while that compiles the sampler."""
 
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from .search import Options, Search
 from .working import WorkingModel
 
 
-def compile_table(family: str) -> None:
+def compile_table(family: Any) -> None:
     X, runner = simulate.features("toeplitz", 40, 20), Runner(1, progress=False)
     permutation_deviance(*X.T[:2].copy())  # which the other one needs soon
     linear = build_problem(X, X[:, 0] + X[:, 9])

@@ -23,7 +23,7 @@ class Average:
         model, state = posterior.model, _likeliest(posterior)
         start, kinds, background = model.start, model.kinds(state.members), state.setting[0]
         features, own = state.members[kinds == FEATURE], np.setdiff1d(posterior.patterns, model.held)
-        whiteners = (model.kinship.whitener(model.ratios[background]),) if background else ()
+        whiteners = (model.kinship.whitener(model.variances[background]),) if background else ()
         steps: list[Step] = ["pooled"] if model.is_free else []
         steps += ["background"] if model.has_background else []
         steps += ["attenuated"] if np.isfinite(model.problem.family.latent_variance) else []
@@ -39,11 +39,20 @@ class Average:
         held = np.vstack([model.columns[working.selected], rows])
         return cls(working.fitted(model.problem.nuisance, held, model.tuning), posterior)
 
+    def with_likely_patterns(self) -> Average:
+        """With only the background's variance in doubt."""
+        if (posterior := self.posterior) is None:
+            return self
+        states = [state._replace(members=posterior.patterns) for state in posterior.states]
+        return replace(self, posterior=replace(posterior, states=states))
+
     def pool(self) -> Pool | None:
         """Made anew, since it is large beside a result and quick to make."""
         if self.posterior is None or not self.posterior.states:
             return None
-        return Pool.of(self.posterior.model, _likeliest(self.posterior), self.posterior.states)
+        model = self.posterior.model
+        precision = 0.0 if model.problem.family.linear else self.working.slope_sd**-2
+        return Pool.of(model, _likeliest(self.posterior), self.posterior.states, precision)
 
 
 def _likeliest(posterior: Posterior) -> State:

@@ -8,13 +8,12 @@ from ...core.families import Outcome
 from ...core.linalg import orthonormalise, without
 from ...core.random_effect import TAUS, RandomEffect, Restricted
 from ...problem import Problem
-from .search import Search
+from .search import Options, Search
 
 _MOST = 0.999
 _STEPS = 8  # between two values of tau
 _LATENT_SHARES = np.r_[0, np.linspace(0.02, 0.98, 13), 1]
 _QUANTILES = 48
-_UNSEEN_TAIL = 3.0  # a sample shows only a small part of a heavy tail's kurtosis
 
 
 def explained_share(search: Search, effect: RandomEffect, residual: Floats, weight: float) -> Floats:
@@ -36,7 +35,7 @@ def explained_share(search: Search, effect: RandomEffect, residual: Floats, weig
         effect = RandomEffect.of_features(columns[:, samples], search.runner)
     if len(y) < len(fixed) + len(rows) + 3 or np.ptp(y) == 0:
         return np.array([0.0, np.nan, 1.0])
-    shares = _linear_share(effect, orthonormalise(fixed)[0], rows, y, options.level)
+    shares = _linear_share(effect, orthonormalise(fixed)[0], rows, y, options)
     if outcome.family.has_events or outcome.family.ordered:
         steep, flat = (np.interp(shares, seen, _LATENT_SHARES) for seen in seen_shares(outcome, weight))
         shares = np.array([steep[0], (steep[1] + flat[1]) / 2, flat[2]])
@@ -60,7 +59,7 @@ def _plain_sample(problem: Problem, seed: int) -> Ints | None:
     return samples
 
 
-def _linear_share(effect: RandomEffect, fixed: Floats, rows: Floats, y: Floats, level: float) -> Floats:
+def _linear_share(effect: RandomEffect, fixed: Floats, rows: Floats, y: Floats, options: Options) -> Floats:
     """Each tau implies a share, one less the noise's, whose root is near normal on Fisher's scale.
 
     The interval holds every share whose deviance, together with its tau's, is plausible.
@@ -71,12 +70,12 @@ def _linear_share(effect: RandomEffect, fixed: Floats, rows: Floats, y: Floats, 
     shares = 1 - noise / (whole @ whole / (len(y) - len(fixed)) + 1e-300)
     kurtosis = np.mean(residual**4) / (np.mean(residual**2) ** 2 + 1e-300)
     deviances = left.deviances / max((kurtosis - 1) / 2, 1)  # or an outlier would pass for a remainder
-    kurtosis += _UNSEEN_TAIL * max(kurtosis - 3, 0)
+    kurtosis += options.tuning.unseen_tail * max(kurtosis - 3, 0)
     error = np.sqrt(max(1 + shares.clip(0)[left.step] * (kurtosis - 5) / 4, 1) / (len(y) - len(terms)))
     steps = np.linspace(0, len(TAUS) - 1, _STEPS * (len(TAUS) - 1) + 1)
     excess, shares = (np.interp(steps, np.arange(len(TAUS)), each) for each in (deviances, shares))
     excess, shares = (excess - excess.min()).round(6), shares.clip(0, _MOST)
-    room = special.chdtri(1, 1 - level) - excess
+    room = special.chdtri(1, 1 - options.level) - excess
     centres, reach = np.arctanh(np.sqrt(shares[room > 0])), error * np.sqrt(room[room > 0])
     low, high = np.tanh([max(np.min(centres - reach), 0), np.max(centres + reach)]) ** 2
     return np.array([low, shares[excess.argmin()], high])

@@ -11,20 +11,21 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import special
 
-from ...core.arrays import Floats, Ints, Lists
+from ...core.arrays import Bools, Floats, Ints, Lists
 from ...core.jit import kernel
 from ...core.linalg import cholesky, dot, invert, solve_lower, solve_upper
 from ...core.random_effect import RandomEffect
 from ...core.subset import SetTest, SingleFits
 from ...core.subset.least_squares import PERMUTED_FROM
 from ...results.estimates import Estimates, critical_value, two_sided
+from ...results.overall import ALPHA
 from ...tuning import Tuning
 from .posterior.model import Adjustment, SparseModel
 from .posterior.space import State
 
-# A model's terms are random effects about their fitted slopes, with this many times the variance of a plain
-# estimate. That is as good as free, and a term that is also the target needs no model of its own.
-_SLACK = 1e4
+# A model's terms are random effects, so one that is also the target needs no model of its own. Their variance
+# is at most this many times that of a plain estimate. For a wider prior, they centre on their fitted slopes.
+_WIDEST = 1e4
 
 
 class Models(NamedTuple):
@@ -40,17 +41,15 @@ class Models(NamedTuple):
 class Spread(NamedTuple):
     """Of some targets' coefficients by least squares. The arrays are (fits, t) or (fits, t, t)."""
 
-    likeliest: Floats
-    covariance: Floats  # of that estimate
-    mean: Floats  # over the models
-    within: Floats  # their mean covariance
+    likeliest: Floats  # the estimate beside the likeliest model
+    covariance: Floats  # of that
+    pooled: Floats
+    within: Floats  # the models' mean covariance
     between: Floats
-    absent: Floats  # the share of them that lack each target
 
     def along(self, weights: Floats) -> Spread:
         """Of one weighted sum of the targets."""
-        sums = (each @ weights if each.ndim == 2 else each @ weights @ weights for each in self[:-1])
-        return Spread(*sums, self.absent[:, weights != 0].min(axis=1))  # type: ignore[call-arg]
+        return Spread._make(each @ weights if each.ndim == 2 else each @ weights @ weights for each in self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,50 +60,48 @@ class Pool:
     adjust: Adjustment
     kinship: RandomEffect
     terms: Ints  # of any model, sorted
-    slopes: Floats  # (terms + 1, models), and NaN where a model lacks the term
-    own_variances: Floats  # (backgrounds, columns)
-    linear: bool
+    centres: Floats  # (terms + 1, models): of their random effects
+    variances: Floats  # of those; 0 where a model lacks the term
+    small_variances: Floats  # (backgrounds, columns): of each one's small effect
+    precision: float  # of the prior on each slope
     unit: float  # of the working response
     scales: Floats  # by how much each model's further effects would enlarge every coefficient
     tuning: Tuning
 
     @classmethod
-    def of(cls, model: SparseModel, likeliest: State, sample: list[State]) -> Self:
-        keys = [
-            (int(state.setting[0]), *np.sort(state.members[state.members < model.pooled_terms]).tolist())
-            for state in (likeliest, *sample)
-        ]
+    def of(cls, model: SparseModel, likeliest: State, sample: list[State], precision: float = 0.0) -> Self:
+        """The likeliest model's slopes are free, as in its exact fits. The others' have their prior."""
+        keys = [_key(model, likeliest, free=True), *(_key(model, state, free=False) for state in sample)]
         distinct = sorted(set(keys))
-        backgrounds, members = (
-            np.array([key[0] for key in distinct]),
-            [np.array(key[1:], np.int64) for key in distinct],
-        )
-        terms, which = np.unique(np.concatenate(members)), np.array([distinct.index(key) for key in keys])
+        backgrounds = np.array([key.background for key in distinct])
+        terms = np.array(sorted({term for key in distinct for term in key.members}), np.int64)
         response, unit, weight = model.response(model.rows(likeliest.members))
-        rows, slopes = (
-            np.vstack([model.rows(terms), response]),
-            np.full((len(terms) + 1, len(distinct)), np.nan),
+        rows = np.vstack([model.rows(terms), response])
+        weighed, held = (
+            {each: model.weigh(rows, each) for each in set(backgrounds)},
+            np.isin(terms, model.held),
         )
-        weighed = {each: model.weigh(rows, each) for each in set(backgrounds)}
-        probes, squares = [], np.empty(len(distinct))
-        for at, (own, background) in enumerate(zip(members, backgrounds, strict=True)):
-            places = np.searchsorted(terms, own)
-            plain, damped, slack = rows[places], weighed[background][places], len(response) / _SLACK
-            root = np.linalg.inv(np.linalg.cholesky(damped @ plain.T + slack * np.eye(len(own))))
-            fitted, step, noise = np.zeros(len(own)), np.zeros(len(own)), weighed[background][-1]
-            for _ in range(3):  # each step leaves about 1 / _SLACK of the terms' effects
-                fitted, step = fitted + step, root.T @ (root @ (plain @ noise))
-                noise = noise - step @ damped
-            probes += [root @ damped, noise[None]]
-            slopes[places, at], squares[at] = fitted, noise @ (response - fitted @ plain)
-        sizes = np.array([len(own) for own in members])
-        models = Models(
-            model.shrinkage, backgrounds, np.r_[0, np.cumsum(sizes + 1)], squares, 1.0 * model.free - sizes
-        )
-        own = np.array([model.own_variances(background) for background in range(backgrounds.max() + 1)])
+
+        centres, variances = np.zeros((2, len(terms) + 1, len(distinct)))
+        probes, squares, free = [], np.empty(len(distinct)), np.empty(len(distinct))
+        for at, key in enumerate(distinct):
+            places = np.searchsorted(terms, key.members)
+            prior = np.where(held[places], np.inf, key.variance)
+            variances[places, at] = prior.clip(max=_WIDEST / len(response))
+            freedom = 1 - variances[places, at] / prior
+            both = np.r_[places, -1]
+            own, centres[places, at], squares[at] = _probes(
+                rows[both], weighed[key.background][both], variances[places, at], freedom
+            )
+            free[at] = model.free - freedom.sum()
+            probes.append(own)
+
+        models = Models(model.shrinkage, backgrounds, np.cumsum([0, *map(len, probes)]), squares, free)
+        which = np.array([distinct.index(key) for key in keys])
+        small: Floats = np.vstack([model.own_variances(each) for each in range(backgrounds.max() + 1)])
         scales = _latent_scales(models, which, weight * model.problem.family.latent_variance, model.tuning)
-        shared = model.adjust, model.kinship, terms, slopes, own
-        return cls(models, which, np.vstack(probes), *shared, model.linear, unit, scales, model.tuning)
+        parts = models, which, np.vstack(probes), model.adjust, model.kinship, terms, centres, variances
+        return cls(*parts, small, precision, unit, scales, model.tuning)
 
     def spread(self, columns: Floats, targets: Ints, neighbours: Lists, of_features: bool = True) -> Spread:
         """For each row of `targets`, beside its neighbours. The columns are not whitened."""
@@ -122,46 +119,54 @@ class Pool:
         )
         _fit_under_each(models, rows, rotated, rows @ self.probes.T, *fits, estimates, inverses, variances)
 
-        slopes = np.full(estimates.shape, np.nan)
-        if of_features:  # a feature's own random effects are part of its coefficient, and not of its error
-            places = np.where(np.isin(targets, self.terms), np.searchsorted(self.terms, targets), -1)
-            slopes = self.slopes[places].mT
-            small = self.own_variances[models.backgrounds[:, None], targets[:, None]]
-            inverses[..., range(t), range(t)] -= small + np.isfinite(slopes) * _SLACK / rows.shape[1]
-        estimates = (estimates + np.nan_to_num(slopes)) * self.unit
-        covariances = inverses * (variances * self.unit**2)[..., None, None]
-        likeliest, sampled = self.which[0], len(self.which) - 1
-        weights = np.bincount(self.which[1:], minlength=shape[1]) / sampled
-        mean, within, absent = (
-            np.tensordot(weights, each, (0, 1)) for each in (estimates, covariances, np.isnan(slopes))
+        places = np.where(
+            of_features & np.isin(targets, self.terms), np.searchsorted(self.terms, targets), -1
         )
-        deviations = estimates - mean[:, None]
-        between = np.einsum("m,fma,fmb->fab", weights * (sampled + 1) / (sampled - 1), deviations, deviations)
-        return Spread(estimates[:, likeliest], covariances[:, likeliest], mean, within, between, absent)
+        own = self.variances[places].mT
+        if of_features:  # a feature's own random effects are part of its coefficient, and not of its error
+            inverses[..., range(t), range(t)] -= (
+                own + self.small_variances[models.backgrounds[:, None], targets[:, None]]
+            )
+        covariances = inverses * (variances * self.unit**2)[..., None, None]
+        return self._joined((estimates + self.centres[places].mT) * self.unit, covariances, own == 0)
 
-    def estimates(self, fits: SingleFits, spread: Spread, level: float) -> Estimates:
-        """The fits are those beside the likeliest model.
+    def _joined(self, estimates: Floats, covariances: Floats, lacking: Bools) -> Spread:
+        """Models that lack a feature have fitted a part of its effect by others, which shrinks the mean.
 
-        Models that lack a feature have fitted a part of its effect by others, which shrinks the mean estimate.
         By Louis's formula for missing information, that part is the variance between them over that within.
         """
-        likeliest, variance, mean, within, between, absent = (each.reshape(len(fits.df)) for each in spread)
+        likeliest, covariance = estimates[:, self.which[0]], covariances[:, self.which[0]]
+        count = len(self.which) - 1
+        weights = np.bincount(self.which[1:], minlength=estimates.shape[1]) / count
+        mean, within, absent = (
+            np.tensordot(weights, each, (0, 1)) for each in (estimates, covariances, lacking)
+        )
+        deviations = estimates - mean[:, None]
+        between = np.einsum("m,fma,fmb->fab", weights * (count + 1) / (count - 1), deviations, deviations)
+        lost = between.diagonal(0, 1, 2) / within.diagonal(0, 1, 2).clip(min=1e-300)
+        change = mean * (1 + absent**2 * np.minimum(lost, self.tuning.most_lost)) - likeliest
+        if self.precision:  # where the prior holds an estimate back, it holds back each model's change too
+            kept = np.linalg.inv(np.eye(mean.shape[1]) + self.precision * np.nan_to_num(covariance))
+            change, between = np.matvec(kept, change), kept @ between @ kept
+        return Spread(likeliest, covariance, likeliest + change, within, between)
+
+    def estimates(self, fits: SingleFits, spread: Spread, level: float) -> Estimates:
+        """The fits are those beside the likeliest model. They stand where least squares has no answer."""
+        likeliest, variance, pooled, within, between = (each.reshape(len(fits.df)) for each in spread)
         sound = (variance > 0) & (within > 0) & np.isfinite(between)
         with np.errstate(divide="ignore", invalid="ignore"):
-            lost = absent**2 * np.minimum(between / within, self.tuning.most_lost)
-            # Where a prior holds an estimate back, it holds back each model's change to it too.
-            reach = 1 if self.linear else np.minimum(fits.std_error**2 / variance, 1)
-            estimate = np.where(
-                sound, (fits.estimate + reach * (mean - likeliest)) * (1 + lost), fits.estimate
+            estimate = np.where(sound, fits.estimate + pooled - likeliest, fits.estimate)
+            std_error = np.where(
+                sound, np.sqrt(fits.std_error**2 * within / variance + between), fits.std_error
             )
-            total = fits.std_error**2 * within / variance + reach**2 * between
-            moved = _moved(fits, estimate, np.where(sound, np.sqrt(total), fits.std_error), level)
+            inverse_df = np.where(sound, between / std_error**2, 0) ** 2 / (len(self.which) - 2)  # Rubin's
+            moved = _moved(fits, estimate, std_error, inverse_df, level)
         return _rescaled(Estimates.of(moved, level), self.scales, level)
 
     def test(self, test: SetTest, spread: Spread) -> SetTest:
-        """No surer than it is beside the likeliest model."""
-        likeliest, covariance, mean, within, between, _ = (each[0] for each in spread)
-        if test.status != "ok" or not np.isfinite(between + covariance).all():
+        """A set that is significant beside the likeliest model must be so in the pool too."""
+        likeliest, covariance, mean, within, between = (each[0] for each in spread)
+        if not test.p_value <= ALPHA or not np.isfinite(between + covariance).all():
             return test
         total = within + between
         pooled = mean @ np.linalg.lstsq(total, mean)[0]
@@ -177,6 +182,37 @@ class Pool:
         return np.asarray(total / np.sqrt(np.outer(total.diagonal(), total.diagonal())))
 
 
+class _Key(NamedTuple):
+    """What tells two models apart here."""
+
+    background: int
+    variance: float  # of the slopes' prior
+    members: tuple[int, ...]
+
+
+def _key(model: SparseModel, state: State, free: bool) -> _Key:
+    members = tuple(sorted(state.members[state.members < model.pooled_terms].tolist()))
+    variance = np.inf if free or not members else float(model.sds[0, state.setting[1]] ** 2)
+    return _Key(int(state.setting[0]), variance, members)
+
+
+def _probes(
+    rows: Floats, weighed: Floats, variances: Floats, freedom: Floats
+) -> tuple[Floats, Floats, float]:
+    """From one model's terms and the response, plain and times V^-1: its probes, centres and sum of squares.
+
+    Each term's centre is the share `freedom` of its fitted slope.
+    """
+    terms, response = rows[:-1], rows[-1]
+    root = np.linalg.inv(np.linalg.cholesky(weighed[:-1] @ terms.T + np.diag(1 / variances)))
+    basis, centres = root @ weighed[:-1], np.zeros(len(terms))
+    for _ in range(2 * bool(freedom.any())):  # each step leaves about 1 / _WIDEST of a free term's effect
+        centres = freedom * (centres + basis @ (response - centres @ terms) @ root)
+    residual = response - centres @ terms
+    noise = weighed[-1] - centres @ weighed[:-1] - basis @ residual @ basis
+    return np.vstack([basis, noise]), centres, float(noise @ residual)
+
+
 def _latent_scales(models: Models, which: Ints, noise: float, tuning: Tuning) -> Floats:
     """Logistic and Cox coefficients are relative to a latent noise, of which further effects take a share."""
     variances = models.squares / models.free.clip(min=1) + 1e-300
@@ -184,19 +220,26 @@ def _latent_scales(models: Models, which: Ints, noise: float, tuning: Tuning) ->
     return np.asarray((1 - shares.clip(-tuning.most_latent_share, tuning.most_latent_share)) ** -0.5)
 
 
-def _moved(fits: SingleFits, estimate: Floats, std_error: Floats, level: float) -> SingleFits:
-    """With the shape of any profile likelihood kept. A significant fit must still pass its permutation test."""
+def _moved(
+    fits: SingleFits, estimate: Floats, std_error: Floats, inverse_df: Floats, level: float
+) -> SingleFits:
+    """Any profile likelihood keeps its shape. A significant fit must still pass its permutation test."""
     ratio, profile = std_error / fits.std_error, None
     before, after = fits.estimate / fits.std_error, estimate / std_error
     if fits.profile:
         before, after = fits.profile[0], after * np.where(abs(before) > 0.1, fits.profile[0] / before, 1)
+        df, critical = 1 / inverse_df.clip(min=1e-9), critical_value(level)  # Wallace's form of the t tail
+        after = np.sign(after) * np.sqrt((df - 0.5) * np.log1p(after**2 / df))
+        ratio *= np.sqrt(df * np.expm1(critical**2 / (df - 0.5))) / critical
         low, high = (estimate + ratio * (limit - fits.estimate) for limit in fits.profile[1:])
-        inner = estimate * (1 - critical_value(level) / abs(after))  # where a limit would contradict the test
+        inner = estimate * (1 - critical / abs(after))  # where a limit would contradict the test
         low = np.where((estimate > 0) & (low * inner <= 0), inner, low)
         profile = after, low, np.where((estimate < 0) & (high * inner <= 0), inner, high)
     tested = np.where(before**2 > PERMUTED_FROM, fits.permutation_p, two_sided(before, fits.df))
     permutation_p = np.where(after**2 > PERMUTED_FROM, tested, 0)
-    return fits._replace(estimate=estimate, std_error=std_error, profile=profile, permutation_p=permutation_p)
+    return SingleFits(
+        estimate, std_error, 1 / (1 / fits.df + inverse_df), fits.status, profile, permutation_p
+    )
 
 
 def _rescaled(estimates: Estimates, scales: Floats, level: float) -> Estimates:

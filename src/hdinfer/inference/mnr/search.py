@@ -62,9 +62,15 @@ class Search:
     def average(self) -> Average:
         """Classical errors take one model as given, as they do another selector's."""
         if self.given is None and self.options.robust:
-            return Average.over(self.posterior)
+            named = len(self.problem.targets) < self.problem.design.p
+            return Average.over(self._impartial() if named else self.posterior)
         start = self.start if self.given is None else self.start_from(self.given)
         return self._over_backgrounds(start, self.problem.nuisance[:0])
+
+    def _impartial(self) -> Posterior:
+        """Naming some features raises their prior odds for the signals, and must not change their rows."""
+        everything = replace(self.problem, requested=np.arange(len(self.problem.design.names)))
+        return self.sample(replace(self, problem=everything).sparse_model(self.options.remainder, self.start))
 
     def beside(self, rows: Floats) -> Average:
         """For fits that hold these rows in place of any features."""

@@ -70,9 +70,9 @@ class WorkingModel:
 def stepwise_model(problem: Problem, given: Ints | None, robust: bool, tuning: Tuning) -> WorkingModel:
     """With no background. Features are selected unless they are given."""
     if problem.outcome.least_squares:
-        return _linear_model(problem, given, tuning)
+        return _linear_model(problem, given)
     support = None if given is None else tuple(given.tolist())
-    scorer, fit = generalised_search(problem, problem.nuisance, support, tuning.permute_selection)
+    scorer, fit = generalised_search(problem, problem.nuisance, support)
     outcome = scorer.outcome if robust else problem.outcome
     note = f"The counts are overdispersed, with variance mu + {outcome.overdispersion:.2g} mu^2."
     model = WorkingModel(
@@ -85,7 +85,7 @@ def stepwise_model(problem: Problem, given: Ints | None, robust: bool, tuning: T
     return model.fitted(problem.nuisance, problem.design.columns[fit.columns], tuning)
 
 
-def _linear_model(problem: Problem, given: Ints | None, tuning: Tuning) -> WorkingModel:
+def _linear_model(problem: Problem, given: Ints | None) -> WorkingModel:
     """Clusters get a random intercept, which is estimated before and after a first selection."""
     columns, nuisance, y, clusters = (
         problem.design.columns,
@@ -97,7 +97,7 @@ def _linear_model(problem: Problem, given: Ints | None, tuning: Tuning) -> Worki
     def selected_under(whiten: Whitener) -> Ints:
         if given is not None:
             return given
-        scorer = LeastSquares(whiten(columns), whiten(nuisance), whiten(y), tuning.permute_selection)
+        scorer = LeastSquares(whiten(columns), whiten(nuisance), whiten(y))
         return search(scorer).columns
 
     if clusters is None:
@@ -114,7 +114,7 @@ def _linear_model(problem: Problem, given: Ints | None, tuning: Tuning) -> Worki
     subjects, selected = RandomEffect.of_clusters(clusters), problem.targets[:0]
     for _ in range(2):
         tau = TAUS[Restricted(subjects, np.vstack([nuisance, columns[selected]]), y).step]
-        selected = selected_under(whiten := subjects.whitener(tau))
+        selected = selected_under(whiten := subjects.whitener(tau * subjects.eigenvalues))
     return WorkingModel(
         outcome=problem.outcome,
         selected=selected,

@@ -10,9 +10,6 @@ from ..search import Search
 from .components import component_tests
 from .modules import Modules, learn_modules
 
-_FEWEST_FOR_COMPONENTS = 5  # a smaller group's components would escape its members' neighbours
-_SHARES = np.array([0.7, 0.1, 0.2])  # of a group's level: its first component, its second, and its members
-
 
 class Grouper:
     """Tests groups of one outcome's columns."""
@@ -27,13 +24,14 @@ class Grouper:
     def test(self, groups: Lists, own: Lists, marginal: Floats, conditional: Floats) -> GroupTests:
         """`own` leaves out the columns with a copy outside the group. The p-values are each column's."""
         members = np.transpose([simes(marginal, groups), simes(conditional, own)])
-        large = np.flatnonzero(own.sizes >= _FEWEST_FOR_COMPONENTS)
+        tuning = self.search.options.tuning  # a small group's components would escape its members' neighbours
+        large = np.flatnonzero(own.sizes >= tuning.least_group)
         if len(large):
             with self.search.runner.session() as runner:
                 tests = component_tests(self.search, own.take(large), self.modules, self.covariates, runner)
             for question, components in enumerate(tests):
                 members[large, question] = np.min(
-                    np.c_[components, members[large, question]] / _SHARES, axis=1
+                    np.c_[components, members[large, question]] / tuning.group_shares, axis=1
                 )
         return GroupTests(*np.minimum(members, 1).T)
 

@@ -79,7 +79,8 @@ def _sums(
     ]
     others = np.setdiff1d(np.r_[np.arange(known.shape[0]), known.shape[0] + strongest], chosen)
     every = vstack([known, groups], format="csr")
-    return every[np.r_[chosen, others]], len(chosen), search.beside(rows[chosen])
+    # A group's component can be a pattern of X, so one unlikely model with that pattern would drown its test.
+    return every[np.r_[chosen, others]], len(chosen), search.beside(rows[chosen]).with_likely_patterns()
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from ....core.arrays import Floats, Ints, Lists
 from ....core.blocks import Runner, spans
 from ....core.linalg import squares, without
+from ....tuning import Tuning
 
 _MOST_MODULES, _ROUNDS, _TRIED_PER_CENTRE = 100, 5, 6
-_LEAST_CORRELATION, _LEAST_SIZE = 0.4, 5
 
 
 class Modules(NamedTuple):
@@ -30,9 +30,9 @@ class Modules(NamedTuple):
         """
         sizes = np.bincount(self.module)[self.module]
         by_chance = 4 / np.sqrt(samples) + 1 / np.sqrt(sizes)
-        close = np.flatnonzero(np.abs(self.weight) > np.clip(by_chance, _LEAST_CORRELATION, 0.75))
+        close = np.flatnonzero(np.abs(self.weight) > np.clip(by_chance, Tuning.module_correlation, 0.75))
         close = close[close < first]
-        close = close[np.bincount(self.module[close])[self.module[close]] >= _LEAST_SIZE]
+        close = close[np.bincount(self.module[close])[self.module[close]] >= Tuning.least_group]
         close = close[np.lexsort((-np.abs(self.weight[close]).round(9), self.module[close]))]
         return Lists.sized(np.unique(self.module[close], return_counts=True)[1], close)
 

@@ -42,8 +42,13 @@ class Chains:
         if model.is_free:
             chains._warm_up()
         else:
+            chains.pool = np.union1d(
+                chains.pool, [0]
+            )  # it has no odds unless held, but a pool is never empty
             chains._settle_in()
-        chains.extend(model.tuning.sweeps // (2 if chains._clear else 1))
+        if not chains._clear:
+            chains._adapt(chains.advance(model.tuning.sweeps // 4))
+        chains.extend(model.tuning.sweeps // (4 if chains._clear else 1))
         return chains
 
     def extend(self, sweeps: int) -> None:
@@ -70,7 +75,7 @@ class Chains:
         vars(self).pop("_arrays", None)
         self._reschedule(np.ones(len(self.pool)), 0)
         for _ in range(2):
-            self._adapt(self.advance(self.tuning.sweeps // 4))
+            self._adapt(self.advance(self.tuning.sweeps // 8))
 
     def _reschedule(self, turns: Floats, visited: Floats | int) -> None:
         turns[self._places(self.model.held)] = _NEVER

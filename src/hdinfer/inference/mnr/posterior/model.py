@@ -105,7 +105,10 @@ class SparseModel:
         model.patterns = np.vstack([self.patterns, self.adjust(rows)])
         model.firsts = np.array([*self.firsts[:OUTLIER], first + len(rows)])
         model.held, model.is_free = np.r_[self.start.selected, first + np.arange(len(rows))], False
-        model.odds = np.r_[self.odds[:first], np.ones(len(rows))]
+        model.odds = np.r_[
+            np.zeros(len(self.columns)), self.odds[len(self.columns) : first], np.ones(len(rows))
+        ]
+        model.odds[model.held] = 1
         model.most = len(model.held) + min(self.most, self.tuning.most_terms)
         return model
 
