@@ -23,8 +23,7 @@ DRAWS_PER_MATRIX = 20
 SWITCHES = {
     "permuted-tests": {"permute_tests": False},
     "prior": {"slope_sd": 1e4},
-    "patterns": {"patterns": 0},
-    "small-effects": {"small_effects": ()},
+    "background": {"patterns": 0, "small_effects": ()},
     "pooling": {"models": 0},
     "lost-part": {"most_lost": 0.0},
     "attenuation": {"most_latent_share": 0.0},

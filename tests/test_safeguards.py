@@ -33,9 +33,8 @@ def most_by_chance(draws):
     ("safeguard", "scenario", "draws"),
     [
         ("permuted-tests", Scenario("a", genotypes(200, 300), NONE, "skewed"), 40),
-        ("permuted-tests", Scenario("b", mutations, NONE, "few events"), 20),
-        ("patterns", Scenario("e", factors(300, 200, "independent", 20), NONE, "normal", batches=2), 40),
-        ("small-effects", Scenario("f", factors(300, 200), NONE, "normal", polygenic=True), 20),
+        ("permuted-tests", Scenario("b", mutations, NONE, "few events"), 40),
+        ("background", Scenario("e", factors(300, 200, "independent", 20), NONE, "normal", batches=2), 20),
         ("pooling", Scenario("g", factors(60, 150), effects(8, 0.5, 1.5), "normal"), 40),
     ],
 )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...core.arrays import Ints
 from ...results.facts import Step
 from .pooling import Pool
 from .posterior.sample import Posterior
@@ -38,6 +39,14 @@ class Average:
         rows = model.rows(np.setdiff1d(state.members[kinds == PATTERN], own))
         held = np.vstack([model.columns[working.selected], rows])
         return cls(working.fitted(model.problem.nuisance, held, model.tuning), posterior)
+
+    @property
+    def certain(self) -> Ints:
+        """The selected features but for those in doubt, which were chosen partly for fitting the noise."""
+        if self.posterior is None or not self.posterior.model.is_free:
+            return self.working.selected
+        sure = 1 - self.posterior.model.tuning.sampling_error
+        return self.posterior.leads[[each.probabilities[-1] > sure for each in self.posterior.sets]]
 
     def with_likely_patterns(self) -> Average:
         """With only the background's variance in doubt."""

@@ -1,4 +1,4 @@
-"""The share of the outcome's variance that the features explain: the selected ones, and the remainder."""
+"""The share of the outcome's variance that the features explain: the sure ones, and the background."""
 
 import numpy as np
 from scipy import special
@@ -22,11 +22,11 @@ def explained_share(search: Search, effect: RandomEffect, residual: Floats, weig
     Another family's outcome is taken as linear first: as the `residual` that the covariates leave, whose
     mean variance is `weight`, or as log counts.
     """
-    problem, working, options = search.problem, search.average.working, search.options
+    problem, options = search.problem, search.options
     outcome, columns = problem.outcome, problem.design.columns
     weights = outcome.weights if outcome.weighted else np.ones(len(residual))
     y = np.log(outcome.y + 0.5) - outcome.offset if outcome.family.counts else residual / weights
-    fixed, rows = np.vstack([np.ones(len(y)), problem.covariates.columns]), columns[working.selected]
+    fixed, rows = np.vstack([np.ones(len(y)), problem.covariates.columns]), columns[search.average.certain]
     if (samples := _plain_sample(problem, options.seed)) is not None:
         if problem.clusters is not None and len(outcome.entry):  # a subject's start-stop rows add up
             y = np.bincount(problem.clusters, y)[problem.clusters].astype(float)
