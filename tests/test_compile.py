@@ -3,8 +3,15 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import numpy as np
 from processes import run
+
+from hdinfer.core import jit, subset
+from hdinfer.core.linalg import dot
+from hdinfer.inference.mnr import pooling
+from hdinfer.inference.mnr.assistant import compile_table
 
 UNREACHED = """
 import importlib, pkgutil, numba, hdinfer
@@ -44,3 +51,29 @@ def test_it_fails_where_nothing_can_be_stored(tmp_path):
     built = compile_kernels(NUMBA_CACHE_DIR=str(tmp_path / "file"))
     assert built.returncode == 2
     assert "Set NUMBA_CACHE_DIR" in built.stderr.splitlines()[-1]
+
+
+def test_a_first_compilation_starts_the_assistant_once(monkeypatch):
+    started, listener = [], jit.FirstCompilation()
+    monkeypatch.setattr(jit, "_start", started.append)
+    compilation = SimpleNamespace(data={"dispatcher": dot})
+    with jit.assisted_by("idle"):
+        pass
+    listener.on_start(compilation)
+    with jit.assisted_by("module", "cox"):
+        listener.on_start(compilation)
+        listener.on_start(compilation)
+    assert started == [("module", "cox")]
+
+
+def test_the_assistant_calls_the_kernels_of_the_table(monkeypatch):
+    called = set()
+    for module, name in (
+        (pooling, "fit_under_each"),
+        (subset, "fit_least_squares"),
+        (subset, "fit_likelihoods"),
+    ):
+        monkeypatch.setattr(module, name, lambda *_, name=name: called.add(name))
+    with np.errstate(all="ignore"):
+        compile_table("cox")
+    assert len(called) == 3

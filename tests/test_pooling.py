@@ -40,7 +40,7 @@ def test_the_models_are_joined_by_rubins_rules(fit, features):
     absent = np.mean([~np.isin(members, state.members) for state in posterior.states], axis=0)
     lost = absent**2 * np.minimum(between.diagonal() / within.diagonal(), 0.5)
 
-    spread = fit.model._on_set(members).pooled[1]
+    spread = fit.model._on_set(members).spread
     # The kinship is made in single precision.
     np.testing.assert_allclose(spread.within[0], within, rtol=1e-4, atol=1e-7)
     np.testing.assert_allclose(spread.between[0], between, rtol=1e-4, atol=1e-7)
@@ -57,3 +57,13 @@ def test_a_covariate_keeps_its_level_where_the_background_follows_it():
     Y = X @ rng.normal(0, 0.08, (200, 20)) + rng.standard_normal((150, 20))
     fits = hd.mnr_many(X, Y, covariates=covariate).values()
     assert sum(fit.covariates.p_value.iloc[0] < 0.05 for fit in fits) <= 3
+
+
+def test_many_outcomes_keep_no_unfinished_chains_and_find_the_same():
+    rng = np.random.default_rng(1)
+    X = factors(60, 150)(rng)
+    y = X[:, ::15] @ rng.normal(0, 1, 10) + rng.standard_normal(60)
+    alone, among = hd.mnr(X, y), hd.mnr_many(X, {"y": y})["y"]
+    assert alone.model.search.posterior.unsettled
+    assert "posterior" not in vars(among.model.search)
+    np.testing.assert_array_equal(alone.probabilities(), among.probabilities())

@@ -50,6 +50,11 @@ class Lists(NamedTuple):
     def row(self, position: int) -> Ints:
         return self.items[self.starts[position] : self.starts[position + 1]]
 
+    def renumbered(self, others: Ints) -> tuple[Ints, Ints, Self]:
+        """The distinct indices here and in `others`, and both as places among those."""
+        used = np.union1d(others, self.items)
+        return used, np.searchsorted(used, others), self._replace(items=np.searchsorted(used, self.items))
+
     def take(self, positions: Ints) -> Self:
         sizes = self.starts[positions + 1] - self.starts[positions]
         shifts = np.repeat(self.starts[positions] - (np.cumsum(sizes) - sizes), sizes)

@@ -84,7 +84,7 @@ class RandomEffect:
         return np.subtract(rows, removed, out=removed)
 
     def whitener(self, variances: Floats) -> Whitener:
-        """The symmetric inverse root for these variances along the modes, under which an outlier stays local."""
+        """For these variances along the modes: the symmetric root, under which an outlier stays local."""
         shares = 1 - (1 + variances) ** -0.5
         if self.mixing is None and self.floor is None and isinstance(self.basis, np.ndarray):
             # n x n is small: one product, not two.

@@ -69,7 +69,8 @@ def mnr(
     graph : str, Graph or boolean matrix
         A method of `learn_graph`, a learned graph, or an adjacency matrix with one row per feature.
     selector : str, Selection or list of features
-        A method of `select`, its result, or the selected features themselves.
+        A method of `select`, its result, or the selected features themselves. By default, with robust
+        errors, no one set is selected: each regression is pooled over a posterior's likely sets.
     remainder : bool, optional
         Whether to allow for a background: many small effects, or a batch. By default, with robust errors.
     errors : {"robust", "classical"}
@@ -78,7 +79,7 @@ def mnr(
     level : float
         Of the intervals.
     seed : int
-        For the search for signals, and for selectors that draw random numbers. The default table draws none.
+        For the posterior, which gives the table and the signals, and for selectors that draw random numbers.
     threads : int, optional
         By default, every core. The result does not depend on it.
     client : dask.distributed.Client, optional

@@ -38,7 +38,9 @@ class Average:
         )
         rows = model.rows(np.setdiff1d(state.members[kinds == PATTERN], own))
         held = np.vstack([model.columns[working.selected], rows])
-        return cls(working.fitted(model.problem.nuisance, held, model.tuning), posterior)
+        return cls(
+            working.fitted(model.problem.nuisance, held, model.tuning), replace(posterior, unsettled=None)
+        )
 
     @property
     def certain(self) -> Ints:
@@ -47,6 +49,15 @@ class Average:
             return self.working.selected
         sure = 1 - self.posterior.model.tuning.sampling_error
         return self.posterior.leads[[each.probabilities[-1] > sure for each in self.posterior.sets]]
+
+    @property
+    def frequent(self) -> Ints:
+        """The features in a quarter of the sampled models or more."""
+        if self.posterior is None:
+            return self.working.selected
+        states = self.posterior.states
+        terms, counts = np.unique(np.concatenate([state.members for state in states]), return_counts=True)
+        return terms[(self.posterior.model.kinds(terms) == FEATURE) & (4 * counts >= len(states))]
 
     def with_likely_patterns(self) -> Average:
         """With only the background's variance in doubt."""

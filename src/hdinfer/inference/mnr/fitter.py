@@ -8,7 +8,8 @@ import numpy as np
 from ...core.arrays import Floats, Ints, Lists
 from ...core.subset import SetTest, SubsetModel
 from ...results.estimates import Estimates
-from .pooling import Pool, Spread
+from ...results.rubin import Spread
+from .pooling import Pool
 from .working import WorkingModel
 
 
@@ -18,24 +19,22 @@ class SetFit(NamedTuple):
     model: SubsetModel
     members: Ints
     adjusters: Lists
-    pooled: tuple[Pool, Spread] | None
+    spread: Spread | None
 
     def test(self) -> SetTest:
         test = self.model.test_sets(self.members[None], self.adjusters)[0]
-        return self.pooled[0].test(test, self.pooled[1]) if self.pooled else test
+        return self.spread.test(test) if self.spread else test
 
     def combinations(self, weights: Floats, level: float) -> Estimates:
         def combination(row: Floats) -> Estimates:
             fit = self.model.fit_combination(self.members, row, self.adjusters.items, level)
-            if self.pooled is None:
-                return Estimates.of(fit, level)
-            return self.pooled[0].estimates(fit, self.pooled[1].along(row), level)
+            return self.spread.along(row).estimates(fit, level) if self.spread else Estimates.of(fit, level)
 
         return Estimates.concatenate([*map(combination, weights)])
 
     def correlation(self) -> Floats:
         correlation = self.model.correlation(self.members, self.adjusters.items)
-        return self.pooled[0].correlation(correlation, self.pooled[1]) if self.pooled else correlation
+        return self.spread.correlation(correlation) if self.spread else correlation
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +53,12 @@ class Fitter:
         if self.pool is None:
             return Estimates.of(fits, self.level)
         spread = self.pool.spread(columns, targets[:, None], neighbours, self.of_features)
-        return self.pool.estimates(fits, spread, self.level)
+        return spread.estimates(fits, self.level)
 
     def on_set(self, columns: Floats, members: Ints, neighbours: Ints, held: Ints) -> SetFit:
         around = Lists.of([neighbours])
-        pooled = (self.pool, self.pool.spread(columns, members[None], around)) if self.pool else None
-        return SetFit(*self._gathered(columns, members, around, np.setdiff1d(held, members)), pooled)
+        spread = self.pool.spread(columns, members[None], around) if self.pool else None
+        return SetFit(*self._gathered(columns, members, around, np.setdiff1d(held, members)), spread)
 
     def _gathered(
         self, columns: Floats, targets: Ints, neighbours: Lists, held: Ints
@@ -70,12 +69,6 @@ class Fitter:
             adjusters = Lists.of([np.r_[held, neighbours.row(row)] for row in range(len(neighbours.sizes))])
         if not self.working.whiteners:
             return self.model.on(columns), targets, adjusters
-        used, own = np.union1d(targets, adjusters.items), self.working.own_variances
-        model = self.model.on(
-            self.working.whiten(columns[used]), own[used] if self.of_features and len(own) else None
-        )
-        return (
-            model,
-            np.searchsorted(used, targets),
-            Lists(adjusters.starts, np.searchsorted(used, adjusters.items)),
-        )
+        (used, targets, adjusters), own = adjusters.renumbered(targets), self.working.own_variances
+        variances = own[used] if self.of_features and len(own) else None
+        return self.model.on(self.working.whiten(columns[used]), variances), targets, adjusters

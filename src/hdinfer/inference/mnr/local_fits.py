@@ -112,14 +112,11 @@ class LocalFits(Model):
         return list(self.neighbours.row(row).tolist())
 
     def adjusters(self, column: int) -> dict[int, str]:
-        roles = dict.fromkeys(self._neighbours_of(column), "neighbour")
-        if posterior := self.average.posterior:
-            terms, counts = np.unique(
-                np.concatenate([s.members for s in posterior.states]), return_counts=True
-            )
-            often = (terms < self.problem.design.p) & (4 * counts >= len(posterior.states))
-            roles = dict.fromkeys(terms[often].tolist(), "in some models") | roles
-        roles = (selected := dict.fromkeys(self.working.selected.tolist(), "selected")) | roles | selected
+        roles = dict.fromkeys(self.working.selected.tolist(), "selected")
+        for k in self._neighbours_of(column):
+            roles.setdefault(k, "neighbour")
+        for k in self.average.frequent.tolist():
+            roles.setdefault(k, "in some models")
         roles.pop(column, None)
         return {k: role if k < self._first_main else f"{role}, as a main effect" for k, role in roles.items()}
 

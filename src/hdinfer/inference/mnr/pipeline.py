@@ -69,6 +69,7 @@ class Pipeline:
             self._searched, problems[1:], structures, Runner(1, progress=False), label=""
         )
         for searched in chain([first], others):
+            searched.search.shed()
             yield self._result(searched, graph, runner.quiet())
 
     def searches(self, problems: list[Problem], runner: Runner) -> list[Search]:

@@ -90,6 +90,11 @@ class Search:
         held = np.vstack([self.problem.design.columns[start.selected], rows])
         return Average(start.fitted(self.problem.nuisance, held, self.options.tuning))
 
+    def shed(self) -> None:
+        """Give up unfinished chains, which are large. They come out the same if the signals need them."""
+        if "posterior" in vars(self) and self.posterior.unsettled:
+            del self.posterior
+
     def running_on(self, runner: Runner) -> Self:
         """It outlives the call, and so any cluster. It keeps only the threads."""
         self.runner = replace(runner.local(), progress=runner.progress)

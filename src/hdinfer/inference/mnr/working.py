@@ -87,12 +87,7 @@ def stepwise_model(problem: Problem, given: Ints | None, robust: bool, tuning: T
 
 def _linear_model(problem: Problem, given: Ints | None) -> WorkingModel:
     """Clusters get a random intercept, which is estimated before and after a first selection."""
-    columns, nuisance, y, clusters = (
-        problem.design.columns,
-        problem.nuisance,
-        problem.outcome.y,
-        problem.clusters,
-    )
+    columns, nuisance, y = problem.design.columns, problem.nuisance, problem.outcome.y
 
     def selected_under(whiten: Whitener) -> Ints:
         if given is not None:
@@ -100,7 +95,7 @@ def _linear_model(problem: Problem, given: Ints | None) -> WorkingModel:
         scorer = LeastSquares(whiten(columns), whiten(nuisance), whiten(y))
         return search(scorer).columns
 
-    if clusters is None:
+    if (clusters := problem.clusters) is None:
         return WorkingModel(
             outcome=problem.outcome, selected=selected_under(np.asarray), patterns=nuisance[:0]
         )
