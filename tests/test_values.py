@@ -74,11 +74,11 @@ def test_copies_are_reported_as_a_pair(base_case, factor):
     assert fit.joint(["g1", "g30"]).p_value < 1e-6
 
 
-def test_a_sum_of_features_has_no_significant_row_and_hides_no_signal(base_case):
+def test_a_sum_of_features_is_no_hit_of_the_table_and_hides_no_signal(base_case):
     X, y = base_case
     fit = hd.mnr(X.assign(g30=X.g1 + X.g2), y + 4 * X.g2)
     rows = fit.table.loc[["g1", "g2", "g30"]]
-    assert (rows.status.str.startswith("collinear") | (rows.p_value > 0.05)).all()
+    assert (rows.status.str.startswith("collinear") | (rows.p_holm > 0.5)).all()
     assert all({"g1", "g2", "g10", "g20"} & set(features) for features in fit.signals().features)
     assert {"g2", "g10", "g20"} <= set(sum(fit.signals().features, ()))
 

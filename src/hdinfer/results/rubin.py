@@ -98,7 +98,7 @@ def _moved(
 
 
 def _rescaled(estimates: Estimates, scales: Floats, level: float) -> Estimates:
-    """Doubt about the scale changes no test of zero, so it moves only the limit away from zero."""
+    """The scale changes no test. Its doubt widens the outer limit, and the inner one does not grow."""
     estimate, doubt = estimates.estimate, critical_value(level) * scales.std() * estimates.estimate
     scale = scales.mean()
     low = np.where(estimate < 0, estimate - np.hypot(estimate - estimates.ci_low, doubt), estimates.ci_low)
@@ -107,6 +107,6 @@ def _rescaled(estimates: Estimates, scales: Floats, level: float) -> Estimates:
         estimates,
         estimate=scale * estimate,
         std_error=scale * estimates.std_error,
-        ci_low=scale * low,
-        ci_high=scale * high,
+        ci_low=np.where(low > 0, min(scale, 1), scale) * low,
+        ci_high=np.where(high < 0, min(scale, 1), scale) * high,
     )
