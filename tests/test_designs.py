@@ -13,6 +13,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 import hdinfer as hd
 from hdinfer.core.families import Outcome, apply_hessian, evaluate, new_derivatives
 from hdinfer.families import FAMILIES
+from hdinfer.inference.mnr.null_model import NullModel
 
 REFERENCE = Path(__file__).parent / "reference"
 
@@ -264,3 +265,63 @@ def test_every_subtype_has_its_markers_as_candidates(real_data):
     fit = hd.mnr(X.drop(columns="y"), X["y"])
     assert fit.overall().p_value < 1e-10
     assert {*fit.signals()["class"], *fit.candidates()["class"]} == {"Basal", "Her2", "LumA"}
+
+
+def test_covariates_that_determine_the_outcome_are_named():
+    rng, batch = np.random.default_rng(0), np.repeat(list("ABC"), 20)
+    X, covariates = rng.standard_normal((60, 30)), pd.DataFrame({"age": rng.random(60), "batch": batch})
+    with pytest.raises(
+        hd.InputError, match=r"determine the outcome, through batch\[B\], batch\[C\]\. .*Add samples"
+    ):
+        hd.mnr(X, batch != "A", covariates=covariates)
+    assert (
+        hd.mnr(X, (batch != "A") & (rng.random(60) < 0.6), covariates=covariates).table.p_value.notna().all()
+    )
+
+
+@pytest.mark.parametrize("delayed", [False, True])
+def test_times_that_differ_by_rounding_error_are_tied(delayed):
+    rng = np.random.default_rng(0)
+    X, start, length = rng.standard_normal((200, 3)), rng.integers(0, 6, 200), rng.integers(1, 6, 200)
+    event, stop = rng.random(200) < 0.7, start / 12 + length / 12
+    assert len(set(stop)) > len(set(start + length))
+    months = full(X, (start + length, event), entry=start if delayed else None)
+    years = full(X, (stop, event), entry=start / 12 if delayed else None)
+    np.testing.assert_allclose(months, years, rtol=1e-9)
+
+
+def test_rows_of_a_subject_with_several_events_are_a_cluster():
+    rng = np.random.default_rng(0)
+    X, start = rng.standard_normal((40, 100)).repeat(3, axis=0), np.tile([0.0, 1.0, 2.0], 40)
+    stop = start + rng.uniform(0.5, 1, 120)
+    once, often = (hd.mnr(X, (stop, event), entry=start) for event in (start == 2, start > 0))
+    assert (once.study.clusters, often.study.clusters) == (0, 40)
+
+
+def test_a_few_very_large_weights_keep_the_overall_tests_level():
+    rng = np.random.default_rng(0)
+    X, weights = rng.standard_normal((200, 100)), np.r_[[100.0] * 3, np.ones(197)]
+    fits = hd.mnr_many(X, rng.standard_normal((200, 20)), weights=weights).values()
+    assert sum(fit.overall().significant for fit in fits) <= 3
+
+
+def test_the_share_explained_within_clusters_does_not_follow_the_seed():
+    rng = np.random.default_rng(3)
+    X = rng.standard_normal((200, 100))
+    y = 0.5 * X[:, :3].sum(axis=1) + rng.standard_normal(200)
+    shares = [hd.mnr(X, y, clusters=np.arange(200) // 4, seed=seed).overall().explained for seed in range(3)]
+    assert shares == pytest.approx([0.43] * 3, abs=0.12)
+    assert np.ptp(shares) < 0.02
+
+
+def test_errors_are_centred_and_shuffled_within_strata_of_any_sizes():
+    rng, strata = np.random.default_rng(0), np.repeat(range(30), np.tile([1, 2, 5], 10))
+    X, y = rng.standard_normal((80, 20)), (rng.exponential(size=80), rng.random(80) < 0.8)
+    null = NullModel(hd.mnr(X, y, strata=strata, covariates=rng.random(80)).model.search)
+    dummies = null.stratum == np.arange(30)[:, None]
+    terms = np.vstack([dummies * null.roots, null.basis])
+    rows = rng.standard_normal((3, 80))
+    np.testing.assert_allclose(null.adjusted(rows), rows - rows @ np.linalg.pinv(terms) @ terms, atol=1e-10)
+    drawn = null.shuffled(5, rng)
+    np.testing.assert_allclose(drawn**2 @ dummies.T, np.tile(null.errors**2 @ dummies.T, (5, 1)), atol=1e-12)
+    assert len(np.unique(drawn, axis=0)) == 5

@@ -10,7 +10,7 @@ from ..core.arrays import Floats, Ints
 from ..errors import InputError
 from ..families import FamilyName
 from .cautions import hidden_features, untransformed
-from .checks import check_outcome_is_absent, check_room, check_sample_count
+from .checks import check_covariates_leave_something, check_outcome_is_absent, check_room, check_sample_count
 from .classes import check_follow_up
 from .clusters import code_clusters
 from .covariates import code_covariates
@@ -91,6 +91,7 @@ def build_problem(
     terms = code_covariates(covariate_table, rows, ids)
     check_room(coded.outcome, terms)
     check_outcome_is_absent(coded.outcome, base, terms)
+    check_covariates_leave_something(coded.outcome, terms)
     requested = np.arange(len(design.names)) if features is None else np.unique(design.locate(features))
     if len(requested) == 0:
         raise InputError("features is empty. Name at least one feature, or leave it out to test them all.")

@@ -8,6 +8,7 @@ from .covariates import Covariates, root_mean_square
 from .design import Design
 from .problem import MIN_SAMPLES
 
+_ROUNDING = 1e-9
 _SPARE_SAMPLES = 4  # beyond the covariates: an intercept, the tested feature, and residual variation
 
 
@@ -42,3 +43,18 @@ def check_outcome_is_absent(outcome: Outcome, design: Design, covariates: Covari
             raise InputError(
                 f"The column {listing(names)} is the outcome itself. Remove it from X or the covariates."
             )
+
+
+def check_covariates_leave_something(outcome: Outcome, covariates: Covariates) -> None:
+    """As when every control is in one batch, and every case in others."""
+    if outcome.family.survival or len(covariates.columns) == 0:
+        return
+    centred = outcome.y - outcome.y.mean()
+    slopes = np.linalg.lstsq(covariates.columns.T, centred)[0]
+    if root_mean_square(centred - slopes @ covariates.columns) < _ROUNDING * root_mean_square(centred):
+        names = [name for name, slope in zip(covariates.names, slopes, strict=True) if abs(slope) > _ROUNDING]
+        raise InputError(
+            f"The covariates determine the outcome, through {listing(names)}. No feature's effect can be "
+            "told from theirs. Add samples in which the two differ, or leave those covariates out if they "
+            "cannot have changed the features."
+        )

@@ -41,8 +41,11 @@ def code_clusters(
 
 
 def _follow_on(repeats: Ints, outcome: Outcome) -> bool:
-    """Whether the repeated rows are start-stop rows: one subject's, over times that do not overlap."""
-    if len(outcome.entry) == 0:
+    """Whether the repeated rows are start-stop rows: one subject's, over times that do not overlap.
+
+    Several events of one subject are not independent, so those rows need a cluster like any other repeats.
+    """
+    if len(outcome.entry) == 0 or np.bincount(repeats, outcome.y).max() > 1:
         return False
     order = np.lexsort((outcome.entry, repeats))
     same = np.diff(repeats[order]) == 0

@@ -60,7 +60,10 @@ def code_response(
         values, facts["mean"], facts["scale"] = _code_quantity(response, family, ids, notes)
     if "entry" in given:
         parts["entry"] = as_numbers(given["entry"], "entry", ids)
+        parts["time"], parts["entry"] = np.split(_tied(np.r_[parts["time"], parts["entry"]]), 2)
         check_entry(parts["entry"], parts["time"], ids)
+    elif time is not None:
+        parts["time"] = _tied(parts["time"])
     if "strata" in given:
         parts["stratum"] = pd.factorize(given["strata"])[0]
     if "offset" in given:
@@ -83,6 +86,13 @@ def _code_quantity(
     centred = numbers - numbers.mean()
     scale = float(root_mean_square(centred))
     return centred / scale, float(numbers.mean()), scale
+
+
+def _tied(times: Floats) -> Floats:
+    """Times that differ by rounding error become equal, as in R's coxph. Each is judged on its own scale."""
+    distinct, places = np.unique(times, return_inverse=True)
+    apart = np.r_[True, np.diff(distinct) > np.sqrt(np.finfo(float).eps) * np.abs(distinct[1:])]
+    return np.asarray(distinct[apart][np.cumsum(apart)[places] - 1])
 
 
 def _as_offset(values: np.ndarray, ids: pd.Index) -> Floats:

@@ -1,5 +1,7 @@
 """The share of the outcome's variance that the features explain: the sure ones, and the background."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import special
 
@@ -13,7 +15,7 @@ from .search import Options, Search
 _MOST = 0.999
 _STEPS = 8  # between two values of tau
 _LATENT_SHARES = np.r_[0, np.linspace(0.02, 0.98, 13), 1]
-_QUANTILES = 48
+_QUANTILES, _MOST_TURNS = 48, 8
 
 
 def explained_share(search: Search, effect: RandomEffect, residual: Floats, weight: float) -> Floats:
@@ -27,15 +29,23 @@ def explained_share(search: Search, effect: RandomEffect, residual: Floats, weig
     weights = outcome.weights if outcome.weighted else np.ones(len(residual))
     y = np.log(outcome.y + 0.5) - outcome.offset if outcome.family.counts else residual / weights
     fixed, rows = np.vstack([np.ones(len(y)), problem.covariates.columns]), columns[search.average.certain]
-    if (samples := _plain_sample(problem, options.seed)) is not None:
-        if problem.clusters is not None and len(outcome.entry):  # a subject's start-stop rows add up
-            y = np.bincount(problem.clusters, y)[problem.clusters].astype(float)
-            weight = min(weight * len(y) / (problem.clusters.max() + 1), 1)
-        y, fixed, rows = y[samples], fixed[:, samples], rows[:, samples]
-        effect = RandomEffect.of_features(columns[:, samples], search.runner)
-    if len(y) < len(fixed) + len(rows) + 3 or np.ptp(y) == 0:
-        return np.array([0.0, np.nan, 1.0])
-    shares = _linear_share(effect, orthonormalise(fixed)[0], rows, y, options)
+    if problem.clusters is not None and len(outcome.entry):  # a subject's start-stop rows add up
+        y = np.bincount(problem.clusters, y)[problem.clusters].astype(float)
+        weight = min(weight * len(y) / (problem.clusters.max() + 1), 1)
+
+    subsets: list[Ints | slice] = [slice(None)]
+    if problem.clusters is not None or outcome.weighted:
+        subsets = [*_plain_samples(problem)]
+    profiles = []
+    for samples in subsets:
+        if len(own := y[samples]) < len(fixed) + len(rows) + 3 or np.ptp(own) == 0:
+            return np.array([0.0, np.nan, 1.0])
+        if not isinstance(samples, slice):
+            effect = RandomEffect.of_features(columns[:, samples], search.runner)
+        profiles.append(
+            _profile(effect, orthonormalise(fixed[:, samples])[0], rows[:, samples], own, options)
+        )
+    shares = _limits(np.mean(profiles, axis=0), options.level)
     if outcome.family.has_events or outcome.family.ordered:
         steep, flat = (np.interp(shares, seen, _LATENT_SHARES) for seen in seen_shares(outcome, weight))
         shares = np.array([steep[0], (steep[1] + flat[1]) / 2, flat[2]])
@@ -43,27 +53,25 @@ def explained_share(search: Search, effect: RandomEffect, residual: Floats, weig
     return shares
 
 
-def _plain_sample(problem: Problem, seed: int) -> Ints | None:
-    """With clusters or weights: one sample of each cluster, each kept as often as it weighs.
+def _plain_samples(problem: Problem) -> Iterator[Ints]:
+    """One sample of each cluster, each kept as often as it weighs; again, until about all have had a turn.
 
-    The remainder would take the clusters' own effects for the features', and unequal variances too.
+    The background would take the clusters' own effects for the features', and unequal variances too.
     """
-    if problem.clusters is None and not problem.outcome.weighted:
-        return None
-    stream, weights = np.random.default_rng(seed), problem.outcome.weights
-    samples = stream.permutation(problem.design.n)
-    if problem.clusters is not None:
-        samples = samples[np.unique(problem.clusters[samples], return_index=True)[1]]
-    if len(weights):
-        samples = samples[stream.random(len(samples)) * np.quantile(weights, 0.8) < weights[samples]]
-    return samples
+    n, stream, weights = problem.design.n, np.random.default_rng(0), problem.outcome.weights
+    clusters = np.arange(n) if problem.clusters is None else problem.clusters
+    order, sizes, used = np.lexsort((stream.random(n), clusters)), np.bincount(clusters), 0
+    for turn in range(_MOST_TURNS):
+        samples = order[np.cumsum(sizes) - sizes + turn % sizes]
+        if len(weights):
+            samples = samples[stream.random(len(samples)) * np.quantile(weights, 0.8) < weights[samples]]
+        yield samples
+        if (used := used + len(samples)) + len(samples) / 2 > n:
+            return
 
 
-def _linear_share(effect: RandomEffect, fixed: Floats, rows: Floats, y: Floats, options: Options) -> Floats:
-    """Each tau implies a share, one less the noise's, whose root is near normal on Fisher's scale.
-
-    The interval holds every share whose deviance, together with its tau's, is plausible.
-    """
+def _profile(effect: RandomEffect, fixed: Floats, rows: Floats, y: Floats, options: Options) -> Floats:
+    """For each tau: its deviance, the share that it implies, and that share's error on Fisher's scale."""
     terms = orthonormalise(np.vstack([fixed, rows]))[0]
     left, whole, residual = Restricted(effect, terms, y), without(y, fixed), without(y, terms)
     noise = left.noise_variances * (1 - effect.hidden(TAUS))
@@ -72,11 +80,16 @@ def _linear_share(effect: RandomEffect, fixed: Floats, rows: Floats, y: Floats, 
     deviances = left.deviances / max((kurtosis - 1) / 2, 1)  # or an outlier would pass for a remainder
     kurtosis += options.tuning.unseen_tail * max(kurtosis - 3, 0)
     error = np.sqrt(max(1 + shares.clip(0)[left.step] * (kurtosis - 5) / 4, 1) / (len(y) - len(terms)))
+    return np.array([deviances, shares, np.full(len(TAUS), error)])
+
+
+def _limits(profile: Floats, level: float) -> Floats:
+    """The interval holds every share whose deviance, together with its tau's, is plausible."""
     steps = np.linspace(0, len(TAUS) - 1, _STEPS * (len(TAUS) - 1) + 1)
-    excess, shares = (np.interp(steps, np.arange(len(TAUS)), each) for each in (deviances, shares))
+    excess, shares, errors = (np.interp(steps, np.arange(len(TAUS)), each) for each in profile)
     excess, shares = (excess - excess.min()).round(6), shares.clip(0, _MOST)
-    room = special.chdtri(1, 1 - options.level) - excess
-    centres, reach = np.arctanh(np.sqrt(shares[room > 0])), error * np.sqrt(room[room > 0])
+    room = special.chdtri(1, 1 - level) - excess
+    centres, reach = np.arctanh(np.sqrt(shares[room > 0])), errors[room > 0] * np.sqrt(room[room > 0])
     low, high = np.tanh([max(np.min(centres - reach), 0), np.max(centres + reach)]) ** 2
     return np.array([low, shares[excess.argmin()], high])
 

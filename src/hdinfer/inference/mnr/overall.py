@@ -4,8 +4,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.blocks import Runner, spans
-from ...core.linalg import orthonormalise, squares, without
-from ...core.permutation import compress
+from ...core.linalg import squares
 from ...core.random_effect import RandomEffect
 from ...problem.interaction import Interactions
 from ...results.marginal import marginal_estimates
@@ -13,11 +12,12 @@ from ...results.overall import Overall
 from ...selection.scorer import best_first
 from .explained import explained_share
 from .interactions import of_products
+from .null_model import MOST_ROTATIONS, NullModel
 from .search import Search
 
 _CANDIDATES = 100  # that get the table's test, by their scores
 _FEWEST_DRAWS, _MOST_DRAWS, _WORK = 500, 4000, 2**29  # the last in multiplications
-_CLUSTER_DRAWS, _FEWEST_IN_BLOCK = 1000, 32
+_CLUSTER_DRAWS = 1000
 _IN_DOUBT = 1e-4, 0.25  # p-values
 _TAIL_SHARE, _FEWEST_IN_TAIL = 0.02, 40
 
@@ -28,7 +28,7 @@ def overall(search: Search) -> Overall:
     problem = search.problem
     with search.runner.session() as runner:
         kinship = search.sparse_model(True).structure.kinship
-        null = _Null(search)
+        null = NullModel(search)
         p_sparse = _sparse_p(null, search, runner)
         p_dense = _dense_p(null, kinship, p_sparse, search.options.seed, runner)
         low, estimate, high = explained_share(search, kinship, null.residual, null.weight).tolist()
@@ -45,60 +45,7 @@ def cauchy_combination(p_values: Floats) -> float:
     return float(np.arctan2(1, mean) / np.pi if p_values.min() < 0.5 else p_values.min())
 
 
-class _Null:
-    """The model of the covariates alone, as a linear one with errors of equal variance."""
-
-    def __init__(self, search: Search) -> None:
-        problem, n = search.problem, search.problem.design.n
-        self.clusters, self.stratum = problem.clusters, problem.outcome.stratum
-        strata = self.stratum == np.arange(self.stratum.max() + 1)[:, None]
-        self.roots, self.residual, self.weight = np.ones(n), problem.outcome.y, 1.0
-        self.chances: Floats | None = None
-        if not problem.outcome.least_squares:
-            scorer = search.start.generalised(
-                problem.design.columns[:0], np.vstack([np.ones(n), problem.covariates.columns])
-            )
-            curve = scorer.fit(()).curve
-            self.residual, self.weight = curve.residual, float(curve.weight.mean())
-            # A Cox weight is the sample's own time at risk, so it tells of the outcome and not its variance.
-            sampling = problem.outcome.weights if problem.outcome.weighted else np.ones(n)
-            variances = (1 if problem.family.survival else curve.weight / sampling) * sampling**2
-            self.roots = np.sqrt(variances / variances.mean() + 0.05)
-            self.weight /= sampling.mean()
-            if problem.family.binary and len(problem.covariates.columns) and not problem.outcome.weighted:
-                self.chances = problem.outcome.y - curve.residual
-        self.basis = orthonormalise(np.vstack([strata, problem.covariates.columns]) * self.roots)[0]
-        self.errors = without(self.residual / self.roots, self.basis)
-        if self.chances is None:
-            compress(self.errors)
-            self.errors = without(self.errors, self.basis)
-
-    def shuffled(self, count: int, stream: np.random.Generator) -> Floats:
-        """Equally likely errors: permuted within strata, or with a sign drawn for each cluster."""
-        if self.clusters is not None:
-            return (
-                self.errors * stream.choice([-1.0, 1.0], (count, self.clusters.max() + 1))[:, self.clusters]
-            )
-        if self.chances is not None:  # a class's error has a shape of its own at each level of the covariates
-            return np.asarray(
-                ((stream.random((count, len(self.errors))) < self.chances) - self.chances) / self.roots
-            )
-        drawn = np.empty((count, len(self.errors)))
-        for stratum in range(self.stratum.max() + 1):
-            inside = self.stratum == stratum if self.stratum.any() else slice(None)
-            drawn[:, inside] = _permutations(self.errors[inside], count, stream)
-        return drawn
-
-
-def _permutations(values: Floats, count: int, stream: np.random.Generator) -> Floats:
-    """Each random order also serves rotated by some random steps, which is far quicker than a new one."""
-    n, rotations = len(values), min(len(values) // 8 + 1, _FEWEST_IN_BLOCK)
-    orders = stream.permuted(np.tile(values, (-(-count // rotations), 1)), axis=1)
-    rotated = np.lib.stride_tricks.sliding_window_view(np.hstack([orders, orders]), n, axis=1)
-    return np.asarray(rotated[np.arange(count) // rotations, stream.integers(n, size=count)])
-
-
-def _sparse_p(null: _Null, search: Search, runner: Runner) -> float:
+def _sparse_p(null: NullModel, search: Search, runner: Runner) -> float:
     """The smallest marginal p-value, by Bonferroni's rule."""
     problem = search.problem
     columns, probes = problem.design.columns, np.vstack([null.errors, null.basis]) * null.roots
@@ -109,19 +56,19 @@ def _sparse_p(null: _Null, search: Search, runner: Runner) -> float:
     return float(min(np.nan_to_num(p_values, nan=1.0).min() * len(columns), 1))
 
 
-def _dense_p(null: _Null, effect: RandomEffect, p_sparse: float, seed: int, runner: Runner) -> float:
+def _dense_p(null: NullModel, effect: RandomEffect, p_sparse: float, seed: int, runner: Runner) -> float:
     """Whether samples that are alike in X have alike residuals, beyond what shuffled residuals show.
 
     The fewest draws are enough where more could not change the overall answer.
     """
     factor = effect.modes(len(effect.eigenvalues)) * np.sqrt(effect.eigenvalues)[:, None]
-    factor = without(factor * null.roots, null.basis)
+    factor = null.adjusted(factor * null.roots)
     count, n = int(np.clip(_WORK // factor.size, _FEWEST_DRAWS, _MOST_DRAWS)), len(null.errors)
     if null.clusters is not None:
         count = _CLUSTER_DRAWS
     observed, size = (
         float(_likeness(null.errors[None], factor, null.clusters)[0]),
-        max(2**18 // n, _FEWEST_IN_BLOCK),
+        max(2**18 // n, MOST_ROTATIONS),
     )
     drawn: list[Floats] = []
     for more in (_FEWEST_DRAWS, count - _FEWEST_DRAWS):
@@ -133,9 +80,9 @@ def _dense_p(null: _Null, effect: RandomEffect, p_sparse: float, seed: int, runn
     return p_value
 
 
-def _draw_likeness(block: tuple[int, slice], null: _Null, factor: Floats, seed: int) -> Floats:
+def _draw_likeness(block: tuple[int, slice], null: NullModel, factor: Floats, seed: int) -> Floats:
     errors = null.shuffled(block[1].stop - block[1].start, np.random.default_rng([seed, block[0]]))
-    return _likeness(without(errors, null.basis), factor, null.clusters)
+    return _likeness(null.adjusted(errors), factor, null.clusters)
 
 
 def _likeness(errors: Floats, factor: Floats, clusters: Ints | None) -> Floats:

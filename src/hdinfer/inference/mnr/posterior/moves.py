@@ -101,7 +101,11 @@ def run(
         if likelihood is not None:
             respond(likelihood, work, space, others, settings)
         for side in range(2):
-            logs[side] = conditional(work, space, others, settings[side], laws[side])
+            if side and settings[1, 0] == setting[0] and settings[1, scale] == setting[scale]:
+                logs[1] = logs[0]
+                set_scaled(laws[1], 1.0, laws[0])
+            else:
+                logs[side] = conditional(work, space, others, settings[side], laws[side])
         if likelihood is not None:
             correct(likelihood, work, space, size, leaver, settings, laws, logs, draw[5])
         for side in range(2):
