@@ -27,7 +27,10 @@ def overall(search: Search) -> Overall:
         search = of_products(search, design)
     problem = search.problem
     with search.runner.session() as runner:
-        kinship = search.sparse_model(True).structure.kinship
+        if problem.clusters is None:
+            kinship = search.sparse_model(True).structure.kinship
+        else:  # the posterior's weights would follow the largest clusters, whose size may tell of the outcome
+            kinship = RandomEffect.of_features(problem.design.columns, runner)
         null = NullModel(search)
         p_sparse = _sparse_p(null, search, runner)
         p_dense = _dense_p(null, kinship, p_sparse, search.options.seed, runner)
