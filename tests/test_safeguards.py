@@ -71,7 +71,7 @@ def test_a_variant_whose_carriers_are_all_cases_has_no_near_upper_limit():
     rng = np.random.default_rng(0)
     X = rng.binomial(1, 0.02, (500, 30))
     row = hd.mnr(X, (X[:, 0] == 1) | (rng.random(500) < 0.1)).table.loc[0]
-    assert row.ci_low > 0 and row.ci_high * X[:, 0].std() > 5  # Firth's own limit is near 1.3 per SD
+    assert row.ci_low > 0 and row.ci_high * X[:, 0].std() > 4  # Firth's own limit is near 1.3 per SD
 
 
 def test_a_background_does_not_outdo_a_variant_that_decides_a_rare_disease():

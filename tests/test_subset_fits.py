@@ -144,7 +144,7 @@ def test_logistic_tests_and_intervals_invert_firths_likelihood(separated):
         starts = np.zeros(3), np.delete(best.x, 1) * value / best.x[1]  # the surface can have two peaks
         peaks = [optimize.minimize(lambda rest: loss(np.insert(rest, 1, value)), start) for start in starts]
         peak = min(peaks, key=lambda each: each.fun)
-        outwards = value * (value - best.x[1]) > 0  # where the coefficient's own penalty does not fall
+        outwards = value > best.x[1] > 0 and value * X[:, 0].std() < 5  # its own penalty does not fall here
         waived = max(own_penalty(best.x) - own_penalty(np.insert(peak.x, 1, value)), 0) * outwards
         return np.sqrt(2 * (peak.fun - best.fun - waived))
 

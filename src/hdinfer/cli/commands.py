@@ -13,7 +13,7 @@ from .outputs import check_outputs, finish, provenance, save_table
 INTERVAL_METHODS, METHODS = names("intervals"), names("intervals", "structure")
 _COMMON = Common()
 type Remainder = Annotated[
-    bool | None, about("Model many small effects as a random effect.", negative="--no-remainder")
+    bool | None, about("Allow for a background: many small effects, or a batch.", negative="--no-remainder")
 ]
 type Fdr = Annotated[float | None, about("For a longer list of signals: their false discovery rate.")]
 type Errors = Annotated[Literal["robust", "classical"] | None, about("Default: robust.")]

@@ -183,11 +183,8 @@ def profile_limit(
     """The last coefficient's value at which the root of the likelihood ratio reaches `goal`.
 
     `direction` is how all the coefficients move over one standard error, towards the wanted side.
-    `pivot` is the root of its information at the estimate. `null_root`, the root at zero, brackets the
-    search, so the interval always agrees with the test.
-
-    Firth's penalty falls with the information. It would set a limit where the data set none, as when every
-    carrier of a variant is a case. So away from zero, the coefficient's own share of it does not fall.
+    `null_root`, the root at zero, brackets the search, so the interval always agrees with the test.
+    The coefficient's own share of Firth's penalty, the log root of its information, is at least log `pivot`.
     """
     last = size - 1
     inside, outside = 0.0, np.inf  # in standard errors from the estimate
@@ -202,7 +199,7 @@ def profile_limit(
         add_scaled(trial[:size], distance - reached, direction)
         reached = distance
         value = maximise(outcome, design, size, last, trial, firth, 0.01, work)
-        waived = max(np.log(pivot / work.factor[last, last]), 0.0) * (trial[last] * direction[last] > 0)
+        waived = np.log(max(pivot / work.factor[last, last], 1.0))
         root = np.sqrt(2 * max(top - value - waived, 1e-12))
         if np.isnan(value):
             set_scaled(trial[:size], 1.0, beta)

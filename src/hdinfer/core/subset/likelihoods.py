@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...tuning import Tuning
 from ..arrays import Floats
 from ..families import BINOMIAL, Outcome, likelihood_of
 from ..jit import kernel
@@ -19,7 +20,7 @@ from .basis import (
     sum_sandwich,
 )
 
-_WORTH_A_SECOND_START = 2.5
+_WORTH_A_SECOND_START, _LARGEST_EFFECT = 2.5, Tuning.largest_effect
 
 
 @kernel
@@ -119,9 +120,16 @@ def fit_likelihoods(
             for a in range(size):
                 direction[a] = 1.0 if a == size - 1 else 0.0
             solve_upper(factor, size, direction)
-            for side in range(2):
-                set_scaled(direction[:size], -1.0, direction)
-                limit = profile_limit(
-                    outcome, basis, size, beta, firth, top, direction, goal, root, pivot, trial, work
+            # Firth's penalty falls with the information. It would set an outer limit where the data set none,
+            # as when every carrier of a variant is a case. So up to the largest effect it may not fall.
+            outer, largest = int(beta[size - 1] > 0), _LARGEST_EFFECT * raw.triangle[model, 0, 0]
+            for search in range(3):
+                side = search if search < 2 else outer
+                if search == 2 and abs(raw.limits[model, outer]) <= largest:
+                    break
+                set_scaled(direction[:size], np.sign(direction[size - 1]) * (2 * side - 1), direction)
+                held = pivot * (search == outer)
+                limit = pivot * profile_limit(
+                    outcome, basis, size, beta, firth, top, direction, goal, root, held, trial, work
                 )
-                raw.limits[model, side] = limit * pivot
+                raw.limits[model, side] = limit if search < 2 else np.sign(limit) * max(abs(limit), largest)

@@ -77,7 +77,7 @@ def _profile(effect: RandomEffect, fixed: Floats, rows: Floats, y: Floats, optio
     noise = left.noise_variances * (1 - effect.hidden(TAUS))
     shares = 1 - noise / (whole @ whole / (len(y) - len(fixed)) + 1e-300)
     kurtosis = np.mean(residual**4) / (np.mean(residual**2) ** 2 + 1e-300)
-    deviances = left.deviances / max((kurtosis - 1) / 2, 1)  # or an outlier would pass for a remainder
+    deviances = left.deviances / max((kurtosis - 1) / 2, 1)  # or an outlier would pass for small effects
     kurtosis += options.tuning.unseen_tail * max(kurtosis - 3, 0)
     error = np.sqrt(max(1 + shares.clip(0)[left.step] * (kurtosis - 5) / 4, 1) / (len(y) - len(terms)))
     return np.array([deviances, shares, np.full(len(TAUS), error)])
