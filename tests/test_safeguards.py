@@ -1,5 +1,7 @@
 """Each safeguard of the default method, on data where the promise breaks without it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +19,7 @@ from scenarios import (
 )
 
 import hdinfer as hd
+from hdinfer.inference.mnr.average import Average
 from hdinfer.selection.least_squares import LeastSquares
 from hdinfer.selection.search import search
 
@@ -90,6 +93,18 @@ def test_a_stepwise_search_takes_no_feature_that_only_fits_outliers():
         for permute in (True, False)
     )
     assert kept <= most_by_chance(40) < dropped
+
+
+def test_rare_features_that_fit_outliers_do_not_hide_them_from_the_permutation_test(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, Y = (
+        rng.random((200, 300)) < np.geomspace(0.01, 0.1, 300),
+        rng.choice(3, (200, 40), p=[0.85, 0.1, 0.05]),
+    )
+    fits = hd.mnr_many(X, Y, family="gaussian").values()
+    monkeypatch.setattr(Average, "without_outlier_fits", lambda self: self.working.selected)
+    hidden = [replace(fit.model).estimates(fit.runner).p_value.min() * 300 <= 0.05 for fit in fits]
+    assert sum(fit.table.p_holm.min() <= 0.05 for fit in fits) <= 2 < sum(hidden)
 
 
 def test_one_outlier_split_between_two_samples_is_no_finding():

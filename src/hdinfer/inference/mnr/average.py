@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.arrays import Ints
+from ...core.linalg import without
+from ...core.permutation import normal_deviance, permutation_deviance
 from ...results.facts import Step
 from .pooling import Pool
 from .posterior.sample import Posterior
@@ -58,6 +60,24 @@ class Average:
         states = self.posterior.states
         terms, counts = np.unique(np.concatenate([state.members for state in states]), return_counts=True)
         return terms[(self.posterior.model.kinds(terms) == FEATURE) & (4 * counts >= len(states))]
+
+    def without_outlier_fits(self) -> Ints:
+        """The selected features, but for those that would hide outliers from the tests by permutation.
+
+        A rare feature can join a model by fitting a few outliers. The stepwise search bars such features.
+        Beside its model, they fit clearly worse by permutation than they would if the noise were normal.
+        """
+        selected = self.working.selected
+        if self.posterior is None or not self.posterior.model.is_free:
+            return selected
+        model = self.posterior.model
+        if len(added := np.setdiff1d(selected, model.start.selected)) == 0:
+            return selected
+        stepwise = self.working.subset_model(model.problem.nuisance, model.columns[model.start.selected])
+        noise = stepwise.sample_of_noise()
+        directions = without(self.working.whiten(model.columns[added]), stepwise.base)
+        kept = [permutation_deviance(each, noise) / normal_deviance(each, noise) for each in directions]
+        return np.setdiff1d(selected, added[np.array(kept) * model.tuning.same_noise < 1])
 
     def with_likely_patterns(self) -> Average:
         """With only the background's variance in doubt."""

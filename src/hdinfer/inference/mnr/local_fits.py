@@ -96,7 +96,7 @@ class LocalFits(Model):
 
     @cached_property
     def _noise(self) -> Floats:
-        selected = self.problem.design.columns[self.working.selected]
+        selected = self.problem.design.columns[self.average.without_outlier_fits()]
         return self.working.subset_model(self.problem.nuisance, selected).sample_of_noise()
 
     @cached_property
