@@ -97,13 +97,12 @@ def test_a_stepwise_search_takes_no_feature_that_only_fits_outliers():
 
 def test_rare_features_that_fit_outliers_do_not_hide_them_from_the_permutation_test(monkeypatch):
     rng = np.random.default_rng(0)
-    X, Y = (
-        rng.random((200, 300)) < np.geomspace(0.01, 0.1, 300),
-        rng.choice(3, (200, 40), p=[0.85, 0.1, 0.05]),
-    )
-    fits = hd.mnr_many(X, Y, family="gaussian").values()
+    X = rng.random((200, 400)) < np.geomspace(0.01, 0.1, 400)
+    effect = 2.0 * X[:, -3:].sum(axis=1, keepdims=True)
+    Y = effect + 2 * rng.choice(3, (200, 40), p=[0.85, 0.1, 0.05])
+    fits = hd.mnr_many(X, Y, family="gaussian", features=range(397)).values()
     monkeypatch.setattr(Average, "without_outlier_fits", lambda self: self.working.selected)
-    hidden = [replace(fit.model).estimates(fit.runner).p_value.min() * 300 <= 0.05 for fit in fits]
+    hidden = [np.nanmin(replace(fit.model).estimates(fit.runner).p_value) * 397 <= 0.05 for fit in fits]
     assert sum(fit.table.p_holm.min() <= 0.05 for fit in fits) <= 2 < sum(hidden)
 
 

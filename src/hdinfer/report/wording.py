@@ -36,7 +36,7 @@ _LASSOS = {
     "cv": "a lasso (Tibshirani 1996) tuned by cross-validation",
     "cv-1se": "a lasso (Tibshirani 1996) tuned by cross-validation with the one-standard-error rule",
     "relaxed": "a cross-validated lasso (Tibshirani 1996) that, in a step of hdinfer's own, hardly "
-    "penalised the features found by a stepwise search",
+    "penalised the likely features of a Bayesian sparse regression",
     "scaled": "the scaled lasso (Sun and Zhang 2012)",
     "given": "coefficients that we supplied",
 }
@@ -94,9 +94,12 @@ def _steps(result: Analysis) -> list[str]:
 
 def _screening(result: Analysis) -> Iterator[str]:
     options = result.options
-    screened = (
-        [] if options["published"] else ["features screened one at a time, each given the earlier ones"]
+    found = (
+        "the features of a Bayesian sparse regression"
+        if options["errors"] == "robust"
+        else "a stepwise selection"
     )
+    screened = [] if options["published"] else [found]
     if "selection_size" in options:
         screened.append(f"the {options['selection_size']} features most associated with the outcome")
     yield (

@@ -92,7 +92,7 @@ def screening_mnr(
     """Estimate and test each feature's effect by the screening-based form of MNR.
 
     Each feature is adjusted for its closest correlates, and for the features that screening finds for `y`.
-    Those are taken one at a time, each beside the others and a dense remainder, as in `hd.mnr`. A neighbour
+    Those come from the posterior of `hd.mnr`, over whose likely models each fit is then pooled. A neighbour
     with no marginal correlation is missed; `hd.mnr` finds those too.
 
     Parameters
