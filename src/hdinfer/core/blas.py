@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 import scipy.linalg  # noqa: F401  (SciPy's BLAS must be loaded before the controller looks for it)
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 
 @cache
@@ -29,9 +29,11 @@ def single_threaded_blas() -> Iterator[None]:
     """Hold BLAS to one thread. The limit is process-wide, so the last caller to leave lifts it."""
     with _limit_lock:
         _limit_holders.append(None if _limit_holders else _controller().limit(limits=1, user_api="blas"))
+        OpenBLASController.clear_controlling_thread()  # or no other thread could set or lift the limit
     try:
         yield
     finally:
         with _limit_lock:
             if limit := _limit_holders.pop():
                 limit.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()

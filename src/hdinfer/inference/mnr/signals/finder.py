@@ -110,7 +110,7 @@ class Finder:
         search, tuning = self.search, self.tuning
         if not search.options.remainder:
             return self._reading
-        brief = replace(tuning, most_terms=tuning.most_terms // 2, most_doublings=tuning.most_doublings // 2)
+        brief = replace(tuning, most_terms=tuning.most_terms // 2, most_doublings=tuning.most_doublings - 1)
         hasty = replace(search, options=replace(search.options, tuning=brief))
         return self._read(hasty.sample(hasty.sparse_model(False, search.start)))
 
