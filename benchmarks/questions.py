@@ -35,16 +35,36 @@ for family in ("gaussian", "binomial", "poisson", "cox"):
         *(once(job) / fitting for job in (fits[0].overall, fits[0].marginal, fits[0].groups, *groups)),
     )
 
-X = expression(500, 19_000)
-eta, weights, arm = 0.5 * X[:, :3].sum(axis=1), 10 ** rng.random(500), rng.random(500) < 0.5
-ys = {family: hd.simulate.outcome(family, eta, rng) for family in ("gaussian", "binomial", "cox", "ordinal")}
-plain = {family: once(partial(hd.mnr, X, y)) for family, y in ys.items() if family != "ordinal"}
-print_header("500 x 19,000", "Plain family", "Plain fits")
-for name, family, y, options in [
-    ("Delayed entry", "cox", ys["cox"], {"entry": ys["cox"][0] * rng.random(500)}),
-    *(("Weights", family, ys[family], {"weights": weights}) for family in plain),
-    *(("Interactions", family, ys[family], {"interact": arm}) for family in plain),
-    ("Four ordered levels", "binomial", ys["ordinal"], {"family": "ordinal"}),
-    ("Four classes", "binomial", np.array([*"abcd"])[ys["ordinal"]], {}),
-]:
-    print_row(name, family, once(partial(hd.mnr, X, y, **options)) / plain[family])
+
+def summarised(X, y, **options):
+    return hd.mnr(X, y, **options).summary()
+
+
+def designs(n, p, repeats):
+    """Each design's fit and summary, over those of the plain design."""
+    X, pair, cohort = expression(n, p), np.arange(n) // 2, np.arange(n) % 3
+    eta, age, arm = 0.5 * X[:, :3].sum(axis=1), rng.random(n), rng.random(n) < 0.5
+    times = {}
+    for family in ("gaussian", "binomial", "poisson", "cox", "ordinal"):
+        y = hd.simulate.outcome(family, eta, rng)
+        first = rng.logistic(size=n // 2) < eta[::2] - eta[1::2]
+        for name, outcome, options in [
+            ("Plain", y, {}),
+            ("A curved covariate", y, {"covariates": age}),
+            ("Pairs", np.c_[first, ~first].ravel() if family == "binomial" else y, {"strata": pair}),
+            ("Three cohorts", y, {"strata": cohort}),
+            ("Clusters", y, {"clusters": np.arange(n) // 4}),
+            ("Weights", y, {"weights": 10**age}),
+            ("Interactions", y, {"interact": arm}),
+        ]:
+            job = partial(summarised, X, outcome, family=family, **options)
+            summarised(X[:, :50], outcome, family=family, **options)
+            times.setdefault(name, []).append(seconds(job, repeats=repeats, warm=False))
+    print_header(f"{n} x {p:,}", "Linear", "Logistic", "Poisson", "Cox", "Ordinal")
+    print_row("Plain, seconds", *(plain := times.pop("Plain")))
+    for name, each in times.items():
+        print_row(name, *np.divide(each, plain))
+
+
+designs(300, 2000, 3)
+designs(500, 19_000, 1)

@@ -239,7 +239,7 @@ def test_calibration_takes_any_method_and_exposes_a_bad_one():
     [
         ({"event_level": "ill"}, "there is no y"),
         ({"y": AGE[:5]}, "one per row"),
-        ({"y": AGE, "strata": AGE > 0}, "applies to the cox"),
+        ({"y": AGE, "strata": AGE > 0}, "survival times only"),
         ({"y": AGE + X[:, 0], "covariates": np.c_[AGE, X[:, 0]]}, "determine the outcome"),
         ({"signals": 5}, "Plant fewer"),
         ({"method": lambda X, y, family: y}, "no table"),

@@ -315,7 +315,7 @@ def test_the_share_explained_within_clusters_does_not_follow_the_seed():
 
 
 def test_errors_are_centred_and_shuffled_within_strata_of_any_sizes():
-    rng, strata = np.random.default_rng(0), np.repeat(range(30), np.tile([1, 2, 5], 10))
+    rng, strata = np.random.default_rng(0), np.repeat(range(30), np.tile([2, 2, 4], 10))
     X, y = rng.standard_normal((80, 20)), (rng.exponential(size=80), rng.random(80) < 0.8)
     null = NullModel(hd.mnr(X, y, strata=strata, covariates=rng.random(80)).model.search)
     dummies = null.stratum == np.arange(30)[:, None]

@@ -114,7 +114,7 @@ def test_awkward_data_end_in_a_sound_table_or_an_input_error(method, n, p, famil
         (hd.ridge_projection, {"y": (np.arange(50), np.ones(50))}, "survival"),
         (hd.ridge_projection, {"y": np.arange(50) % 2, "sigma": 1}, "noise level"),
         (hd.ridge_projection, {"y": np.arange(50) % 2, "initial": "scaled"}, "continuous outcome"),
-        (hd.ridge_projection, {"strata": np.arange(50) % 2}, "cox family"),
+        (hd.ridge_projection, {"strata": np.arange(50) % 2}, "no form within strata"),
         (hd.ridge_projection, {"df_adjustment": "no"}, "True or False"),
         (hd.multi_split, {"quantile": 0}, "quantile"),
         (hd.multi_split, {"y": np.arange(50) < 3}, "at least 10"),

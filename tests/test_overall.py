@@ -54,7 +54,7 @@ def test_the_level_holds_beside_a_covariate_that_the_features_follow(family):
 
 def test_subjects_are_no_evidence_if_they_are_declared():
     rng, subject = np.random.default_rng(2), np.arange(120) // 4
-    X = factors(rng, 30)[subject] + 0.5 * rng.standard_normal((120, 400))
+    X = factors(rng, 30)[subject] + rng.standard_normal((120, 400))
     ys = [rng.standard_normal(30)[subject] + 0.5 * rng.standard_normal(120) for _ in range(30)]
     declared, ignored = overall_tests(X, ys, clusters=subject), overall_tests(X, ys[:5])
     assert sum(each.significant for each in declared) <= 4

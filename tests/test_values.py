@@ -259,7 +259,7 @@ ONES, STEPS = np.ones(50), np.arange(50.0)
         (lambda X, y: {"y": ["a", "b", "c", "d", "e"] * 10, "family": "gaussian"}, "no quantity"),
         (lambda X, y: {"family": "cox"}, r"y=\(time, event\)"),
         (lambda X, y: {"family": "normal"}, "Choose one of: gaussian"),
-        (lambda X, y: {"strata": STEPS % 2}, "strata applies to the cox family"),
+        (lambda X, y: {"strata": STEPS}, "Every stratum lacks a second sample"),
         (lambda X, y: {"offset": ONES}, "offset applies to the poisson family"),
         (lambda X, y: {"event_level": 1}, "event_level applies"),
         (lambda X, y: {"clusters": STEPS // 2, "errors": "classical"}, "With clusters"),

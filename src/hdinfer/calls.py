@@ -13,7 +13,7 @@ from .core.blocks import Runner
 from .core.progress import tracked
 from .errors import InputError, about, check_choice, check_count, check_options, check_probability
 from .methods import METHODS, check_family, check_honoured, load
-from .problem import Design, Problem, build_problem
+from .problem import Abilities, Design, Problem, build_problem
 from .problem.classes import SeveralClasses
 from .problem.matrix import as_matrix
 
@@ -53,6 +53,11 @@ class Call:
         check_count("seed", self.own.get("seed", 0), 0)
 
     @property
+    def able(self) -> Abilities:
+        plain = self.own.get("errors") == "classical" or self.own.get("published") is True
+        return Abilities(curves=not plain, strata=self.method.within_strata)
+
+    @property
     def runner(self) -> Runner:
         return Runner(**self._running)
 
@@ -68,7 +73,7 @@ class Call:
                 return self._function.without_outcome(X, runner, self.data, **self.own)
             designs: dict[bytes, Design] = {}
             try:
-                problem = build_problem(X, y, designs, **self.data)
+                problem = build_problem(X, y, designs, self.able, **self.data)
             except SeveralClasses as several:
                 if not self._function.of_classes:
                     raise
@@ -78,7 +83,7 @@ class Call:
             problems = {}
             for level in levels:
                 with about(f"The class {level}"):
-                    problems[level] = build_problem(X, y, designs, **self.data, event_level=level)
+                    problems[level] = build_problem(X, y, designs, self.able, **self.data, event_level=level)
                 self.check(problems[level])
             return self._function.of_classes(problems, runner, **self.own)
 
@@ -100,6 +105,8 @@ class Call:
 
     def check(self, problem: Problem) -> None:
         check_family(self.name, problem.family)
+        if problem.outcome.stratum.any() and not (self.able.strata or problem.family.survival):
+            raise InputError(f"{self.name} takes strata for survival times only. Use hd.mnr.")
         if not self.method.honours("clusters"):
             problem.refuse_repeats(self.name)
         elif (errors := self.own.get("errors")) is not None:

@@ -12,7 +12,7 @@ _ALWAYS = ("family", "event_level", "covariates", "memory", "threads", "progress
 _CAUSES = {
     "clusters": "assumes independent samples",
     "features": "weighs every feature",
-    "strata": "has no form for the cox family",
+    "strata": "has no form within strata",
 }
 
 
@@ -23,6 +23,7 @@ class Method:
     options: tuple[str, ...]  # the shared options that it honours, beyond those that every method does
     fits: Callable[[Family], bool] = lambda family: not family.ordered
     most_features: int | None = None
+    within_strata: bool = False  # in every family, and not for survival times alone
 
     def honours(self, option: str) -> bool:
         return option in (*_ALWAYS, *self.options)
@@ -44,7 +45,9 @@ _DESIGNS = ("entry", "weights", "interact")
 _SUBSET_FITS = ("clusters", "strata", "offset", "features", "client")
 _LASSO_FITS = ("offset", "features", "client")
 METHODS = {
-    "mnr": Method("inference.mnr.api", "intervals", (*_SUBSET_FITS, *_DESIGNS, "device"), _any),
+    "mnr": Method(
+        "inference.mnr.api", "intervals", (*_SUBSET_FITS, *_DESIGNS, "device"), _any, within_strata=True
+    ),
     "screening_mnr": Method("inference.screening.screening_mnr", "intervals", _SUBSET_FITS),
     "causal": Method("inference.screening.causal", "intervals", ("clusters", "strata", "offset", "client")),
     "desparsified_lasso": Method("inference.lasso.desparsified", "intervals", _LASSO_FITS, _glm),
@@ -56,7 +59,9 @@ METHODS = {
     "pc_simple": Method("inference.structure.pc_simple", "structure", (), _linear),
     # At its limit, the correlations take 1.2 GB.
     "pc": Method("inference.structure.pc", "structure", ("client",), _linear, most_features=12_000),
-    "signals": Method("inference.mnr.signals.api", "signals", (*_SUBSET_FITS, *_DESIGNS), _any),
+    "signals": Method(
+        "inference.mnr.signals.api", "signals", (*_SUBSET_FITS, *_DESIGNS), _any, within_strata=True
+    ),
     "select": Method("selection", "selection", ("strata", "offset", "client")),
 }
 

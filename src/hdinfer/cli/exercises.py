@@ -33,8 +33,8 @@ def _study(family: Family, n: int = _SAMPLES, p: int = _FEATURES) -> tuple[Any, 
 
 def _default_method(family: Family) -> None:
     X, y = _study(family)
-    designs: list[dict[str, Any]] = [{}, {"errors": "classical"}, {"clusters": np.arange(_SAMPLES) // 2}]
-    for options in designs:
+    designs: list[dict[str, Any]] = [{}, {"errors": "classical"}, {"clusters": np.arange(_SAMPLES) % 30}]
+    for options in [*designs, {"strata": np.arange(_SAMPLES) % 3}]:
         fit = hd.mnr(X, y, family=family.name, threads=1, **options)
         fit.summary()
         fit.groups()

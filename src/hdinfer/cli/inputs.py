@@ -70,6 +70,8 @@ def library_options(common: Common) -> dict[str, Any]:
         raise InputError(f"The {variables.family} family needs --time and --event, in place of --outcome.")
     if variables.order and len(split_names(variables.outcome) or ()) != 1:
         raise InputError("--order gives the levels of one outcome. Name it with --outcome.")
+    if common.preparation.within_strata and not variables.strata:
+        raise InputError("--within-strata needs the cohorts. Name their column with --strata.")
     covariates = split_names(variables.covariates) or None
     if unused := set(split_names(variables.categorical) or ()) - set(_named(variables)):
         raise InputError(f"--categorical names {listing(sorted(unused))}. Add that to --covariates too.")
@@ -92,6 +94,8 @@ def load(path: Path, common: Common) -> Inputs:
         **given(**vars(common.reading)),
     )
     X, steps = data.X, given(**vars(preparation))
+    if steps.pop("within_strata", False):
+        steps["strata"] = data[variables.strata or ""]
     if preparation.missing == "impute":
         resources = {name: value for name, value in running.keywords().items() if name != "seed"}
         with running.connected(resources) as resources:

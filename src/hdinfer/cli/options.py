@@ -42,7 +42,9 @@ class Variables:
     covariates: Annotated[Names, about("Columns to adjust for, as age,sex. Text is dummy coded.")] = None
     categorical: Annotated[Names, about("Columns whose numbers are labels, such as batches.")] = None
     clusters: Annotated[str | None, about("The column of subjects, if samples repeat them.")] = None
-    strata: Annotated[str | None, about("The column of strata in a Cox model.")] = None
+    strata: Annotated[
+        str | None, about("The column of pairs, matched sets or cohorts to analyse within.")
+    ] = None
     offset: Annotated[str | None, about("The column of log exposures for counts.")] = None
     entry: Annotated[str | None, about("The column of entry or start times in a Cox model.")] = None
     weights: Annotated[str | None, about("The column of sampling or inverse-probability weights.")] = None
@@ -67,6 +69,9 @@ class Preparation:
     missing: Annotated[
         Literal["impute", "drop"] | None,
         about("Predict gaps from each feature's neighbours, or drop features with gaps."),
+    ] = None
+    within_strata: Annotated[
+        bool | None, about("Standardise each feature within each cohort of --strata.", negative="")
     ] = None
     independent: Annotated[
         bool | None, about("Samples that look like repeated entries are different subjects.", negative="")

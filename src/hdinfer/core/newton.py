@@ -61,8 +61,7 @@ def _differentiate(
     value = evaluate(outcome, work.eta, curve)
     for a in range(size):
         row = design[a]
-        for i in range(n):
-            scratch[i] = curve.weight[i] * row[i]
+        likelihood_of(outcome).weigh(outcome, curve, row, scratch)
         for b in range(a + 1):
             factor[a, b] = dot(scratch, design[b])
         if outcome.profiled:

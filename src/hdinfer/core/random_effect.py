@@ -100,9 +100,9 @@ class RandomEffect:
 class Restricted:
     """The restricted likelihood of a random effect, for y given some terms."""
 
-    def __init__(self, effect: RandomEffect, terms: Floats, y: Floats) -> None:
+    def __init__(self, effect: RandomEffect, terms: Floats, y: Floats, absorbed: int = 0) -> None:
         rows = np.vstack([terms, y])
-        modes, free = effect.to_modes(rows), len(y) - len(terms)
+        modes, free = effect.to_modes(rows), len(y) - absorbed - len(terms)
         shrunk = (modes * effect.shrinkage[:, None]).reshape(-1, modes.shape[1])
         grams = rows @ rows.T - (shrunk @ modes.T).reshape(len(TAUS), len(rows), len(rows))
         grams += 1e-11 * len(y) * np.eye(len(rows))  # an exact fit stays finite

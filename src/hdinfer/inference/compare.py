@@ -11,7 +11,8 @@ import pandas as pd
 from ..calls import DATA, RUNNING, Call
 from ..errors import InputError, about, check_choice, check_count, check_options
 from ..methods import names
-from ..problem import build_problem
+from ..problem import Design, build_problem
+from ..problem.matrix import as_matrix
 from ..result import Result
 from ..results.display import Block, Displayed, Summary
 
@@ -104,13 +105,17 @@ def compare(
     calls = comparison_calls(methods, options)
     data = {option: value for call in calls for option, value in call.data.items()}
     with calls[0].runner.session():
-        problem = build_problem(X, y, **data)
+        matrix = as_matrix(X)
+        designs: dict[bytes, Design] = {}
+        problems = {
+            able: build_problem(matrix, y, designs, able, **data) for able in {call.able for call in calls}
+        }
     for call in calls:
-        call.check(problem)
+        call.check(problems[call.able])
     results = {}
     for call in calls:
         with about(call.name), call.runner.session() as runner:
-            results[call.name] = call.on(problem, runner)
+            results[call.name] = call.on(problems[call.able], runner)
     return Comparison(results)
 
 

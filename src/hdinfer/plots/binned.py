@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from ..core.families import Outcome, evaluate, new_derivatives
+from ..core.families import evaluate, new_derivatives
+from ..core.hazards import kaplan_meier
 from ..errors import InputError
 from ..problem import Problem
 from ..problem.interaction import Interactions
@@ -63,9 +64,12 @@ def outcome_chart(result: Analysis, position: int, beside: Sequence[int] = ()) -
         return None
     held = ["the covariates"] * bool(result.study.covariates) + ["the other signals"] * bool(beside)
     adjusted = "The samples are weighted." if problem.outcome.weighted else "Nothing is adjusted for."
+    within = " Features are taken from their stratum's mean." * (result.study.strata > 1)
     if problem.outcome.least_squares and held:
         problem, adjusted = _freed(problem, position, beside), f"It is adjusted for {' and '.join(held)}."
-    return picture(problem, bins, words), f"{shows}, in groups of samples by the feature's value. {adjusted}"
+    return picture(
+        problem, bins, words
+    ), f"{shows}, in groups of samples by the feature's value. {adjusted}{within}"
 
 
 def _freed(problem: Problem, position: int, beside: Sequence[int]) -> Problem:
@@ -82,6 +86,7 @@ def _bins(problem: Problem, position: int, most: int) -> Bins | None:
         return None
     values = design.columns[design.column_of[position]] * design.sign[position]
     genotype = "allele" in design.annotation and isinstance(design.annotation["allele"].iloc[position], str)
+    genotype &= not problem.outcome.stratum.any()
     if genotype:  # imputed calls and dosages go to the nearest genotype
         values = np.rint((values - np.quantile(values, 0.5, method="lower")) * design.feature_scale[position])
     levels, level_of, counts = np.unique(values.round(9), return_inverse=True, return_counts=True)
@@ -172,27 +177,12 @@ def _curves(problem: Problem, bins: Bins, words: Words) -> Chart:
     for each, name, colour in zip(bins.samples, bins.names, colours, strict=True):
         end = np.sort(time[each])[-FEWEST]
         grid = round_ticks(0, end, 25) if end > 0 else np.zeros(1)
-        alive = 100 * _surviving(problem.outcome.take(each), grid)
+        alive = 100 * kaplan_meier(problem.outcome.take(each), grid)
         marks.append(Line(np.r_[0, grid], np.r_[100, alive], colour, 2, f"{name} ({len(each):,})"))
     axis = Axis(short(problem.origin.outcome or "Time"), 0, max(mark.x[-1] for mark in marks) or 1)
     return Chart(
         axis, _percent(words, 114), marks, texts=[Text(axis.high / 2, 108, bins.feature, centred=True)]
     )
-
-
-def _surviving(outcome: Outcome, at: Floats) -> Floats:
-    weights = outcome.weights if outcome.weighted else np.ones(len(outcome.y))
-
-    def from_then_on(values: Floats) -> Floats:
-        order = np.argsort(values)
-        return np.asarray(
-            np.r_[np.cumsum(weights[order][::-1])[::-1], 0][np.searchsorted(values[order], times)]
-        )
-
-    times, tie = np.unique(outcome.time[outcome.y > 0], return_inverse=True)
-    at_risk = from_then_on(outcome.time) - (from_then_on(outcome.entry) if len(outcome.entry) else 0)
-    surviving = np.cumprod(1 - np.bincount(tie, weights[outcome.y > 0], len(times)) / at_risk)
-    return np.asarray(np.r_[1, surviving][np.searchsorted(times, at, "right")])
 
 
 def _percent(words: Words, high: float) -> Axis:

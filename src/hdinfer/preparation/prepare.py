@@ -10,10 +10,14 @@ from ..core.arrays import Bools, Floats, Ints
 from ..core.blocks import Runner, cached_spans
 from ..errors import InputError, check_choice, check_count, check_number, listing
 from ..problem.annotation import with_table
+from ..problem.depth import MEAN, TOTAL
 from ..problem.matrix import Matrix, Preparation, as_matrix, as_pandas
 from ..problem.views import Submatrix
+from .cohorts import centred_within, code_cohorts, standardised_within
 from .imputation import Fills, impute
 from .transforms import DESCRIPTIONS, Transform, TransformName, check_domain, with_gaps
+
+_SAME_DEPTH = 0.05  # on the log scale. Published shares add up to about the same
 
 
 def prepare(
@@ -23,6 +27,7 @@ def prepare(
     prevalence: float | None = None,
     top: int | None = None,
     missing: Literal["impute", "drop"] | None = None,
+    strata: Any = None,
     independent: bool = False,
     annotation: pd.DataFrame | None = None,
     threads: int | None = None,
@@ -48,6 +53,9 @@ def prepare(
     missing : {"impute", "drop"}, optional
         Predict each missing or infinite value from its feature's neighbours among the kept features,
         after the transform, or drop the features that have any.
+    strata : array or series, optional
+        Each sample's cohort. After the transform, each feature is standardised within each, for cohorts
+        that were measured on different scales. `top` then counts the variance within them.
     independent : bool
         Declare that samples with the same or nearly the same features are different subjects. Otherwise
         the methods take them for repeated entries of one sample.
@@ -82,6 +90,7 @@ def prepare(
     known = matrix.known()
     if annotation is not None:
         known = with_table(known, as_pandas(annotation), "annotation", notes)
+    stratum = None if strata is None else code_cohorts(strata, matrix)
     gaps, present = _survey(matrix, transform)
     if transform:
         notes.append(f"Features were transformed to {DESCRIPTIONS[transform]}.")
@@ -100,12 +109,17 @@ def prepare(
     kept, transformed = np.flatnonzero(usable), Transform.of(transform, matrix, usable)
     if top is not None and top < len(kept):
         notes.append(f"Kept the {top:,} most variable of {len(kept):,} features.")
-        spread = _spread(matrix, Transform(None) if transform == "rank" else transformed)
+        spread = _spread(matrix, Transform(None) if transform == "rank" else transformed, stratum)
         # Rounding, then names for the ties, keep the choice independent of the order of rows and columns.
         mantissa, exponent = np.frexp(spread[kept])
         order = np.lexsort((names[kept].to_numpy(str), -np.ldexp(mantissa.round(10), exponent)))
         kept = np.sort(kept[order[:top]])
-    values = _Prepared(Submatrix(matrix.values, None, kept), transformed)
+    values = _Prepared(Submatrix(matrix.values, None, kept), transformed, stratum)
+    cohorts = 0 if stratum is None else int(stratum.max()) + 1
+    notes += [f"Each feature was standardised within each of {cohorts:,} strata."] * bool(cohorts)
+    depth = matrix.depth
+    if np.ptp(totals := np.log(transformed.totals)) > _SAME_DEPTH and (present + gaps)[kept].min() < n:
+        depth = pd.DataFrame({TOTAL: totals[:, 0], MEAN: _mean_logs(matrix)}, matrix.samples)
     if count := int(gaps[kept].sum()) if missing == "impute" else 0:
         notes.append(
             f"Imputed {count:,} of the values ({100 * count / (n * len(kept)):.2g}%), in "
@@ -128,9 +142,10 @@ def prepare(
         top=len(kept) if len(kept) < usable.sum() else None,
         imputed_values=count,
         imputed_share=count / (n * len(kept)),
+        strata=cohorts,
     )
     about = tuple(notes), independent, known.iloc[kept], (*matrix.preparation, step), matrix.unmatched
-    prepared = Matrix(values, names[kept], matrix.samples, matrix.framed, *about)
+    prepared = Matrix(values, names[kept], matrix.samples, matrix.framed, *about, depth)
     if isinstance(X, Matrix | np.memmap) or not isinstance(matrix.values, np.ndarray):
         return prepared
     whole = np.empty(values.shape, order="F")
@@ -143,6 +158,7 @@ def prepare(
 class _Prepared:
     values: Submatrix
     transform: Transform
+    stratum: Ints | None
     fills: Fills | None = None
 
     @property
@@ -151,6 +167,8 @@ class _Prepared:
 
     def __getitem__(self, index: tuple[slice, slice]) -> Floats:
         block = self.transform(with_gaps(self.values[:, index[1]]))
+        if self.stratum is not None:
+            block = standardised_within(block, self.stratum)
         if self.fills is not None:
             block = self.fills.complete(block, index[1])
         return block[index[0]]
@@ -167,6 +185,12 @@ def _survey(matrix: Matrix, transform: TransformName | None) -> tuple[Ints, Ints
     return gaps, present
 
 
+def _mean_logs(matrix: Matrix) -> Floats:
+    spans = cached_spans(len(matrix.features), len(matrix.samples))
+    sums = [np.nansum(np.log1p(with_gaps(matrix.block(span))), axis=1) for span in spans]
+    return np.asarray(np.sum(sums, axis=0) / len(matrix.features))
+
+
 def _common(shares: Floats, prevalence: float | None, notes: list[str]) -> Bools:
     common = shares >= (prevalence or 0)
     if not common.any():
@@ -179,11 +203,12 @@ def _common(shares: Floats, prevalence: float | None, notes: list[str]) -> Bools
     return common
 
 
-def _spread(matrix: Matrix, transform: Transform) -> Floats:
+def _spread(matrix: Matrix, transform: Transform, stratum: Ints | None) -> Floats:
     """Each feature's standard deviation, over the values that are there."""
     spread = np.empty(len(matrix.features))
     for span in cached_spans(len(spread), len(matrix.samples)):
         block = transform(with_gaps(matrix.block(span)))
+        block = block if stratum is None else centred_within(block, stratum)
         least, known = np.fmin.reduce(block, axis=0), np.maximum((~np.isnan(block)).sum(axis=0), 1)
         means = least + np.nansum((block - least) / known, axis=0)  # exact for a constant
         deviations = np.nan_to_num(block - means, copy=False)

@@ -1,7 +1,7 @@
 """Check and align the inputs once, standardise them, and remember their names and units."""
 
-from .build import build_design, build_problem
+from .build import Abilities, build_design, build_problem
 from .design import Design
 from .problem import Problem
 
-__all__ = ["Design", "Problem", "build_design", "build_problem"]
+__all__ = ["Abilities", "Design", "Problem", "build_design", "build_problem"]

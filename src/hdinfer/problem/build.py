@@ -1,21 +1,24 @@
 """Make a `Problem` of the user's inputs."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Floats, Ints
 from ..errors import InputError
-from ..families import FamilyName
+from ..families import Family, FamilyName
 from .cautions import hidden_features, untransformed
 from .checks import check_covariates_leave_something, check_outcome_is_absent, check_room, check_sample_count
 from .classes import check_follow_up
 from .clusters import code_clusters
 from .covariates import code_covariates
-from .design import Design, standardise
-from .interaction import Modifier, code_modifier, with_interactions
+from .curves import follows, with_further_terms
+from .depth import DEPTH, MEAN, TOTAL
+from .design import Design, standardise, within_strata
+from .interaction import Interactions, Modifier, code_modifier, with_interactions
+from .matched import WITHIN_SETS, cohort_names, leave_out_idle, matching_clusters, matching_covariate
 from .matrix import as_matrix
 from .outcome import (
     check_family_options,
@@ -29,6 +32,16 @@ from .samples import Samples, plain
 from .weights import calibrated, read_weights
 
 
+class Abilities(NamedTuple):
+    """Of the method that the problem is for."""
+
+    curves: bool = True  # whether it should adjust for covariates flexibly
+    strata: bool = True  # whether it takes them in every family
+
+
+_EVERYTHING = Abilities()
+
+
 def build_design(X: Any, memory: int | str | None = None) -> Design:
     """The design of an analysis that has no outcome."""
     matrix = as_matrix(X)
@@ -40,6 +53,7 @@ def build_problem(
     X: Any,
     y: Any,
     designs: dict[bytes, Design] | None = None,
+    able: Abilities = _EVERYTHING,
     *,
     family: FamilyName | None = None,
     event_level: Any = None,
@@ -67,31 +81,49 @@ def build_problem(
     chosen = choose_family(
         family, response[samples.rows], time is not None, samples.matrix.samples[samples.rows]
     )
-    check_family_options(chosen, strata=strata, offset=offset, entry=entry, event_level=event_level)
+    check_family_options(chosen, offset=offset, entry=entry, event_level=event_level)
 
-    designs, key = {} if designs is None else designs, samples.complete.tobytes()
-    if key not in designs:
-        designs.setdefault(key, standardise(samples.matrix, samples.rows, memory))  # threads may race here
-    design = base = getattr(designs[key], "base", designs[key])
+    if "strata" not in given:
+        _notice_sets(given, covariate_table, response if time is None else time, chosen, samples, able)
+    if "strata" in given:
+        leave_out_idle(given["strata"], response, chosen, samples)
+        check_sample_count(len(samples.rows), samples.notes)
+
+    designs = {} if designs is None else designs
+    key = samples.complete.tobytes() + bytes(["strata" in given])
+    if key not in designs:  # threads may race here
+        designs.setdefault(key, _design(samples, given.get("strata"), arm, _own_name(interact), able, memory))
+    design = designs[key]
     if arm is None and design.runs[-1] + 1 < design.n:
         variables = response, *([] if time is None else [time]), *covariate_table.values(), *given.values()
         order = order_equals(design.runs, [np.asarray(values)[design.rows] for values in variables])
-        design = base = replace(design, rows=design.rows[order])
+        design = replace(design, rows=design.rows[order])
+    base = getattr(design, "base", design)
     rows, ids = design.rows, samples.matrix.samples[design.rows]
     notes = [] if family else [f"The family was taken to be {chosen}, from the outcome."]
     times = None if time is None else time[rows]
     used = {what: values[rows] for what, values in given.items()}
     coded = code_response(chosen, y, response[rows], times, event_level, used, ids, notes)
-    if arm is not None:
-        values, modifier = code_modifier(arm[rows], _own_name(interact) or "interact", ids)
-        if designs[key] is base:
-            designs[key] = with_interactions(base, values, modifier, memory)
-        design = designs[key]
-        covariate_table = _holding(covariate_table, modifier, values, rows, len(arm), notes)
-    terms = code_covariates(covariate_table, rows, ids)
+    if isinstance(design, Interactions):
+        values = code_modifier(arm[rows], design.modifier.name, ids)[0]  # type: ignore[index]
+        covariate_table = _holding(
+            covariate_table, design.modifier, values, rows, len(samples.complete), notes
+        )
+    terms = code_covariates(covariate_table, rows, ids, coded.outcome.stratum)
+    if (depth := samples.matrix.depth) is not None and follows(
+        coded.outcome, depth[TOTAL].to_numpy()[rows], terms
+    ):
+        notes.append(
+            "The samples' totals follow the outcome, so their depth, the mean log count, is a covariate."
+        )
+        terms = code_covariates(
+            covariate_table | {DEPTH: depth[MEAN].to_numpy()}, rows, ids, coded.outcome.stratum
+        )
     check_room(coded.outcome, terms)
     check_outcome_is_absent(coded.outcome, base, terms)
     check_covariates_leave_something(coded.outcome, terms)
+    terms = with_further_terms(terms, coded.outcome, getattr(design, "variable", None), able.curves)
+    check_room(coded.outcome, terms)
     requested = np.arange(len(design.names)) if features is None else np.unique(design.locate(features))
     if len(requested) == 0:
         raise InputError("features is empty. Name at least one feature, or leave it out to test them all.")
@@ -108,14 +140,58 @@ def build_problem(
         competing=coded.competing,
         cause=(str(event_level) if any(map(str.isalpha, str(event_level))) else f"event {event_level}")
         * bool(coded.competing),
+        cohorts=cohort_names(used["strata"]) if "strata" in used else (),
     )
     name = getattr(y, "name", None) or "y"
     outcome = calibrated(
-        coded.outcome, np.vstack([np.ones((int(chosen.intercept), design.n)), terms.columns])
+        coded.outcome, np.vstack([np.ones((int(coded.outcome.intercept), design.n)), terms.columns])
     )
     return Problem(
         design, outcome, coded.scale, name, terms, groups, requested, notes, repeats, coded.classes, origin
     )
+
+
+def _notice_sets(
+    given: dict[str, np.ndarray],
+    covariates: dict[str, Any],
+    outcome: Any,
+    family: Family,
+    samples: Samples,
+    able: Abilities,
+) -> None:
+    """Move matched sets to the strata. A linear model can hold them as a covariate too, only more slowly."""
+    name = matching_covariate(covariates, samples.rows) if able.strata or not family.linear else None
+    if name is not None:
+        given["strata"], what = np.asarray(covariates.pop(name)), f"The levels of the covariate {name}"
+    elif (
+        "clusters" in given
+        and "entry" not in given
+        and matching_clusters(given["clusters"], outcome, family, samples, able.strata)
+    ):
+        given["strata"], what = given.pop("clusters"), "The clusters"
+    else:
+        return
+    if not able.strata and not family.survival:
+        raise InputError(f"{what} are matched sets, which this method has no form for. {WITHIN_SETS}")
+    samples.notes.append(f"{what} are matched sets, so they were taken as strata.")
+
+
+def _design(
+    samples: Samples,
+    strata: np.ndarray | None,
+    arm: Any,
+    name: str | None,
+    able: Abilities,
+    memory: int | str | None,
+) -> Design:
+    if arm is None and strata is not None:
+        return within_strata(samples.matrix, samples.rows, strata, memory)
+    plain = standardise(samples.matrix, samples.rows, memory)
+    if arm is None:
+        return plain
+    stratum = np.zeros(plain.n, np.int64) if strata is None else pd.factorize(strata[plain.rows])[0]
+    modifier = code_modifier(arm[plain.rows], name or "interact", samples.matrix.samples[plain.rows])
+    return with_interactions(plain, *modifier, stratum, able.curves, memory)
 
 
 def _holding(

@@ -48,7 +48,7 @@ def hidden_features(design: Design, matrix: Matrix, outcome: Outcome, covariates
     if len(design.lopsided) == 0:
         return []
     basis = orthonormalise(np.vstack([np.ones(design.n), covariates]))[0]
-    residual = _unit(without(_null_residual(outcome), basis))
+    residual = _unit(without(null_residual(outcome), basis))
     parts = []
     for span in cached_spans(len(design.lopsided), design.n):
         columns = design.columns[design.lopsided[span]]
@@ -91,8 +91,9 @@ def _far_cells(rows: Floats) -> tuple[Bools, Floats]:
     return far, np.where(far, 0, centred)
 
 
-def _null_residual(outcome: Outcome) -> Floats:
-    if outcome.family.intercept:
+def null_residual(outcome: Outcome) -> Floats:
+    """Up to a constant."""
+    if outcome.intercept:
         return outcome.y
     curve = new_derivatives(outcome)
     evaluate(outcome, np.zeros(len(outcome.y)), curve)

@@ -3,10 +3,14 @@
 import numpy as np
 
 from ..core.families import Outcome
+from ..core.strata import MATCHED, centred
 from ..errors import InputError, listing
 from .covariates import Covariates, root_mean_square
+from .depth import DEPTH
 from .design import Design
+from .matched import WITHIN_SETS
 from .problem import MIN_SAMPLES
+from .separators import separates
 
 _ROUNDING = 1e-9
 _SPARE_SAMPLES = 4  # beyond the covariates: an intercept, the tested feature, and residual variation
@@ -18,6 +22,12 @@ def check_sample_count(n: int, notes: list[str]) -> None:
 
 
 def check_room(outcome: Outcome, covariates: Covariates) -> None:
+    marks = sum(np.count_nonzero(row != np.median(row)) <= MATCHED for row in covariates.uncentred.values())
+    if not outcome.family.linear and not outcome.stratum.any() and marks >= max(len(outcome.y) / 6, MATCHED):
+        raise InputError(
+            f"{marks:,} covariate terms each mark a few samples, as for matched sets. So many would bias "
+            f"every estimate and test. {WITHIN_SETS}"
+        )
     needed = len(covariates.names) + _SPARE_SAMPLES
     if outcome.effective_size < needed:
         have = outcome.effective_size
@@ -35,8 +45,8 @@ def check_outcome_is_absent(outcome: Outcome, design: Design, covariates: Covari
     for values in (outcome.y, outcome.time) if outcome.family.survival else (outcome.y,):
         if np.ptp(values) == 0:
             continue
-        centred = values - values.mean()
-        probe = centred / (root_mean_square(centred) * design.n)
+        rest = centred(values[None], outcome.stratum)[0]
+        probe = rest / (root_mean_square(rest) * design.n + 1e-300)
         features = design.features_in(np.flatnonzero(np.abs(design.columns @ probe) > 1 - 1e-12))
         terms = np.flatnonzero(np.abs(covariates.columns @ probe) > 1 - 1e-12)
         if names := [*design.names[features], *(covariates.names[term] for term in terms)]:
@@ -49,12 +59,18 @@ def check_covariates_leave_something(outcome: Outcome, covariates: Covariates) -
     """As when every control is in one batch, and every case in others."""
     if outcome.family.survival or len(covariates.columns) == 0:
         return
-    centred = outcome.y - outcome.y.mean()
-    slopes = np.linalg.lstsq(covariates.columns.T, centred)[0]
-    if root_mean_square(centred - slopes @ covariates.columns) < _ROUNDING * root_mean_square(centred):
+    rest = centred(outcome.y[None], outcome.stratum)[0]
+    slopes = np.linalg.lstsq(covariates.columns.T, rest)[0]
+    if root_mean_square(rest - slopes @ covariates.columns) < _ROUNDING * root_mean_square(rest):
         names = [name for name, slope in zip(covariates.names, slopes, strict=True) if abs(slope) > _ROUNDING]
         raise InputError(
             f"The covariates determine the outcome, through {listing(names)}. No feature's effect can be "
             "told from theirs. Add samples in which the two differ, or leave those covariates out if they "
             "cannot have changed the features."
+        )
+    depth = covariates.uncentred.get(DEPTH)
+    if outcome.family.binary and depth is not None and separates(depth[None], outcome)[1][0]:
+        raise InputError(
+            "Every sample of one class has a greater depth than any of the other, and depth changes which "
+            "features are seen. Thin the counts to one depth, and prepare those."
         )

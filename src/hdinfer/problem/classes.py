@@ -22,6 +22,20 @@ _CASES = _HAPPENED | {
 _CONTROLS = _NOT_YET | {
     *("benign", "control", "controls", "ctrl", "healthy", "neg", "negative", "non-responder"),
     *("nonresponder", "normal", "unaffected"),
+    *(
+        "baseline",
+        "before",
+        "dmso",
+        "mock",
+        "placebo",
+        "pre",
+        "reference",
+        "sham",
+        "soc",
+        "standard",
+        "standard care",
+    ),
+    *("standard of care", "unexposed", "untreated", "usual care", "vehicle", "wild type", "wildtype", "wt"),
 }
 _YES_OR_NO = {"0", "1", "2", "false", "n", "no", "true", "y", "yes"}
 # Under these names a 1 may be the good outcome. "survival_status" is not among them.

@@ -5,6 +5,7 @@ import pandas as pd
 
 from ..core.arrays import Ints
 from ..core.families import Outcome
+from ..core.strata import MATCHED
 from ..errors import InputError, listing
 from .design import Design
 from .matrix import Matrix
@@ -24,7 +25,7 @@ def code_clusters(
     # A cluster for each sample declares them all independent.
     declared = matrix.independent or (given is not None and codes.max() + 1 == design.n)
     named = None
-    if not declared and (repeats := design.repeats) is not None and not _follow_on(repeats, outcome):
+    if not declared and (repeats := design.repeats) is not None and not _expected(repeats, outcome):
         named, first = (
             _name_repeats(repeats, design, matrix),
             np.unique(repeats, return_index=True)[1][repeats],
@@ -40,11 +41,20 @@ def code_clusters(
     return codes, named if given is None else None
 
 
-def _follow_on(repeats: Ints, outcome: Outcome) -> bool:
-    """Whether the repeated rows are start-stop rows: one subject's, over times that do not overlap.
+def _expected(repeats: Ints, outcome: Outcome) -> bool:
+    """Whether the repeated rows lie in one matched set, or are one subject's start-stop rows.
 
     Several events of one subject are not independent, so those rows need a cluster like any other repeats.
     """
+    stratum, first = outcome.stratum, np.unique(repeats, return_index=True)[1][repeats]
+    if (
+        np.all(
+            (stratum == stratum[first])
+            & ((np.bincount(stratum)[stratum] <= MATCHED) | (np.bincount(repeats)[repeats] == 1))
+        )
+        and stratum.any()
+    ):
+        return True
     if len(outcome.entry) == 0 or np.bincount(repeats, outcome.y).max() > 1:
         return False
     order = np.lexsort((outcome.entry, repeats))

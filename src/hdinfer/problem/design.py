@@ -1,6 +1,7 @@
 """The standardised features: everything that depends on X alone."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,11 +11,12 @@ from ..core.arrays import Bools, Floats, Ints
 from ..core.blocks import cached_spans
 from ..core.jit import kernel
 from ..core.linalg import dot, set_scaled
+from ..core.strata import centred
 from ..errors import InputError, listing
 from .features import FeatureMap
 from .matrix import Matrix
 from .repeats import find_repeats
-from .sample_order import equal_runs, order_samples
+from .sample_order import equal_runs, order_equals, order_samples
 from .storage import allocate, check_size
 
 _VARIES, _CONSTANT, _ONE_SAMPLE, _NOT_FINITE = range(4)
@@ -54,24 +56,67 @@ class Design(FeatureMap):
         return find_repeats(self.columns)
 
 
+@dataclass(frozen=True, eq=False)
+class WithinStrata(Design):
+    """Centred within each stratum.
+
+    No likelihood within strata sees the difference, and the graph should not.
+    """
+
+    uncentred_repeats: Ints | None
+
+    @property
+    def repeats(self) -> Ints | None:
+        return self.uncentred_repeats
+
+
+def within_strata(matrix: Matrix, rows: Ints, strata: np.ndarray, memory: int | str | None) -> Design:
+    """`strata` has a label for each row of the matrix. The samples keep the order of their own values."""
+    plain = standardise(matrix, rows, memory)
+    rows, repeats = plain.rows[order_equals(plain.runs, [strata[plain.rows]])], plain.repeats
+    unusable = {j: why for j, why in plain.set_aside.items() if plain.column_of[j] < 0}
+    own_scale, stratum, usable = plain.feature_scale, pd.factorize(strata[rows])[0], plain.column_of >= 0
+    del plain  # to hold one copy of X
+    design = _built(
+        matrix,
+        rows,
+        lambda span: centred(matrix.block(span)[rows].T * usable[span, None], stratum),
+        memory,
+        True,
+    )
+    set_aside = {j: why + " within each stratum" * (why == "constant") for j, why in design.set_aside.items()}
+    design = replace(design, set_aside=set_aside | unusable, own_scale=own_scale)
+    return WithinStrata(**vars(design), uncentred_repeats=repeats)
+
+
 def standardise(matrix: Matrix, rows: Ints, memory: int | str | None = None) -> Design:
     """Build the design from these rows of the matrix."""
+    every_row = slice(None) if len(rows) == len(matrix.samples) else rows
+    return _built(matrix, rows, lambda span: matrix.block(span)[every_row].T, memory, False)
+
+
+def _built(
+    matrix: Matrix, rows: Ints, read: Callable[[slice], np.ndarray], memory: int | str | None, in_strata: bool
+) -> Design:
     n, count = len(rows), len(matrix.features)
     check_size(n, count)
     columns = allocate(count, n, memory)
-    every_row = slice(None) if n == len(matrix.samples) else rows
     scale, state, extremity = np.zeros(count), np.empty(count, np.int64), np.zeros(n)
     lopsided = np.zeros(count, bool)
     for span in cached_spans(count, n):
-        columns[span] = matrix.block(span)[every_row].T
+        columns[span] = read(span)
         _standardise(columns[span], scale[span], state[span], lopsided[span], extremity)
     if (state == _NOT_FINITE).any():
         raise _not_finite(columns, np.flatnonzero(state == _NOT_FINITE), matrix, rows)
     varying = np.flatnonzero(state == _VARIES)
+    if len(varying) == 0 and in_strata:
+        raise InputError(
+            "No feature of X varies within a stratum. For replicates of a subject, use clusters."
+        )
     if len(varying) == 0:
         raise InputError("No feature of X varies across the samples. Check that X holds the measurements.")
 
-    sample_order = order_samples(columns, extremity)
+    sample_order = np.arange(n) if in_strata else order_samples(columns, extremity)
     probe = np.empty(n)
     probe[sample_order] = np.random.default_rng(0).standard_normal(n)
     keys = np.abs(columns @ probe)

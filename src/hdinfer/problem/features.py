@@ -26,7 +26,7 @@ class FeatureMap:
     # A row for each feature, with whichever of chromosome, position, allele and symbol are known.
     annotation: pd.DataFrame = field(kw_only=True)
 
-    # For interactions, whose columns hold products: the features' own standard deviations.
+    # The features' own standard deviations, where the columns hold products or are centred within strata.
     own_scale: Floats | None = field(default=None, kw_only=True)
 
     @property

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import InputError, listing
 from .annotation import annotation_in, packed, unpacked
+from .depth import DEPTH, depth_of, packed_depth
 from .views import dense
 
 
@@ -22,6 +23,7 @@ class Preparation(NamedTuple):
     top: int | None  # None if there were no more than that
     imputed_values: int
     imputed_share: float  # of all kept values
+    strata: int = 0  # within which the features were standardised
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Matrix:
     annotation: pd.DataFrame | None = None  # a row for each feature
     preparation: tuple[Preparation, ...] = ()
     unmatched: int = 0  # samples that reading left out, for having no row in the sample sheet
+    depth: pd.DataFrame | None = None  # of each sample, before a transform divided by it
 
     @property
     def labelled(self) -> bool:
@@ -59,6 +62,8 @@ class Matrix:
             frame.attrs["unmatched"] = self.unmatched
         if len(self.known().columns):
             frame.attrs["annotation"] = packed(self.known())
+        if self.depth is not None:
+            frame.attrs[DEPTH] = packed_depth(self.depth)
         return frame
 
 
@@ -93,7 +98,7 @@ def as_matrix(X: Any) -> Matrix:
         annotation = unpacked(X.attrs["annotation"], features) if "annotation" in X.attrs else None
         history = tuple(Preparation(*step) for step in X.attrs.get("preparation", ()))
         about = notes, independent, annotation, history, X.attrs.get("unmatched", 0)
-        matrix = Matrix(_frame_values(X), features, X.index, True, *about)
+        matrix = Matrix(_frame_values(X), features, X.index, True, *about, depth_of(X))
     elif hasattr(X, "obs_names"):
         if (values := X.X) is None:
             raise InputError("The AnnData object has no X. Pass a layer, as in adata.to_df(layer).")

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 from ..core.families import Outcome
+from ..core.noise import noise_weights
 from ..families import Family
 from .clusters import repeats_error
 from .covariates import Covariates
@@ -29,6 +30,7 @@ class Origin:
     levels: tuple[str, ...] = ()  # of an ordinal outcome, from the lowest
     competing: tuple[str, ...] = ()  # the flags that count as censored, if there are several
     cause: str = ""  # the flag of the event beside those
+    cohorts: tuple[str, ...] = ()  # the strata's names, by their codes, if they are few and no matched sets
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,11 @@ class Problem:
     @cached_property
     def nuisance(self) -> Floats:
         """What every model holds unpenalised: any intercept, then the covariates."""
-        return np.vstack([np.ones((int(self.family.intercept), self.design.n)), self.covariates.columns])
+        return np.vstack([np.ones((int(self.outcome.intercept), self.design.n)), self.covariates.columns])
+
+    def noise_weights(self, residual: Floats) -> Floats | None:
+        """That even out its size between the recorded groups, if it differs."""
+        return noise_weights(residual, self.covariates.groupings, self.design.n - self.outcome.absorbed)
 
     @property
     def independent_size(self) -> int:

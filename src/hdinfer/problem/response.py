@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Ints
 from ..core.families import Outcome
+from ..core.strata import centred
 from ..errors import InputError
 from ..families import Family
 from .cautions import far_values
 from .classes import code_classes, code_events, code_ranks, competing_causes
 from .covariates import root_mean_square
+from .matched import check_set_weights
 from .outcome import as_numbers, check_counts, check_entry, check_is_quantity, check_times
 from .weights import relative_weights
 
@@ -36,7 +38,8 @@ def code_response(
     notes: list[str],
 ) -> Response:
     """`y` is the user's own object, and `given` holds the other per-sample options by name."""
-    parts: dict[str, Any] = {}
+    stratum = pd.factorize(given["strata"])[0] if "strata" in given else np.zeros(len(ids), np.int64)
+    parts: dict[str, Any] = {"stratum": stratum}
     facts: dict[str, Any] = {}
     if time is not None:
         values, note = code_events(response, getattr(y[1], "name", None), event_level)
@@ -57,24 +60,24 @@ def code_response(
         facts["levels"], shown = levels, levels if len(levels) <= 10 else (*levels[:2], "...", levels[-1])
         notes.append(f"The levels are {' < '.join(shown)}. A positive effect raises the level.")
     else:
-        values, facts["mean"], facts["scale"] = _code_quantity(response, family, ids, notes)
+        values, facts["mean"], facts["scale"] = _code_quantity(response, family, stratum, ids, notes)
     if "entry" in given:
         parts["entry"] = as_numbers(given["entry"], "entry", ids)
         parts["time"], parts["entry"] = np.split(_tied(np.r_[parts["time"], parts["entry"]]), 2)
         check_entry(parts["entry"], parts["time"], ids)
     elif time is not None:
         parts["time"] = _tied(parts["time"])
-    if "strata" in given:
-        parts["stratum"] = pd.factorize(given["strata"])[0]
     if "offset" in given:
         parts["offset"] = _as_offset(given["offset"], ids)
     if "weights" in given:
         parts["weights"] = relative_weights(given["weights"], ids, notes)
+        if parts["weights"] is not None and (family.binary or family.ordered) and stratum.any():
+            check_set_weights(parts["weights"], stratum)
     return Response(Outcome.of(family, values, **parts), **facts)
 
 
 def _code_quantity(
-    response: Any, family: Family, ids: pd.Index, notes: list[str]
+    response: Any, family: Family, stratum: Ints, ids: pd.Index, notes: list[str]
 ) -> tuple[Floats, float, float]:
     """The values, and the centre and the scale that they have lost."""
     check_is_quantity(response)
@@ -83,9 +86,14 @@ def _code_quantity(
     if family.counts:
         check_counts(numbers, ids)
         return numbers, 0.0, 1.0
-    centred = numbers - numbers.mean()
-    scale = float(root_mean_square(centred))
-    return centred / scale, float(numbers.mean()), scale
+    rest = (
+        centred((numbers - numbers.mean())[None], stratum)[0] if stratum.any() else numbers - numbers.mean()
+    )
+    if (scale := float(root_mean_square(rest))) == 0:
+        raise InputError(
+            "y is the same for all the samples of a stratum, so the strata determine it. Leave them out."
+        )
+    return rest / scale, float(numbers.mean()), scale
 
 
 def _tied(times: Floats) -> Floats:

@@ -22,9 +22,17 @@ def separates(columns: Floats, outcome: Outcome) -> tuple[Bools, Bools]:
 def _margin(columns: Floats, outcome: Outcome) -> Floats:
     """The least by which an event's value exceeds those of the samples that it is compared with."""
     if outcome.family.ordered:
-        levels = [columns[:, outcome.y == level] for level in range(outcome.profiled + 1)]
+        levels = [columns[:, outcome.y == level] for level in np.unique(outcome.y)]
         return np.asarray(np.min([b.min(axis=1) - a.max(axis=1) for a, b in pairwise(levels)], axis=0))
     events = outcome.y > 0
+    if outcome.family.binary and outcome.sets is not None:
+        sets = outcome.sets
+        values, firsts = columns[:, sets.members.items], sets.members.starts[:-1]
+        cases = events[sets.members.items]
+        lowest = np.minimum.reduceat(np.where(cases, values, np.inf), firsts, axis=1)
+        return np.asarray(
+            np.min(lowest - np.maximum.reduceat(np.where(cases, -np.inf, values), firsts, axis=1), axis=1)
+        )
     if not outcome.family.survival:
         rivals = columns[:, ~events] if outcome.family.binary else columns
         return np.asarray(columns[:, events].min(axis=1) - rivals.max(axis=1))

@@ -50,7 +50,8 @@ def calibrated(outcome: Outcome, nuisance: Floats) -> Outcome:
         return outcome
     fit = fit_small(outcome, nuisance, ridge=np.full(len(nuisance), 0.01))
     curve = fit.work.curve
-    factor = curve.weight.sum() / (curve.residual @ curve.residual + 1e-300)
+    information = curve.weight.sum() * (1 - outcome.absorbed / len(outcome.y))
+    factor = information / (curve.residual @ curve.residual + 1e-300)
     if not np.isfinite(fit.loglik + factor):
         return outcome
     return outcome.reweighted(outcome.weights * np.minimum(factor, 1 / outcome.weights.min()))

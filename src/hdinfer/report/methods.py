@@ -62,6 +62,8 @@ def _preparation(result: Analysis) -> Iterator[str]:
             yield f"We dropped {counted(step.incomplete, 'feature')} for missing values."
         if step.top:
             yield f"We kept the {step.top:,} most variable of {left:,} features, without using the outcome."
+        if step.strata:
+            yield f"Each feature was standardised within each of {step.strata:,} cohorts."
         if step.imputed_values:
             yield (
                 f"We imputed {counted(step.imputed_values, 'missing value')} "
@@ -82,8 +84,16 @@ def _model(result: Analysis) -> Iterator[str]:
     )
     if study.covariates:
         yield f"All models were adjusted for {', '.join(study.covariates)}, without penalty."
+    if study.curved:
+        yield f"Natural cubic splines allowed for curves in {', '.join(study.curved)}."
     if study.strata > 1:
-        yield f"Each of {study.strata:,} strata had its own baseline hazard."
+        own = "baseline hazard" if study.family.survival else "intercept"
+        if study.family.binary or study.family.ordered:
+            own = (
+                "baseline, which the conditional likelihood removed"
+                + " at each cut between levels" * study.family.ordered
+            )
+        yield f"Each of {study.strata:,} strata had its own {own}."
     if study.entry:
         yield "Each row was at risk from its own entry time."
     if study.origin.competing:
@@ -93,7 +103,7 @@ def _model(result: Analysis) -> Iterator[str]:
     if study.modifier:
         yield (
             f"The effects in question were the features' interactions with {study.modifier.name}, with main "
-            "effects in the model."
+            "effects" + " and the covariates' interactions" * (len(study.covariates) > 1) + " in the model."
         )
     if study.offset:
         yield "The model included an offset."
@@ -105,7 +115,7 @@ def _overall(result: Analysis) -> Iterator[str]:
     if not (overall := result._overall):
         return
     study = result.study
-    redrawn = study.family.binary and study.covariates and not study.weighted
+    redrawn = study.family.binary and study.covariates and not study.weighted and study.strata == 1
     drawn = "outcomes drawn from the covariates' model" if redrawn else "permutations"
     drawn = "random signs for whole clusters" if study.clusters else drawn
     yield (

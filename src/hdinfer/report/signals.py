@@ -21,7 +21,7 @@ from ..results.rounding import (
     share_text,
     significant,
 )
-from ..results.signal_text import CANDIDATES_KEY, formatted_signals, marked_members
+from ..results.signal_text import CANDIDATES_KEY, check_sentences, formatted_signals, marked_members
 from ..results.signals import by_share
 from ..results.words import words_for
 from .figures import figure
@@ -142,6 +142,7 @@ def _facts(result: Analysis, signals: pd.DataFrame, number: int) -> dict[str, st
 
 
 def _remarks(result: Analysis, signal: pd.Series[Any], marginal: pd.DataFrame) -> Iterator[str]:
+    yield from check_sentences(signal.to_dict(), result.study.family)
     if len(signal["features"]) > 1:
         yield (
             "The members are too alike for the data to say which one matters, so the lead's effect "

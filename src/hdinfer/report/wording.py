@@ -49,6 +49,7 @@ _NODEWISE = {
     0: "least-squares regressions of each feature on the others",
 }
 _STEPS = {
+    "unequal noise": "Samples were weighted by the size of the noise in their recorded groups.",
     "random intercept": "Each cluster had a random intercept.",
     "pooled": "Each regression was pooled over a sample of the posterior's models by Rubin's rules (Rubin "
     "1987), with a correction for missing information (Louis 1982).",
@@ -122,6 +123,8 @@ def _subset_errors(result: Analysis, steps: Sequence[str] = ()) -> Iterator[str]
         yield "Each standardised coefficient had a wide normal prior, which keeps estimates finite."
     if errors.firth:
         yield "Logistic fits used Firth's penalty (Firth 1993), with likelihood-ratio tests and intervals."
+    elif errors.ratio:
+        yield "Tests and intervals came from the conditional likelihood's ratio."
     if errors.robust:
         yield _PERMUTED
     if errors.shrunk:

@@ -147,10 +147,12 @@ class Analysis(Displayed):
         pandas.DataFrame
             One row per signal, most significant first. `features` is a tuple of names, and `lead` the
             likeliest of them. `direction`, `estimate`, `ci_low` and `ci_high` give the lead's effect, which
-            stands for the set. `p_adjusted` is a p-value, adjusted for the whole search. `probability` is
-            the posterior probability that the set holds an effect, `shares` divides it among `features`,
-            and `directions` has each one's own. `lead_sd` is the lead's standard deviation, and `meaning`
-            its direction in words. Methods other than MNR give single features, with no probability.
+            stands for the set. `p_adjusted` is a p-value, adjusted for the whole search. `probability` is the
+            posterior probability that the set holds an effect, `shares` divides it among `features`, and
+            `directions` has each one's own. `lead_sd` is the lead's standard deviation, and `meaning` its
+            direction in words. Survival adds `p_proportional`, a test of proportional hazards. Cohorts add
+            the effect in each, as `estimate[name]` with its limits, and `p_heterogeneity`. Methods other than
+            MNR give single features, with no probability and no such checks.
         """
         rate = self.rate if alpha is None and fdr is None else ErrorRate.of(alpha, fdr)
         if rate == self.rate:

@@ -10,7 +10,7 @@ from ..problem.features import FeatureMap
 from ..problem.interaction import Interactions, Modifier
 from ..problem.problem import Origin
 
-type Step = Literal["random intercept", "pooled", "background", "attenuated", "sets"]
+type Step = Literal["unequal noise", "random intercept", "pooled", "background", "attenuated", "sets"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Study:
     samples: int
     events: int | None
     covariates: list[str]  # by the user's own names
+    curved: list[str]  # those that have a spline
     clusters: int  # 0 without any
     strata: int
     offset: bool
@@ -53,6 +54,7 @@ class Study:
             design.n,
             events=int(outcome.y.sum()) if problem.family.has_events else None,
             covariates=problem.covariates.variables,
+            curved=problem.covariates.curved,
             clusters=0 if problem.clusters is None else int(problem.clusters.max()) + 1,
             strata=int(outcome.stratum.max()) + 1,
             offset=bool(outcome.offset.any()),

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Ints, Lists
+from ..core.arrays import Floats, Ints, Lists
 from ..core.blocks import Runner, spans
+from ..core.linalg import orthonormalise, without
 from ..core.subset import SubsetModel
 from ..problem import Problem
 from ..problem.interaction import Interactions
@@ -17,19 +18,28 @@ from .table import feature_table
 def marginal_estimates(
     problem: Problem, columns: Ints, robust: bool, level: float, runner: Runner
 ) -> Estimates:
-    design = problem.design
+    design, outcome, weights = problem.design, problem.outcome, None
+    if robust and outcome.least_squares and problem.covariates.groupings:
+        weights = problem.noise_weights(without(outcome.y, orthonormalise(problem.nuisance)[0]))
+    y, nuisance = (each if weights is None else each * weights for each in (outcome.y, problem.nuisance))
     model = SubsetModel(
-        problem.outcome, design.columns, problem.nuisance, robust=robust, clusters=problem.clusters
+        outcome._replace(y=y), design.columns, nuisance, robust=robust, clusters=problem.clusters
     )
-    cells = 2**19 if problem.outcome.least_squares else 2**17
+    cells = 2**19 if outcome.least_squares else 2**17
     blocks = [columns[part] for part in spans(len(columns), max(cells // design.n, 4))] or [columns]
     mains = design.main_of if isinstance(design, Interactions) else np.full(design.p, -1)
-    return Estimates.concatenate(list(runner.map(_fit_alone, blocks, model, mains, level, label="")))
+    return Estimates.concatenate(list(runner.map(_fit_alone, blocks, model, mains, weights, level, label="")))
 
 
-def _fit_alone(columns: Ints, model: SubsetModel, mains: Ints, level: float) -> Estimates:
+def _fit_alone(
+    columns: Ints, model: SubsetModel, mains: Ints, weights: Floats | None, level: float
+) -> Estimates:
     """An interaction keeps its own main effect."""
-    return Estimates.of(model.fit_each(columns, Lists.unpadded(mains[columns, None]), level=level), level)
+    adjusters = Lists.unpadded(mains[columns, None])
+    if weights is not None:
+        used, columns, adjusters = adjusters.renumbered(columns)
+        model = model.on(model.columns[used] * weights)
+    return Estimates.of(model.fit_each(columns, adjusters, level=level), level)
 
 
 def marginal_table(problem: Problem, columns: Ints, estimates: Estimates) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The signals and the candidates as a summary shows them."""
 
+from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,9 +9,10 @@ import pandas as pd
 from ..errors import listing
 from ..families import Family
 from .display import Block
-from .effects import effect_texts, with_key
-from .rounding import p_texts, probability_text, share_text
-from .signals import COLUMNS, ErrorRate, by_share
+from .effects import LIMITS, effect_name, effect_texts, effects_of, with_key
+from .overall import ALPHA
+from .rounding import p_equals, p_texts, probability_text, share_text
+from .signals import COLUMNS, ErrorRate, by_share, checks_in
 
 CANDIDATES_KEY = "what a model with no background, or the table, adds. No error rate is promised for them"
 _MOST_SIGNALS, _MOST_CANDIDATES = 50, 10
@@ -21,7 +23,7 @@ def formatted_signals(table: pd.DataFrame, family: Family, level: float) -> pd.D
     known = {
         field: ["" if pd.isna(value) else str(value) for value in table[field]]
         for field in table
-        if field not in (*COLUMNS, "rival")
+        if field not in (*COLUMNS, "rival", *checks_in(table))
     }
     leads = {"lead": [str(name) for name in table["lead"]]}
     shown = leads | known | sizes | effect_texts(table, table["lead_sd"], family, level)
@@ -40,11 +42,36 @@ def marked_members(signal: Any) -> list[tuple[str, float]]:
     return by_share(names, signal.shares)
 
 
-def _sentences(signal: Any) -> str:
+def check_sentences(signal: Mapping[Any, Any], family: Family) -> list[str]:
+    """Its effect in each cohort, and whether one number describes it."""
+    sentences = []
+    if names := [name.removeprefix("estimate[")[:-1] for name in signal if name.startswith("estimate[")]:
+        rows = pd.DataFrame(
+            [[signal[f"{part}[{name}]"] for part in LIMITS] for name in names], columns=LIMITS
+        )
+        effects = effects_of(
+            rows.assign(allele=signal.get("allele")), [signal["lead_sd"]] * len(names), family
+        )
+        each = [
+            f"{name} {estimate} [{low}, {high}]" if low else f"{name} unknown"
+            for name, estimate, low, high, _ in zip(names, *effects, strict=True)
+        ]
+        sentences.append(f"Its {effect_name(family)} in each cohort: {'; '.join(each)}.")
+        if signal["p_heterogeneity"] <= ALPHA:
+            sentences.append(f"These differ ({p_equals(signal['p_heterogeneity'])}).")
+    if signal.get("p_proportional", 1) <= ALPHA:
+        sentences.append(
+            f"Its hazards are not proportional ({p_equals(signal['p_proportional'])}): the effect changes "
+            "with time, and the hazard ratio is an average."
+        )
+    return sentences
+
+
+def _sentences(family: Family, signal: Any) -> str:
     members = [f"{name} {share_text(share)}" for name, share in marked_members(signal)]
     shares = f" Its set, with each member's share: {listing(members, 6)}." * (len(members) > 1)
     rival = f" What else could explain it: {signal.rival}." if hasattr(signal, "rival") else ""
-    return f"{signal.meaning}.{shares}{rival}"
+    return " ".join([f"{signal.meaning}.{shares}{rival}", *check_sentences(vars(signal), family)])
 
 
 def _blocks(title: str, table: pd.DataFrame, family: Family, level: float, most: int) -> list[Block]:
@@ -53,7 +80,10 @@ def _blocks(title: str, table: pd.DataFrame, family: Family, level: float, most:
     return [
         title,
         *shown,
-        *map(_sentences, (SimpleNamespace(**dict(zip(rows, row, strict=True))) for row in rows.to_numpy())),
+        *(
+            _sentences(family, SimpleNamespace(**dict(zip(rows, row, strict=True))))
+            for row in rows.to_numpy()
+        ),
         *cut,
         "",
     ]

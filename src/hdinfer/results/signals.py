@@ -8,6 +8,7 @@ import pandas as pd
 from ..core.arrays import Floats, Ints
 from ..errors import InputError, check_probability, listing
 from ..problem.features import FeatureMap
+from .effects import LIMITS
 from .facts import Study
 from .overall import ALPHA
 from .rounding import counted, level_text, share_text
@@ -91,6 +92,9 @@ class Signal(NamedTuple):
     shares: Floats
     signs: Floats  # of each column's own effect
     rival: Rival | None = None  # a candidate's
+    p_proportional: float = np.nan  # of the test of proportional hazards
+    cohorts: Floats | None = None  # in each: the lead's effect and its limits
+    p_heterogeneity: float = np.nan  # between those
 
 
 class Found(NamedTuple):
@@ -98,18 +102,29 @@ class Found(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def signal_table(signals: list[Signal], study: Study, columns: dict[str, Any] = COLUMNS) -> pd.DataFrame:
+def signal_table(signals: list[Signal], study: Study, **more: Any) -> pd.DataFrame:
     """Most significant first, with the leads' annotation."""
     signals = sorted(
         signals, key=lambda each: (each.p_adjusted, (each.ci_high - each.ci_low) / abs(each.estimate))
     )
+    columns = COLUMNS | dict.fromkeys(_check_columns(study), float) | more
     rows, index = [_row(signal, study) for signal in signals], pd.RangeIndex(len(signals))
-    frame = {name: pd.Series([row[name] for row in rows], index, kind) for name, kind in columns.items()}
+    frame = {name: pd.Series([row.get(name) for row in rows], index, kind) for name, kind in columns.items()}
     return with_annotation(pd.DataFrame(frame), "lead", study.features.annotation)
 
 
 def candidate_table(candidates: list[Signal], study: Study) -> pd.DataFrame:
-    return signal_table(candidates, study, COLUMNS | {"rival": object})
+    return signal_table(candidates, study, rival=object)
+
+
+def _check_columns(study: Study) -> list[str]:
+    cohorts = [f"{part}[{name}]" for name in sorted(study.origin.cohorts) for part in LIMITS]
+    return ["p_proportional"] * study.family.survival + ["p_heterogeneity"] * bool(cohorts) + cohorts
+
+
+def checks_in(table: pd.DataFrame) -> list[str]:
+    """The columns that only some designs have."""
+    return [name for name in table if name in ("p_proportional", "p_heterogeneity") or name.endswith("]")]
 
 
 def _row(signal: Signal, study: Study) -> dict[str, object]:
@@ -124,7 +139,13 @@ def _row(signal: Signal, study: Study) -> dict[str, object]:
     low, high = sorted([unit * signal.ci_low, unit * signal.ci_high])
     positive = signal.signs[places] * features.sign[positions] > 0
     directions = tuple("positive" if each else "negative" for each in positive)
-    return {
+    cohorts: dict[str, object] = {}
+    if signal.cohorts is not None:
+        for cohort, (effect, *limits) in zip(study.origin.cohorts, unit * signal.cohorts, strict=True):
+            cohorts |= zip([f"{part}[{cohort}]" for part in LIMITS], [effect, *sorted(limits)], strict=True)
+    return cohorts | {
+        "p_proportional": signal.p_proportional,
+        "p_heterogeneity": signal.p_heterogeneity,
         "features": tuple(names),
         "p_adjusted": signal.p_adjusted,
         "lead": names[lead],
@@ -184,7 +205,12 @@ def member_table(table: pd.DataFrame, annotation: pd.DataFrame, kind: str = "sig
 
     The direction is the member's own, and the effect is the lead's.
     """
-    columns = table.columns.intersection(["class"]).tolist() + _OF_THE_SET + ["rival"] * ("rival" in table)
+    columns = (
+        table.columns.intersection(["class"]).tolist()
+        + _OF_THE_SET
+        + checks_in(table)
+        + ["rival"] * ("rival" in table)
+    )
     rows = [
         {kind: number, "feature": name, "share": share} | row | {"direction": own}
         for number, row in enumerate(table.to_dict("records"), 1)

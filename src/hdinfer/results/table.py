@@ -65,7 +65,9 @@ def covariate_table(problem: Problem, estimates: Estimates) -> pd.DataFrame:
     status = _checked_status(estimates)
     numbers = in_units(estimates, problem.outcome_scale / problem.covariates.scale)
     table = {name: np.where(status == "ok", values, np.nan) for name, values in numbers.items()}
-    return pd.DataFrame({**table, "status": status}, pd.Index(problem.covariates.names, name="covariate"))
+    return pd.DataFrame(
+        {**table, "status": status}, pd.Index(problem.covariates.names[: len(status)], name="covariate")
+    )
 
 
 def _checked_status(estimates: Estimates) -> np.ndarray:

@@ -37,7 +37,7 @@ class Generalised(Scorer):
         dispersion: float = 1.0,
         permute: bool = True,
     ) -> None:
-        super().__init__(columns, nuisance, outcome.effective_size, permute)
+        super().__init__(columns, nuisance, outcome.effective_size, permute, outcome.stratum)
         self.outcome, self.dispersion = outcome, dispersion
 
     def precisions(self, size: int) -> Floats:
@@ -118,9 +118,9 @@ def profiled_deviance(code: int, n: int, deviance: float) -> float:
 def _information(outcome: Outcome, curve: Derivatives, columns: Floats) -> Floats:
     sums, means, events = np.empty(len(columns)), np.empty(len(outcome.y)), outcome.profiled
     for k in range(len(columns)):
-        column, total = columns[k], 0.0
-        for i in range(len(column)):
-            total += curve.weight[i] * column[i] ** 2
+        column = columns[k]
+        likelihood_of(outcome).weigh(outcome, curve, column, means)
+        total = dot(means, column)
         if events:
             likelihood_of(outcome).profiled_parts(outcome, curve, column, means)
         sums[k] = total - dot(means[:events], means)

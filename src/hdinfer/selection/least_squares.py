@@ -16,8 +16,12 @@ _AHEAD = 8
 class LeastSquares(Scorer):
     """The linear model, scored by its marginal likelihood."""
 
-    def __init__(self, columns: Floats, nuisance: Floats, y: Floats, permute: bool = True) -> None:
-        super().__init__(columns, nuisance, len(y), permute)
+    def __init__(
+        self, columns: Floats, nuisance: Floats, y: Floats, permute: bool = True, stratum: Ints | None = None
+    ) -> None:
+        """With a `stratum`, the data are centred within it."""
+        stratum = np.zeros(len(y), np.int64) if stratum is None else stratum
+        super().__init__(columns, nuisance, len(y) - int(stratum.max()), permute, stratum)
         self.y, self._information = y, squares(columns)
         self._prior = _PRIOR_SHARE * max(float(np.mean(without(y, orthonormalise(nuisance)[0]) ** 2)), 1e-11)
         fixed = np.vstack([nuisance, y])

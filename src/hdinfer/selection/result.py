@@ -33,7 +33,11 @@ class Selection(Displayed):
     def __init__(self, problem: Problem, choice: Choice, method: str, seed: int) -> None:
         self.study, self._choice, design = Study.of(problem), choice, problem.design
         self.method, self.family, self.seed = method, problem.family.name, seed
-        self.notes = [*filter(None, [choice.rule]), *problem.notes, *adjusted_for(problem.covariates.names)]
+        self.notes = [
+            *filter(None, [choice.rule]),
+            *problem.notes,
+            *adjusted_for(problem.covariates.variables),
+        ]
         self._column_of, copies = design.column_of, np.bincount(design.column_of + 1)[1:]
         self._units = (
             design.sign * problem.outcome_scale / (design.to_features(copies) * design.feature_scale)

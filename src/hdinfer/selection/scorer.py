@@ -16,6 +16,7 @@ from ..core.jit import kernel
 from ..core.linalg import dot, invert, orthonormalise, solve_lower, without
 from ..core.newton import FitBuffers
 from ..core.permutation import compress, normal_deviance, permutation_deviance, restore_outliers
+from ..core.strata import contrasts
 
 _MAX_SIZE = 200
 _COLLINEAR = 1e-8  # a column with less than this share of its information left cannot join a model
@@ -115,9 +116,11 @@ class Scorer(ABC):
     swap_slack = 0.0  # how unpromising a predicted swap may be and still be tried
     dispersion = 1.0  # divides every deviance
 
-    def __init__(self, columns: Floats, nuisance: Floats, effective_size: int, permute: bool) -> None:
+    def __init__(
+        self, columns: Floats, nuisance: Floats, effective_size: int, permute: bool, stratum: Ints
+    ) -> None:
         self.columns, self.nuisance, self.effective_size = columns, nuisance, effective_size
-        self.permute = permute
+        self.permute, self.stratum = permute, stratum
         self.max_size = min((effective_size - len(nuisance)) // 4, len(columns), _MAX_SIZE)
         self._fits: dict[frozenset[int], Fit] = {}
 
@@ -178,10 +181,11 @@ class Scorer(ABC):
         rows = self.as_linear(fit, column)
         basis = orthonormalise(rows[:-2])[0]
         direction, residual = without(rows[-2:], basis)
-        needed = self.price(len(fit.support) + 1) * self.dispersion / len(residual)
-        if normal_deviance(direction, residual) <= needed:
+        direction = contrasts(direction, self.stratum)
+        needed = self.price(len(fit.support) + 1) * self.dispersion / len(direction)
+        if normal_deviance(direction, contrasts(residual, self.stratum)) <= needed:
             return False
-        compress(residual := restore_outliers(basis, residual))
+        compress(residual := contrasts(restore_outliers(basis, residual), self.stratum))
         return permutation_deviance(direction, residual) < needed
 
     def improves(self, fit: Fit, best: Fit) -> bool:

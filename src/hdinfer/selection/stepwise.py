@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats, Ints, Lists
 from ..core.blocks import cached_spans
 from ..core.families import Outcome
 from ..core.linalg import squares
@@ -40,7 +40,8 @@ def generalised_search(
     for _ in range(_ROUNDS):
         if outcome.family.counts:
             fit = Generalised(columns, nuisance, outcome).fit(support)
-            outcome = with_overdispersion(outcome, np.exp(fit.eta + outcome.offset), len(fit.beta))
+            predictor = fit.eta if outcome.intercept else fit.curve.risk
+            outcome = with_overdispersion(outcome, np.exp(predictor + outcome.offset), len(fit.beta))
         if problem.clusters is not None or outcome.weighted:
             dispersion = _design_effect(Generalised(columns, nuisance, outcome), support, problem.clusters)
         if (outcome.overdispersion, dispersion) == settled:
@@ -58,6 +59,12 @@ def with_overdispersion(outcome: Outcome, mean: Floats, terms: int) -> Outcome:
     loglik -= (y + size) * np.log1p(mean / size)
     information = np.sum(mean / (1 + mean / size), axis=1) / mean.sum()
     adjusted = loglik.sum(axis=1) - terms / 2 * np.log(information)
+    if outcome.absorbed:  # each stratum's intercept has an information of its own
+        strata = Lists.sized(np.bincount(outcome.stratum), np.argsort(outcome.stratum, kind="stable"))
+        each = np.add.reduceat(
+            np.vstack([mean, mean / (1 + mean / size)])[:, strata.items], strata.starts[:-1], axis=1
+        )
+        adjusted -= np.log(each[1:] / each[0]).sum(axis=1) / 2
     best = float(_OVERDISPERSIONS[adjusted.argmax()]) if adjusted.max() > -mean.sum() else 0.0
     return outcome._replace(overdispersion=best)
 
@@ -69,6 +76,8 @@ def _design_effect(model: Generalised, support: tuple[int, ...], clusters: Ints 
     """
     fit, terms, outcome = model.fit(support), model.terms(support), model.outcome
     columns = model.columns[:: max(len(model.columns) // _ENOUGH_COLUMNS, 1) if clusters is None else 1]
+    # The scores of one stratum's samples repeat each other.
+    within = len(outcome.y) / (len(outcome.y) - outcome.absorbed) if clusters is None else 1
     clusters = np.arange(terms.shape[1]) if clusters is None else clusters
     order, ratios = np.argsort(clusters, kind="stable"), []
     starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
@@ -79,7 +88,7 @@ def _design_effect(model: Generalised, support: tuple[int, ...], clusters: Ints 
         summed = np.add.reduceat(scores, starts, axis=1)
         assumed = block**2 @ fit.curve.weight if outcome.weighted else squares(scores)
         ratios.append(squares(summed) / (assumed + 1e-300))
-    ratio = float(np.quantile(np.concatenate(ratios), 0.75))
+    ratio = within * float(np.quantile(np.concatenate(ratios), 0.75))
     if outcome.family.linear:
         return float(f"{max(ratio * len(clusters) / max(len(clusters) - len(terms), 1), 1e-12):.2g}")
     return max(1.0, round(ratio, 1))

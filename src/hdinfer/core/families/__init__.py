@@ -1,13 +1,17 @@
 """Outcome families, each a log-likelihood with its gradient and Hessian in the linear predictor.
 
-A likelihood's module has four kernels. `evaluate` fills the derivatives. `profiled_parts` gives, as roots,
-the information that some values lose to each profiled parameter, and `spread_parts` takes such parts back to
-the samples. `sample_scores` gives each sample's share of the score along a direction.
+A likelihood's module has five kernels. `evaluate` fills the derivatives, and `weigh` multiplies some values
+by the information. `profiled_parts` gives, as roots, what they lose of that to each profiled parameter, and
+`spread_parts` takes such parts back to the samples. `sample_scores` gives each sample's share of the score
+along a direction.
 """
+
+import numpy as np
 
 from ..arrays import Floats
 from ..jit import kernel, module_by_class
-from . import cox, independent, ordinal
+from ..linalg import add_scaled
+from . import cox, independent, ordinal, stratified
 from .outcome import (
     BINOMIAL,
     COX,
@@ -16,13 +20,14 @@ from .outcome import (
     Derivatives,
     Outcome,
     Ranks,
+    Stratified,
     Survival,
     new_derivatives,
 )
 
 __all__ = ["BINOMIAL", "COX", "GAUSSIAN", "POISSON", "Derivatives", "Outcome", "new_derivatives"]
 
-likelihood_of = module_by_class({Outcome: independent, Survival: cox, Ranks: ordinal})
+likelihood_of = module_by_class({Outcome: independent, Survival: cox, Ranks: ordinal, Stratified: stratified})
 
 
 @kernel
@@ -34,8 +39,9 @@ def evaluate(outcome: Outcome, eta: Floats, curve: Derivatives) -> float:
 @kernel
 def apply_hessian(outcome: Outcome, curve: Derivatives, values: Floats, product: Floats) -> None:
     """Minus the Hessian in the linear predictor, times `values`."""
+    likelihood_of(outcome).weigh(outcome, curve, values, product)
     if outcome.profiled:
-        likelihood_of(outcome).profiled_parts(outcome, curve, values, product)
-        likelihood_of(outcome).spread_parts(outcome, curve, product, product)
-    for i in range(len(values)):
-        product[i] = curve.weight[i] * values[i] - (product[i] if outcome.profiled else 0.0)
+        lost = np.empty(len(values))
+        likelihood_of(outcome).profiled_parts(outcome, curve, values, lost)
+        likelihood_of(outcome).spread_parts(outcome, curve, lost, lost)
+        add_scaled(product, -1.0, lost)

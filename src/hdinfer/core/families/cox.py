@@ -4,9 +4,11 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..jit import inner
+from . import independent
 from .outcome import Derivatives, Outcome
 
-HAS_FIRTH = False
+HAS_FIRTH = HAS_RATIO = False
+weigh = independent.weigh
 
 
 @inner

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..jit import inner
+from ..jit import borrowing, inner
 from .outcome import BINOMIAL, GAUSSIAN, POISSON, Derivatives, Outcome
 
-HAS_FIRTH = True  # a constant, so that no other family compiles that penalty
+HAS_FIRTH = HAS_RATIO = True  # constants, so that no other family compiles that penalty, or ratio tests
 
 
 @inner
@@ -46,6 +46,12 @@ def evaluate(outcome: Outcome, eta: Floats, curve: Derivatives) -> float:
         residual[i] *= outcome.weights[i]
         weight[i] *= outcome.weights[i]
     return loglik
+
+
+@borrowing
+def weigh(outcome: Outcome, curve: Derivatives, values: Floats, product: Floats) -> None:
+    for i in range(len(values)):
+        product[i] = curve.weight[i] * values[i]
 
 
 @inner

@@ -9,12 +9,14 @@ import numpy as np
 
 from ..arrays import Floats
 from ..jit import inlined, inner
+from . import independent
 from .outcome import Derivatives, Outcome
 
 _MOST_STEPS, _TOLERANCE = 200, 1e-13
 _FURTHEST = 250.0  # a predictor this far from the mean is past any fit
 
-HAS_FIRTH = False
+HAS_FIRTH = HAS_RATIO = False
+weigh = independent.weigh
 
 
 @inner

@@ -7,6 +7,7 @@ import numpy as np
 from ...families import FAMILIES, Family
 from ..arrays import Floats, Ints
 from ..jit import kernel
+from .sets import Sets
 
 _BY_CODE = list(FAMILIES.values())
 GAUSSIAN, BINOMIAL, POISSON, COX, ORDINAL = range(5)
@@ -63,6 +64,8 @@ class Outcome(NamedTuple):
     weights: Floats  # sampling weights; may be empty
     profiled: int  # parameters that the likelihood maximises out: a hazard for each event, or the thresholds
     risk_sets: Any  # RiskSets for Cox, and otherwise None
+    sets: Any  # Sets for a `Stratified` outcome, and otherwise None
+    room: int  # the width of the likelihood's scratch
 
     @classmethod
     def of(
@@ -84,11 +87,13 @@ class Outcome(NamedTuple):
         entry, weights = (np.array([] if each is None else each, np.float64) for each in (entry, weights))
         stratum = np.zeros(n, np.int64) if stratum is None else np.array(stratum, np.int64)
         risk_sets = RiskSets.of(y, time, stratum, entry, weights) if family.survival else None
-        profiled = len(risk_sets.share) if risk_sets else int(y.max()) if family.ordered else 0
-        kind = Survival if family.survival else Ranks if family.ordered else Outcome
-        return kind(
-            _BY_CODE.index(family), y, offset, 0.0, time, stratum, entry, weights, profiled, risk_sets
-        )
+        data = _BY_CODE.index(family), y, offset, 0.0, time, stratum, entry, weights
+        if risk_sets:
+            return Survival(*data, len(risk_sets.share), risk_sets, None, n + 1)
+        if stratum.any() and (len(weights) or not family.linear):
+            sets = Sets.of(family, y, stratum, weights)
+            return Stratified(*data, 0, None, sets, sets.room + 2)
+        return (Ranks if family.ordered else Outcome)(*data, int(y.max()) * family.ordered, None, None, n + 1)
 
     @property
     def family(self) -> Family:
@@ -104,12 +109,27 @@ class Outcome(NamedTuple):
         return self.family.linear and not self.weighted
 
     @property
+    def intercept(self) -> bool:
+        """Whether a model needs a constant term."""
+        return self.family.intercept and self.sets is None
+
+    @property
+    def absorbed(self) -> int:
+        """The degrees of freedom that the strata take, beyond any constant term."""
+        return int(self.stratum.max()) + (self.sets is not None)
+
+    @property
+    def composite(self) -> bool:
+        """Whether the likelihood is no chance of the data, so that only a sandwich gives its variance."""
+        return self.weighted or (self.family.ordered and self.sets is not None)
+
+    @property
     def effective_size(self) -> int:
         """What limits a model's size: events, n, or twice the samples outside the commonest value."""
-        n, positive = len(self.y), int(np.count_nonzero(self.y))
+        n, positive = len(self.y) - self.absorbed, int(np.count_nonzero(self.y))
         if self.family.binary or self.family.ordered:
-            return min(n, 2 * (n - int(np.bincount(self.y.astype(np.int64)).max())))
-        return positive if self.family.survival else min(n, 2 * positive) if self.family.counts else n
+            return min(n, 2 * (len(self.y) - int(np.bincount(self.y.astype(np.int64)).max())))
+        return n if self.family.linear else min(n, positive * (1 + self.family.counts))
 
     def reweighted(self, weights: Floats) -> Outcome:
         return self._replace(weights=weights).take(np.arange(len(weights)))
@@ -129,10 +149,15 @@ class Ranks(Outcome):
     """An ordinal outcome."""
 
 
+class Stratified(Outcome):
+    """Any other likelihood within strata. Least squares needs none, as its data are centred."""
+
+
 class Derivatives(NamedTuple):
     """The log-likelihood's derivatives at one linear predictor. `evaluate` fills it.
 
-    Minus the Hessian is diag(weight), less the outer products of the `profiled_parts`.
+    Minus the Hessian is that of `weigh`, mostly diag(weight), less the outer products of the
+    `profiled_parts`.
     """
 
     residual: Floats  # the gradient: y - mu, or the martingale residual
@@ -140,11 +165,11 @@ class Derivatives(NamedTuple):
     risk: Floats  # Cox: exp(eta), up to a factor. Ordinal: the part of the weight at the upper threshold
     inverse_total: Floats  # Cox: for each event, its root over its risk set's sum. Ordinal: see `ordinal`
     running: Floats  # scratch for Cox. Ordinal: see `ordinal`
-    spare: Floats  # (4, n + 1)
+    spare: Floats  # (4, room)
 
 
 @kernel
 def new_derivatives(outcome: Outcome) -> Derivatives:
     n = len(outcome.y)
     each = np.empty(n), np.empty(n), np.empty(n)
-    return Derivatives(*each, np.empty(outcome.profiled), np.empty(n + 1), np.empty((4, n + 1)))
+    return Derivatives(*each, np.empty(outcome.profiled), np.empty(n + 1), np.empty((4, outcome.room)))

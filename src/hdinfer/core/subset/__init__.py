@@ -70,7 +70,8 @@ class SubsetModel:
         noise: Floats | None = None,
     ) -> None:
         self.outcome, self.columns = outcome, columns
-        self.errors = Errors(outcome.family, robust, clusters is not None, outcome.weighted)
+        self.errors = Errors.of(outcome, robust, clusters is not None)
+        self.free = len(outcome.y) - outcome.absorbed
         self.own_variances: Floats | None = None
         self.precision = slope_sd**-2 if self.errors.prior else 0.0
         self.permuted_from = PERMUTED_FROM if robust and permute else np.inf
@@ -102,7 +103,7 @@ class SubsetModel:
         """The residuals, as another model's `noise`."""
         basis = self.base
         residual = without(self.residual, basis)
-        return np.asarray(restore_outliers(basis, residual) / np.sqrt(max(len(residual) - len(basis), 1)))
+        return np.asarray(restore_outliers(basis, residual) / np.sqrt(max(self.free - len(basis), 1)))
 
     def on(self, columns: Floats, own_variances: Floats | None = None) -> SubsetModel:
         """The same model, with targets and adjusters taken from other columns.
@@ -119,7 +120,7 @@ class SubsetModel:
 
     def fit_each(self, targets: Ints, adjusters: Lists, *, level: float = 0.95) -> SingleFits:
         """One model per target, with that row of `adjusters`."""
-        critical = float(-special.ndtri((1 - level) / 2)) if self.errors.firth else 0.0
+        critical = float(-special.ndtri((1 - level) / 2)) if self.errors.ratio else 0.0
         raw = self._fit(targets[:, None], adjusters, critical)
         length = np.where(raw.status == OK, raw.triangle[:, 0, 0], np.nan)
         estimate = raw.effect[:, 0] * self._shrinkage(raw) / length
@@ -127,7 +128,7 @@ class SubsetModel:
         variance = np.maximum(self.errors.classical_variance(raw), raw.robust[:, 0, 0]) * unshared
         std_error, profile = np.sqrt(variance) / length, None
         statistic = estimate / std_error
-        if self.errors.firth:
+        if self.errors.ratio:
             statistic = np.sign(estimate) * np.sqrt(raw.ratio)
             low, high = raw.limits.T / length
             profile = statistic, low, high
@@ -135,7 +136,7 @@ class SubsetModel:
         permutation_p = np.zeros(len(targets))
         if len(rows := np.flatnonzero(statistic**2 > self.permuted_from)):
             if self.outcome.least_squares:
-                free = len(self.outcome.y) - raw.size[rows]
+                free = self.free - raw.size[rows]
                 permutation_p[rows] = special.fdtrc(1, free, raw.permuted[rows] / unshared[rows])
             else:
                 permutation_p[rows] = self._score_tail(targets, adjusters, raw, rows)
@@ -143,7 +144,7 @@ class SubsetModel:
 
     def _score_tail(self, targets: Ints, adjusters: Lists, raw: BatchFits, rows: Ints) -> Floats:
         scores = self._fit_scores(targets[rows, None], adjusters.take(rows), 0.0)
-        tail = special.fdtrc(1, len(self.outcome.y) - scores.size, scores.permuted)
+        tail = special.fdtrc(1, self.free - scores.size, scores.permuted)
         if not self.outcome.family.survival:
             return np.asarray(tail)
         # A martingale residual hardly tells the first death from the tenth. The partial likelihood does, and
@@ -199,7 +200,7 @@ class SubsetModel:
             special.fdtrc(rank, df, statistic) if df < np.inf else special.chdtrc(rank, statistic * rank)
         )
         if self.errors.robust:
-            p_value = np.fmax(p_value, special.fdtrc(rank, len(self.outcome.y) - raw.size[model], permuted))
+            p_value = np.fmax(p_value, special.fdtrc(rank, self.free - raw.size[model], permuted))
         return SetTest(float(statistic), rank, float(df), float(p_value))
 
     def correlation(self, targets: Ints, adjusters: Ints) -> Floats:
@@ -224,11 +225,12 @@ class SubsetModel:
 
     def _batch(self, targets: Ints, adjusters: Lists, sandwich: bool) -> tuple[Batch, BatchFits]:
         wanted = len(self.base) + int(adjusters.sizes.max(initial=0)) + targets.shape[1]
-        most = max(min(wanted, len(self.outcome.y) - 1), len(self.base))
+        most = max(min(wanted, self.free - 1), len(self.base))
         models = self.columns, self.base, np.ascontiguousarray(targets, np.int64), adjusters, most
-        errors = self.clusters, self.cluster_sizes, sandwich, self.errors.robust
+        strata = self.outcome.stratum, len(self.outcome.y) - self.free
+        groups, errors = (self.clusters, self.cluster_sizes), (sandwich, self.errors.robust)
         priors = self._own(targets[:, 0]), self.precision, self.base_precision
-        return Batch(*models, *errors, *priors), BatchFits.empty(*targets.shape)
+        return Batch._make([*models, *groups, *strata, *errors, *priors]), BatchFits.empty(*targets.shape)
 
     def _fit(self, targets: Ints, adjusters: Lists, critical: float = 0.0) -> BatchFits:
         batch, raw = self._batch(targets, adjusters, self.errors.sandwich)
@@ -253,10 +255,10 @@ class SubsetModel:
 
     def _regress(self, batch: Batch, outcomes: Floats, permuted_from: float, raw: BatchFits) -> None:
         outcomes = without(outcomes, self.base)
-        fit_least_squares(batch, outcomes, self.noise, self.outcome.stratum, permuted_from, raw)
+        fit_least_squares(batch, outcomes, self.noise, permuted_from, raw)
 
     def _maximise(self, batch: Batch, critical: float, residuals: Floats, raw: BatchFits) -> None:
-        fit_likelihoods(batch, self.outcome, self.start, self.errors.firth, critical, residuals, raw)
+        fit_likelihoods(batch, self.outcome, self.start, self.errors.ratio, critical, residuals, raw)
 
     def _shrinkage(self, raw: BatchFits) -> Floats:
         events = self.outcome.effective_size
@@ -270,7 +272,7 @@ class SubsetModel:
         if not (self.errors.student or of_scores):
             return np.full(len(raw.size), np.inf)
         by_events = self.outcome.family.survival and not of_scores
-        df = np.maximum((self.outcome.effective_size if by_events else len(self.outcome.y)) - raw.size, 1.0)
+        df = np.maximum((self.outcome.effective_size if by_events else self.free) - raw.size, 1.0)
         if self.errors.clustered:
             df = np.clip(raw.robust_df, 1, np.minimum(df, len(self.cluster_sizes) - 1))
         return df

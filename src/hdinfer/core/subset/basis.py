@@ -11,6 +11,7 @@ import numpy as np
 from ..arrays import Floats, Ints, Lists
 from ..jit import inlined, inner
 from ..linalg import append_orthonormal, dot, set_scaled
+from ..strata import MATCHED
 
 OK, NOT_IDENTIFIED, NOT_CONVERGED, NO_MAXIMUM = range(4)
 
@@ -23,6 +24,8 @@ class Batch(NamedTuple):
     most: int  # terms in any model
     clusters: Ints  # each sample's; empty without clusters
     cluster_sizes: Ints
+    stratum: Ints
+    absorbed: int  # the degrees of freedom that the strata take
     sandwich: bool
     leverage: bool  # whether the sandwich is corrected for it
     own_variances: Floats  # of each model's first target
@@ -116,13 +119,21 @@ def _sum_products(left: Floats, right: Floats, cluster: Ints, sums: Floats) -> N
 
 @inner
 def sum_sandwich(
-    basis: Floats, first: int, size: int, scores: Floats, batch: Batch, model: int, raw: BatchFits
+    basis: Floats,
+    first: int,
+    size: int,
+    scores: Floats,
+    shares: Floats,
+    batch: Batch,
+    model: int,
+    raw: BatchFits,
 ) -> None:
     """Sum the outer products of the clusters' scores, each corrected for its leverage.
 
     A cluster's leverage is the share of its scores' variance that fitting removed, were the classical
     model true. The correction is HC2's for the adjusters and HC3's for the target, so a sample that
-    decides an estimate alone makes it uncertain. Overwrites `scores`.
+    decides an estimate alone makes it uncertain. `shares` are the leverages on the strata's means, if there
+    are any. Overwrites `scores`.
     """
     sizes = batch.cluster_sizes
     n, rank, groups = basis.shape[1], size - first, len(sizes)
@@ -155,9 +166,12 @@ def sum_sandwich(
     for g in range(len(sizes)):
         shared += mass[g] ** 2 if sizes[g] > 1 else 0.0
     raw.robust_df[model] = rank**2 / shared
+    # A matched set's scores repeat each other, so even the plain sandwich must allow for its mean.
+    by_strata = batch.absorbed > 0 and len(sizes) == 0 and (batch.leverage or n <= MATCHED * batch.absorbed)
     for g in range(groups):
-        left = max(1 - absorbed[g], 1e-8)
-        absorbed[g] = np.sqrt(left + mass[g] / rank) / left if batch.leverage else 1.0
+        within = max(1 - shares[g], 1e-8) if by_strata else 1.0
+        left = max(within - absorbed[g], 1e-8)
+        absorbed[g] = np.sqrt(left + mass[g] / rank) / left if batch.leverage else 1 / np.sqrt(within)
     for t in range(rank):
         row = scores[t][:groups]
         for g in range(groups):

@@ -1,11 +1,13 @@
 """The choice of standard errors and tests for a subset fit."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from ...families import Family
 from ..arrays import Floats
+from ..families import Outcome
 from .basis import BatchFits
 
 _EXACT_FIT = 1e-24  # a residual variance that is only rounding, for an outcome with variance 1
@@ -21,12 +23,21 @@ class Errors:
     family: Family
     robust: bool = True
     clustered: bool = False
-    weighted: bool = False
+    weighted: bool = False  # or with another likelihood that is no chance of the data
+    conditional: bool = False  # on each stratum's cases
+
+    @classmethod
+    def of(cls, outcome: Outcome, robust: bool, clustered: bool) -> Self:
+        return cls(outcome.family, robust, clustered, outcome.composite, outcome.sets is not None)
+
+    @property
+    def ratio(self) -> bool:
+        """Likelihood-ratio tests and intervals."""
+        return self.robust and self.family.binary
 
     @property
     def firth(self) -> bool:
-        """Firth's penalty, with likelihood-ratio tests and intervals."""
-        return self.robust and self.family.binary
+        return self.ratio and not self.conditional
 
     @property
     def prior(self) -> bool:
@@ -36,7 +47,7 @@ class Errors:
     @property
     def sandwich(self) -> bool:
         """The larger of the classical and the sandwich variance."""
-        return self.weighted or (self.robust and (self.clustered or not self.firth))
+        return self.weighted or (self.robust and (self.clustered or not self.ratio))
 
     @property
     def shrunk(self) -> bool:

@@ -7,6 +7,7 @@ from ..arrays import Floats, Ints
 from ..jit import inlined, kernel
 from ..linalg import add_scaled, combine, dot, set_scaled
 from ..permutation import compress, mean_size, normal_deviance, permutation_deviance
+from ..strata import contrasts, shares_within
 from .basis import (
     Batch,
     BatchFits,
@@ -17,16 +18,6 @@ from .basis import (
 
 PERMUTED_FROM = 3.6  # a chi-squared just short of 5%
 _SAME_NOISE, _CLIPPED = Tuning.same_noise, Tuning.clipped_at
-
-
-@inlined
-def _centre(values: Floats, stratum: Ints) -> None:
-    sums = np.zeros((2, len(values)))
-    for i in range(len(values)):
-        sums[0, stratum[i]] += values[i]
-        sums[1, stratum[i]] += 1
-    for i in range(len(values)):
-        values[i] -= sums[0, stratum[i]] / sums[1, stratum[i]]
 
 
 @inlined
@@ -55,14 +46,16 @@ def _permuted(
     if len(noise):
         set_scaled(residual, min(np.sqrt(free), _SAME_NOISE * mean_size(residual) / mean_size(noise)), noise)
     add_scaled(residual, 1 - dot(fitted, residual) / dot(fitted, fitted), fitted)
+    residual = contrasts(residual, stratum)
     compress(residual)
+    fitted = fitted[: len(residual)]
     set_scaled(fitted, 0.0, fitted)
     for a in range(len(targets)):
-        add_scaled(fitted, dot(targets[a], residual), targets[a])
+        target = contrasts(targets[a], stratum)
+        add_scaled(fitted, dot(target, residual), target)
     normal = normal_deviance(fitted, residual)
     add_scaled(fitted, -(len(targets) - 1) / (free + len(targets) - 1), residual)  # as in _variance_by_others
     kept = 1 / normal_deviance(fitted, residual)
-    _centre(fitted, stratum)
     return free * np.expm1(normal * kept * permutation_deviance(fitted, residual))
 
 
@@ -84,7 +77,6 @@ def fit_least_squares(
     batch: Batch,
     outcomes: Floats,
     noise: Floats,
-    stratum: Ints,
     permuted_from: float,
     raw: BatchFits,
 ) -> None:
@@ -97,33 +89,35 @@ def fit_least_squares(
     n = outcomes.shape[1]
     basis, loadings, ridge = new_basis(batch), np.empty(batch.most), np.zeros((batch.most, batch.most))
     residual, fitted, scores = np.empty(n), np.empty(n), np.empty((batch.targets.shape[1], n))
+    shares = shares_within(np.ones(n), batch.stratum)
     for model in range(len(batch.targets)):
         first, size = extend_basis(batch, model, basis, loadings, ridge, raw)
         if size == first:
             continue
+        free = n - batch.absorbed - size
         set_scaled(residual, 1.0, outcomes[model % len(outcomes)])
         for a in range(len(batch.base), size):
             coordinate = dot(basis[a], residual)
             add_scaled(residual, -coordinate, basis[a])
             if a >= first:
                 raw.effect[model, a - first] = coordinate
-        raw.dispersion[model] = dot(residual, residual) / (n - size)
+        raw.dispersion[model] = dot(residual, residual) / free
         if batch.sandwich:  # which counts an outlier where it matters, so the classical floor need not
             bulk, most = 0.0, _CLIPPED**2 * raw.dispersion[model]
             for i in range(n):
                 bulk += min(residual[i] ** 2, most)
-            raw.dispersion[model] = bulk / (n - size)
+            raw.dispersion[model] = bulk / free
             for a in range(first, size):
                 row, score = basis[a], scores[a - first]
                 for i in range(n):
                     score[i] = row[i] * residual[i]
-            sum_sandwich(basis, first, size, scores, batch, model, raw)
+            sum_sandwich(basis, first, size, scores, shares, batch, model, raw)
 
         effect, unshared = raw.effect[model], 1 - batch.own_variances[model] * raw.triangle[model, 0, 0] ** 2
         permuted = dot(effect, effect) > permuted_from * (size - first) * raw.dispersion[model] * unshared
         if permuted or size - first > 1:
             combine(basis[first:], size - first, effect, fitted)
         if size - first > 1 and len(batch.clusters) == 0:
-            raw.ceiling[model] = _variance_by_others(fitted, residual, size - first, n - size)
+            raw.ceiling[model] = _variance_by_others(fitted, residual, size - first, free)
         if permuted:
-            raw.permuted[model] = _permuted(basis[first:size], fitted, residual, noise, stratum, n - size)
+            raw.permuted[model] = _permuted(basis[first:size], fitted, residual, noise, batch.stratum, free)

@@ -9,6 +9,7 @@ from ..jit import kernel
 from ..linalg import add_scaled, dot, set_scaled, solve_upper
 from ..newton import maximise, new_buffers, profile_limit, whiten_design
 from ..permutation import mean_size
+from ..strata import centre_within, shares_within
 from .basis import (
     NO_MAXIMUM,
     NOT_CONVERGED,
@@ -37,11 +38,12 @@ def fit_likelihoods(
 
     If `null_residuals` has rows, it only fills them: with each model's score residuals without its targets.
     """
-    n, most, firth = len(start), batch.most, firth and likelihood_of(outcome).HAS_FIRTH
+    n, most, firth = len(start), batch.most, firth and likelihood_of(outcome).HAS_RATIO
+    penalised = firth and likelihood_of(outcome).HAS_FIRTH
     basis, work = new_basis(batch), new_buffers(outcome, most)
     beta, trial, direction = np.empty(most), np.empty(most), np.empty(most)
     scores = np.empty((batch.targets.shape[1], n))
-    curve, factor = work.curve, work.factor
+    curve, factor, shares = work.curve, work.factor, np.zeros(n)
     for a in range(len(batch.base)):
         set_scaled(work.ridge[a][: len(batch.base)], 1.0, batch.base_precision[a])
     for model in range(len(batch.targets)):
@@ -59,7 +61,7 @@ def fit_likelihoods(
             continue
         null = maximise(outcome, basis, size, first, beta, firth, 1e-6, work) if firth else 0.0
         top = maximise(outcome, basis, size, size, beta, firth, 1e-8 if firth else 1e-13, work)
-        if firth and not 2 * (top - null) < _WORTH_A_SECOND_START:
+        if penalised and not 2 * (top - null) < _WORTH_A_SECOND_START:
             # Near separation Firth's likelihood can have several peaks. A low one overstates the evidence.
             for a in range(size):
                 trial[a] = beta[a] if a < first else 0.0
@@ -83,11 +85,14 @@ def fit_likelihoods(
         if raw.status[model] != OK:
             continue
 
-        whitened = firth and outcome.code == BINOMIAL  # for the penalty's sake
+        whitened = penalised and outcome.code == BINOMIAL  # for the penalty's sake
         if not whitened and batch.sandwich:
             whiten_design(basis, size, work)
         if batch.sandwich:
             lone = 0.0
+            if batch.absorbed and not outcome.profiled:
+                shares = shares_within(curve.weight, batch.stratum)
+                centre_within(work.rows[:size], shares, batch.stratum)
             for a in range(first, size):
                 row, score = work.rows[a], scores[a - first]
                 likelihood_of(outcome).sample_scores(outcome, curve, row, work.scratch, score)
@@ -99,12 +104,14 @@ def fit_likelihoods(
                 for i in range(n):
                     work.scratch[i] = np.sqrt(curve.weight[i])
                 spread = dot(curve.residual, curve.residual) / dot(work.scratch, work.scratch)
-                raw.dispersion[model] = spread * n / (n - size)
+                raw.dispersion[model] = spread * n / (n - batch.absorbed - size)
                 for a in range(size):
                     row = work.rows[a]
                     for i in range(n):
                         row[i] *= work.scratch[i]
-            sum_sandwich(basis if outcome.profiled else work.rows, first, size, scores, batch, model, raw)
+            sum_sandwich(
+                basis if outcome.profiled else work.rows, first, size, scores, shares, batch, model, raw
+            )
             for t in range(size - first):
                 raw.robust[model, t, t] += lone
 
@@ -123,12 +130,12 @@ def fit_likelihoods(
             # Firth's penalty falls with the information. It would set an outer limit where the data set none,
             # as when every carrier of a variant is a case. So up to the largest effect it may not fall.
             outer, largest = int(beta[size - 1] > 0), _LARGEST_EFFECT * raw.triangle[model, 0, 0]
-            for search in range(3):
+            for search in range(2 + penalised):
                 side = search if search < 2 else outer
                 if search == 2 and abs(raw.limits[model, outer]) <= largest:
                     break
                 set_scaled(direction[:size], np.sign(direction[size - 1]) * (2 * side - 1), direction)
-                held = pivot * (search == outer)
+                held = pivot * (search == outer and penalised)
                 limit = pivot * profile_limit(
                     outcome, basis, size, beta, firth, top, direction, goal, root, held, trial, work
                 )

@@ -87,7 +87,9 @@ def calibrate(
 
     with runner.session() as runner:
         data = {option: options[option] for option in DATA if option in options}
-        study = Study(X, y, family, event_level, data, np.random.default_rng(seed))
+        study = Study(
+            X, y, family, event_level, data, not call or call.able.curves, np.random.default_rng(seed)
+        )
         planter, design, family = (
             Planter(study.problem, signals, effect),
             study.problem.design,

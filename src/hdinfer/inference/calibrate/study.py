@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...errors import InputError, check_choice
 from ...families import FAMILIES, GAUSSIAN, Family
-from ...problem import Design, Problem, build_problem
+from ...problem import Abilities, Design, Problem, build_problem
 from ...problem.matrix import Matrix, as_matrix, has_labels
 from ...problem.samples import Samples
 from .imitation import Noise, imitate, stand_ins
@@ -21,12 +21,20 @@ class Study:
     """Holds the `problem` of the real or a placeholder outcome, the `noises` to draw, and `notes` on both."""
 
     def __init__(
-        self, X: Any, y: Any, family: str | None, event_level: Any, variables: dict[str, Any], rng: Rng
+        self,
+        X: Any,
+        y: Any,
+        family: str | None,
+        event_level: Any,
+        variables: dict[str, Any],
+        curves: bool,
+        rng: Rng,
     ) -> None:
         self.matrix, self.rng = as_matrix(X), rng
         self._variables, self._designs = variables, dict[bytes, Design]()
         if unfit := sorted(variables.keys() & {"entry", "weights", "interact"}):
             raise InputError(f"calibrate cannot imitate a study with {unfit[0]}. Leave it out.")
+        self._able = Abilities(curves, strata=False)
         self._labels = _lent_labels(self.matrix, y)
         if y is None:
             if event_level is not None:
@@ -56,7 +64,12 @@ class Study:
         self.notes = [f"The draws imitate y: {self.noises[0]}.{kept}", *self.problem.notes]
 
     def _build(self, y: Any, **outcome_options: Any) -> Problem:
-        return build_problem(self.matrix, y, self._designs, **outcome_options, **self._variables)
+        problem = build_problem(
+            self.matrix, y, self._designs, self._able, **outcome_options, **self._variables
+        )
+        if problem.outcome.stratum.any() and not problem.family.survival:
+            raise InputError("calibrate can imitate strata for survival times only. Leave them out.")
+        return problem
 
     def draw(self, planter: Planter, kind: str, noise: Noise) -> tuple[Planted, Any, Problem]:
         """An outcome that no one could analyse, such as one without cases, is drawn again."""

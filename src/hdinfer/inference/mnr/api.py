@@ -51,11 +51,12 @@ def mnr(
     event_level : optional
         Which class, or which value of the event flag, is the event. Other flags count as censored.
     covariates : array or data frame, optional
-        Held in every model and never penalised. Text is dummy coded. See `Result.covariates`.
+        Held in every model and never penalised. Text is dummy coded, and a number gets a small spline
+        unless errors are classical. See `Result.covariates`.
     clusters : array or series, optional
         Each sample's subject, where subjects give several samples.
     strata : array or series, optional
-        For Cox: groups that each have their own baseline hazard.
+        Pairs, matched sets or cohorts, each with its own baseline. Samples are compared within them.
     offset : array or series, optional
         For counts: the log of each sample's exposure.
     entry : array or series, optional

@@ -9,6 +9,7 @@ from ...core.arrays import Floats, Ints
 from ...core.families import Outcome
 from ...core.linalg import orthonormalise, without
 from ...core.random_effect import TAUS, RandomEffect, Restricted
+from ...core.strata import centred
 from ...problem import Problem
 from .search import Options, Search
 
@@ -36,14 +37,25 @@ def explained_share(search: Search, effect: RandomEffect, residual: Floats, weig
     subsets: list[Ints | slice] = [slice(None)]
     if problem.clusters is not None or outcome.weighted:
         subsets = [*_plain_samples(problem)]
+    else:  # as the kinship is
+        y, fixed, rows = map(search.start.whiten, (y, fixed, rows))
     profiles = []
     for samples in subsets:
-        if len(own := y[samples]) < len(fixed) + len(rows) + 3 or np.ptp(own) == 0:
+        stratum = np.unique(outcome.stratum[samples], return_inverse=True)[1]
+        own, absorbed = y[samples], int(stratum.max())
+        if len(own) - absorbed < len(fixed) + len(rows) + 3 or np.ptp(own) == 0:
             return np.array([0.0, np.nan, 1.0])
         if not isinstance(samples, slice):
-            effect = RandomEffect.of_features(columns[:, samples], search.runner)
+            effect = RandomEffect.of_features(centred(columns[:, samples], stratum), search.runner)
+        terms, features = fixed[:, samples], rows[:, samples]
+        if absorbed:
+            own, terms, features = (
+                centred(own[None], stratum)[0],
+                centred(terms, stratum),
+                centred(features, stratum),
+            )
         profiles.append(
-            _profile(effect, orthonormalise(fixed[:, samples])[0], rows[:, samples], own, options)
+            _profile(effect, orthonormalise(terms)[0], features, own, absorbed + bool(absorbed), options)
         )
     shares = _limits(np.mean(profiles, axis=0), options.level)
     if outcome.family.has_events or outcome.family.ordered:
@@ -70,16 +82,20 @@ def _plain_samples(problem: Problem) -> Iterator[Ints]:
             return
 
 
-def _profile(effect: RandomEffect, fixed: Floats, rows: Floats, y: Floats, options: Options) -> Floats:
+def _profile(
+    effect: RandomEffect, fixed: Floats, rows: Floats, y: Floats, absorbed: int, options: Options
+) -> Floats:
     """For each tau: its deviance, the share that it implies, and that share's error on Fisher's scale."""
     terms = orthonormalise(np.vstack([fixed, rows]))[0]
-    left, whole, residual = Restricted(effect, terms, y), without(y, fixed), without(y, terms)
+    left, whole, residual = Restricted(effect, terms, y, absorbed), without(y, fixed), without(y, terms)
     noise = left.noise_variances * (1 - effect.hidden(TAUS))
-    shares = 1 - noise / (whole @ whole / (len(y) - len(fixed)) + 1e-300)
+    shares = 1 - noise / (whole @ whole / (len(y) - absorbed - len(fixed)) + 1e-300)
     kurtosis = np.mean(residual**4) / (np.mean(residual**2) ** 2 + 1e-300)
     deviances = left.deviances / max((kurtosis - 1) / 2, 1)  # or an outlier would pass for small effects
     kurtosis += options.tuning.unseen_tail * max(kurtosis - 3, 0)
-    error = np.sqrt(max(1 + shares.clip(0)[left.step] * (kurtosis - 5) / 4, 1) / (len(y) - len(terms)))
+    error = np.sqrt(
+        max(1 + shares.clip(0)[left.step] * (kurtosis - 5) / 4, 1) / (len(y) - absorbed - len(terms))
+    )
     return np.array([deviances, shares, np.full(len(TAUS), error)])
 
 

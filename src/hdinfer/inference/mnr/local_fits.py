@@ -50,9 +50,7 @@ class LocalFits(Model):
     @property
     def errors(self) -> Errors:
         problem = self.problem
-        return Errors(
-            problem.family, self.settings.robust, problem.clusters is not None, problem.outcome.weighted
-        )
+        return Errors.of(problem.outcome, self.settings.robust, problem.clusters is not None)
 
     @cached_property
     def neighbours(self) -> Lists:
@@ -199,8 +197,8 @@ class LocalFits(Model):
             clusters=problem.clusters,
             noise=self._noise,
         )
-        each = np.arange(len(terms))
-        others = Lists.of([np.delete(each, term) for term in each])
+        each = np.arange(len(problem.covariates.scale))
+        others = Lists.of([np.delete(np.arange(len(terms)), term) for term in each])
         fitter = Fitter(average.working, model, average.pool(), settings.level, of_features=False)
         return fitter.each(terms, each, others, each[:0])
 

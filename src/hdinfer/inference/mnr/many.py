@@ -146,7 +146,7 @@ def mnr_many(X: Any, Y: Any, **options: Any) -> Outcomes:
     call, matrix, outcomes = Call("mnr", options), as_matrix(X), _outcomes(Y)
     memory = budget(call.data.get("memory"))
     with call.runner.session() as runner:
-        groups = _grouped(matrix, outcomes, call.data, memory, runner)
+        groups = _grouped(matrix, outcomes, call, memory, runner)
         first = [next(iter(group.values())) for group in groups]
         jobs = [*zip(groups, _graphs(matrix, first, call.own["graph"], memory, runner), strict=True)]
         at_once = _at_once(jobs, memory, runner)
@@ -176,16 +176,16 @@ def _fit_group(job: tuple[Group, Any], call: Call, runner: Runner) -> dict[Hasha
 
 
 def _grouped(
-    matrix: Matrix, outcomes: dict[Hashable, Any], data: dict[str, Any], memory: float, runner: Runner
+    matrix: Matrix, outcomes: dict[Hashable, Any], call: Call, memory: float, runner: Runner
 ) -> list[Group]:
     """By their working copy of X. Past their share of the memory, the copies go to temporary files."""
     designs: dict[bytes, Design] = {}
     size, names = 8 * len(matrix.samples) * len(matrix.features), [*outcomes]
 
     def build(place: int) -> Problem:
-        within: dict[str, Any] = data | {"memory": max(int(_KEPT_SHARE * memory - place * size), 1)}
+        within: dict[str, Any] = call.data | {"memory": max(int(_KEPT_SHARE * memory - place * size), 1)}
         with about(f"Outcome {names[place]}"):
-            problem = build_problem(matrix, outcomes[names[place]], designs, **within)
+            problem = build_problem(matrix, outcomes[names[place]], designs, call.able, **within)
         release(problem.design.columns)
         return problem
 
@@ -209,6 +209,7 @@ def _graphs(matrix: Matrix, problems: list[Problem], graph: Any, memory: float, 
     sharing = [problem.design.n >= _LEAST_SHARE * len(rows) for problem in problems]
     work = len(rows) * len(matrix.features) * len(problems[0].requested)
     costly = work > _WORTH_SHARING and sum(sharing) * len(problems[0].requested) > len(matrix.features)
+    costly &= not any(problem.outcome.stratum.any() for problem in problems)
     if not (isinstance(graph, str) and graph in METHODS and costly and sum(sharing) > 1):
         return [graph] * len(problems)
     design = standardise(matrix, rows, max(int(memory / 2), 1))

@@ -13,6 +13,8 @@ MOST_ROTATIONS = 32
 class NullModel:
     """As a linear model. `errors` are the residuals over their `roots`, and so have equal variances."""
 
+    errors: Floats
+
     def __init__(self, search: Search) -> None:
         problem, n = search.problem, search.problem.design.n
         self.clusters, self.stratum = problem.clusters, problem.outcome.stratum
@@ -26,14 +28,21 @@ class NullModel:
             # A Cox weight is the sample's own time at risk, so it tells of the outcome and not its variance.
             variances = np.ones(n) if problem.family.survival else curve.weight / sampling
             self.roots = np.sqrt(variances / variances.mean() + 0.05) * sampling / np.mean(sampling**2) ** 0.5
-            if problem.family.binary and len(problem.covariates.columns) and not problem.outcome.weighted:
+            alone = not problem.outcome.weighted and not self.stratum.any()
+            if problem.family.binary and len(problem.covariates.columns) and alone:
                 self.chances = problem.outcome.y - curve.residual
         self._strata = _by_size(self.stratum)
-        self.basis = orthonormalise(self._within_strata(problem.covariates.columns * self.roots))[0]
-        self.errors = self.adjusted((self.residual / self.roots)[None])[0]
+        self._standardise(problem.covariates.columns, self.residual)
+        if not problem.family.has_events and (weights := problem.noise_weights(self.errors)) is not None:
+            self.roots = self.roots * weights
+            self._standardise(problem.covariates.columns, self.residual * weights**2)
         if self.chances is None:
             compress(self.errors)
             self.errors = self.adjusted(self.errors[None])[0]
+
+    def _standardise(self, covariates: Floats, scores: Floats) -> None:
+        self.basis = orthonormalise(self._within_strata(covariates * self.roots))[0]
+        self.errors = self.adjusted((scores / self.roots)[None])[0]
 
     def adjusted(self, rows: Floats) -> Floats:
         """Less their fit on the strata's intercepts and the covariates."""

@@ -6,6 +6,8 @@ from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...core.blocks import Runner
 from ...core.jit import assisted_by
 from ...errors import InputError, check_choice, check_switches, listing
@@ -94,7 +96,9 @@ class Pipeline:
         if self.selector is not None:
             _check_selector(self.selector, problem)
             selected, name = resolve_selector(self.selector, problem, runner, self.options.seed)
-            if (room := problem.design.n - len(problem.nuisance) - 2) < len(selected):
+            if (room := problem.design.n - problem.outcome.absorbed - len(problem.nuisance) - 2) < len(
+                selected
+            ):
                 raise InputError(
                     f"The selector gives {len(selected):,} features, and {problem.design.n:,} samples leave "
                     f"room for {room:,}. Use a sparser selector."
@@ -136,7 +140,7 @@ def _held(design: Design, working: WorkingModel) -> list[str]:
     selected = working.selected
     names = design.names[design.features_in(selected)].tolist()
     if isinstance(design, Interactions):
-        mains = design.base.features_in(selected[selected >= design.products] - design.products)
+        mains = np.unique(design.feature_of[selected[selected >= design.products]])
         names += [f"{name} (main effect)" for name in design.names[mains]]
     return [
         f"Every fit holds the selected features: {listing(names, 8)}."
@@ -154,3 +158,5 @@ def _check_selector(selector: Any, problem: Problem) -> None:
         raise InputError(
             f"The selector {selector} has no form for weights or an ordinal outcome. Leave it out."
         )
+    if isinstance(selector, str) and problem.outcome.stratum.any() and not problem.family.survival:
+        raise InputError(f"The selector {selector} takes strata for survival times only. Leave it out.")

@@ -1,12 +1,14 @@
 """The working model: one set of selected features, and the noise that they leave."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.families import Outcome
+from ...core.linalg import orthonormalise, without
 from ...core.random_effect import TAUS, RandomEffect, Restricted, Whitener
 from ...core.subset import SubsetModel
 from ...errors import InputError
@@ -48,7 +50,8 @@ class WorkingModel:
         """Of other columns, with this model's noise."""
         if not self.outcome.least_squares:
             return self.generalised(columns, nuisance)
-        return LeastSquares(self.whiten(columns), self.whiten(nuisance), self.whiten(self.outcome.y))
+        columns, nuisance, y = map(self.whiten, (columns, nuisance, self.outcome.y))
+        return LeastSquares(columns, nuisance, y, stratum=self.outcome.stratum)
 
     def subset_model(self, nuisance: Floats, shared: Floats, **errors: Any) -> SubsetModel:
         """A model with no columns yet."""
@@ -70,7 +73,7 @@ class WorkingModel:
 def stepwise_model(problem: Problem, given: Ints | None, robust: bool, tuning: Tuning) -> WorkingModel:
     """With no background. Features are selected unless they are given."""
     if problem.outcome.least_squares:
-        return _linear_model(problem, given)
+        return _linear_model(problem, given, robust)
     support = None if given is None else tuple(given.tolist())
     scorer, fit = generalised_search(problem, problem.nuisance, support)
     outcome = scorer.outcome if robust else problem.outcome
@@ -85,36 +88,53 @@ def stepwise_model(problem: Problem, given: Ints | None, robust: bool, tuning: T
     return model.fitted(problem.nuisance, problem.design.columns[fit.columns], tuning)
 
 
-def _linear_model(problem: Problem, given: Ints | None) -> WorkingModel:
-    """Clusters get a random intercept, which is estimated before and after a first selection."""
-    columns, nuisance, y = problem.design.columns, problem.nuisance, problem.outcome.y
-
-    def selected_under(whiten: Whitener) -> Ints:
-        if given is not None:
-            return given
-        scorer = LeastSquares(whiten(columns), whiten(nuisance), whiten(y))
-        return search(scorer).columns
-
-    if (clusters := problem.clusters) is None:
-        return WorkingModel(
-            outcome=problem.outcome, selected=selected_under(np.asarray), patterns=nuisance[:0]
-        )
-    if clusters.max() + 1 < len(y) and np.array_equal(
-        y, y[np.unique(clusters, return_index=True)[1]][clusters]
+def _linear_model(problem: Problem, given: Ints | None, robust: bool) -> WorkingModel:
+    """The noise's sizes and any random intercept are estimated before and after a first selection."""
+    columns, nuisance, y, clusters = (
+        problem.design.columns,
+        problem.nuisance,
+        problem.outcome.y,
+        problem.clusters,
+    )
+    if (
+        clusters is not None
+        and clusters.max() + 1 < len(y)
+        and np.array_equal(y, y[np.unique(clusters, return_index=True)[1]][clusters])
     ):
         raise InputError(
             "y is the same for all the samples of a cluster, so their differences would count against "
             "every effect. Average each cluster's rows, as with X.groupby(clusters).mean()."
         )
-    subjects, selected = RandomEffect.of_clusters(clusters), problem.targets[:0]
+    selected, model = problem.targets[:0], None
     for _ in range(2):
-        tau = TAUS[Restricted(subjects, np.vstack([nuisance, columns[selected]]), y).step]
-        selected = selected_under(whiten := subjects.whitener(tau * subjects.eigenvalues))
-    return WorkingModel(
-        outcome=problem.outcome,
-        selected=selected,
-        patterns=nuisance[:0],
-        steps=("random intercept",),
-        notes=(f"The noise has a correlation of {tau / (1 + tau):.2f} within clusters.",),
-        whiteners=(whiten,),
+        earlier, model = model, _noise_model(problem, selected, robust)
+        if earlier is None or earlier.whiteners or model.whiteners:
+            selected = search(model.scorer(columns, nuisance)).columns if given is None else given
+    assert model
+    return replace(model, selected=selected)
+
+
+def _noise_model(problem: Problem, selected: Ints, robust: bool) -> WorkingModel:
+    """Of what these features leave."""
+    outcome, terms = problem.outcome, np.vstack([problem.nuisance, problem.design.columns[selected]])
+    model = WorkingModel(outcome=outcome, selected=selected, patterns=terms[:0])
+    if (
+        robust
+        and problem.covariates.groupings
+        and (weights := problem.noise_weights(without(outcome.y, orthonormalise(terms)[0]))) is not None
+    ):
+        ratio = weights.max() / weights.min()
+        note = f"The fits allow for the noise's size, which differs up to {ratio:.1f}-fold between groups."
+        model = replace(
+            model, steps=("unequal noise",), notes=(note,), whiteners=(partial(np.multiply, weights),)
+        )
+    if problem.clusters is None:
+        return model
+    subjects = RandomEffect.of_clusters(problem.clusters)
+    tau = TAUS[Restricted(subjects, model.whiten(terms), model.whiten(outcome.y), outcome.absorbed).step]
+    return replace(
+        model,
+        steps=(*model.steps, "random intercept"),
+        notes=(*model.notes, f"The noise has a correlation of {tau / (1 + tau):.2f} within clusters."),
+        whiteners=(*model.whiteners, subjects.whitener(tau * subjects.eigenvalues)),
     )

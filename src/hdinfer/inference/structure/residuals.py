@@ -62,4 +62,4 @@ def set_aside_notes(design: Design) -> list[str]:
 
 
 def shared_notes(problem: Problem) -> list[str]:
-    return [*problem.notes, *adjusted_for(problem.covariates.names), *set_aside_notes(problem.design)]
+    return [*problem.notes, *adjusted_for(problem.covariates.variables), *set_aside_notes(problem.design)]

@@ -14,7 +14,8 @@ from ...core.blocks import cached_spans
 from ...core.linalg import squares
 from .sketch import Forest, closest, plant, sketch
 
-_CLOSE = 0.15  # noise of 0.2 SD in both entries gives 0.08
+_CLOSE = 0.3  # entries that correlate at 0.85
+_EMPTY = 0.375  # a row so near the mean says little
 _APART = 5.0  # the nearest outsider is at least so many times as far
 _MOST_VERSIONS = 4  # more near copies than this are a subtype; exact copies count once
 _LEAST_MARKS = 8
@@ -53,11 +54,11 @@ def find_repeats(columns: Floats) -> Ints | None:
     marks, discrete = _marks(columns, groups)
     # Discrete rows can agree exactly by chance, so exactness is no better evidence than closeness.
     # The fewer their features, the wider the look for others that nearly do.
-    least = np.clip(_DISCRETE_SQUARES / len(columns), _CLOSE, _CLOSE * _SKETCH_SLACK)
+    least = np.clip(_DISCRETE_SQUARES / len(columns), _CLOSE / 2, _EMPTY)
     reach = np.maximum(_LOOKALIKE * groups.width, least * discrete)[marks >= _LEAST_MARKS]
     groups = groups.where(marks >= _LEAST_MARKS)
     # Near-empty rows resemble each other for lack of content, and say nothing about chance in the rest.
-    telling = squares(points) > _CLOSE * _SKETCH_SLACK
+    telling = squares(points) > _EMPTY
     votes = (entries * telling)[groups.sample]
     groups = groups.where(reach <= _trusted_reach(reach, votes, nearest[telling]))
     if len(groups.sample) == 0:

@@ -12,6 +12,7 @@ from ..posterior.sample import Posterior
 from ..posterior.space import State
 from ..search import Options, Search
 from .background import Explanations
+from .checks import checked
 from .leads import refit_leads
 from .lists import cut_sizes, listed_sizes
 
@@ -57,6 +58,7 @@ class Finder:
             sets = self._reading.tested(rate.level)
             sizes = listed_sizes([*sets.values()], rate, self.tuning)
             signals = [self._reading.signal(*each) for each in zip(sets, sizes, strict=True) if each[1]]
+            signals = checked(signals, [], self.search)
         return Found(signals, (_UNSETTLED,) if self._reading.posterior.unsettled else ())
 
     def candidates(self, signals: list[Signal], hits: list[Signal]) -> list[Signal]:
@@ -72,6 +74,7 @@ class Finder:
                 for hit in hits
                 if hit.columns[0] not in named
             ]
+            found = checked(found, signals, self.search)
             return [
                 each._replace(rival=self._explanations.rival(each.columns, each.signs[0])) for each in found
             ]
