@@ -1,4 +1,4 @@
-"""Studies with known coefficients whose design needs an option: entry, weights, order, classes, interaction.
+"""Studies with known coefficients whose design needs an option, such as strata, weights or interact.
 
 A design turns a matrix and its linear predictor into an outcome and the options for it.
 """
@@ -60,6 +60,22 @@ def interacting(kind, size):
     return draw
 
 
+def matched(X, eta, arm, rng):
+    """One case in each pair."""
+    first = rng.logistic(size=len(X) // 2) < eta[: len(X) // 2 * 2 : 2] - eta[1::2]
+    return np.r_[np.c_[first, ~first].ravel(), [np.nan] * (len(X) % 2)], {"strata": np.arange(len(X)) // 2}
+
+
+def cohorts(kind):
+    """Three, whose baselines follow the first feature."""
+
+    def draw(X, eta, arm, rng):
+        cohort = np.argsort(np.argsort(X[:, 0])) * 3 // len(X)
+        return OUTCOMES[kind][1](eta + cohort - 1, X[:, 1], rng), {"strata": cohort}
+
+    return draw
+
+
 def classes(X, eta, arm, rng):
     """The coefficients are those of the first class against the rest."""
     return np.where(rng.logistic(size=len(X)) < eta - 0.7, "A", rng.choice(["B", "C"], len(X))), {}
@@ -82,6 +98,9 @@ DESIGNS = [
     Designed("design-weights-survival", "dlbcl", THREE, "survival", design=weighted("survival")),
     Designed("design-sampled", "ccle_17aag", THREE, "normal", design=sampled("normal")),
     Designed("design-sampled-binary", "ccle_17aag", CLEAR, "binary", design=sampled("binary")),
+    Designed("design-matched", "ccle_17aag", CLEAR, "binary", design=matched),
+    Designed("design-cohorts", "dlbcl", THREE, "normal", design=cohorts("normal")),
+    Designed("design-cohorts-binary", "ccle_17aag", CLEAR, "binary", design=cohorts("binary")),
     Designed("design-ordinal", "dlbcl", CLEAR, "grades"),
     Designed("design-classes", "ccle_17aag", CLEAR, "binary", design=classes),
     Designed("design-interaction", "dlbcl", CLEAR, "normal", design=interacting("normal", 2)),

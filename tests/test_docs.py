@@ -114,7 +114,7 @@ def calibration(page):
 
 @claims("designs.md")
 def designs(page):
-    for call in ("entry=", "relapse", "weights=", "grade"):
+    for call in ("entry=", "relapse", "weights=", "grade", "strata=patient", "strata=cohort"):
         assert sets(page.shown(call)) == [{"g1"}], call
     assert "g1" in page.shown("fit.signals()").set_index("class").loc[["Basal"], "lead"].tolist()
     assert sets(page.shown("interact=")) == [{"g2"}]

@@ -35,6 +35,7 @@ def test_one_feature_in_pairs_is_the_paired_t_test():
     )
 
 
+@pytest.mark.filterwarnings("ignore:cov_type not fully")
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
 def test_quantities_and_counts_are_statsmodels_with_a_term_for_each_stratum(family):
     rng = np.random.default_rng(1)

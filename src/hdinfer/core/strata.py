@@ -4,6 +4,7 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .jit import kernel
+from .linalg import squares
 
 MATCHED = 10  # samples. A stratum of at most so many is a matched set, and a larger one a cohort
 
@@ -34,9 +35,9 @@ def centre_within(rows: Floats, shares: Floats, stratum: Ints) -> None:
 def centred(rows: Floats, stratum: Ints) -> Floats:
     """A copy, in which a row that only the strata set apart is exactly 0."""
     rows = np.array(rows, np.float64, order="C")
-    largest = np.abs(rows).max(axis=1)
+    before = squares(rows)
     centre_within(rows, 1 / np.bincount(stratum)[stratum], stratum)
-    rows[np.abs(rows).max(axis=1) < 1e-12 * largest] = 0
+    rows[squares(rows) < 1e-24 * before] = 0
     return rows
 
 

@@ -100,6 +100,17 @@ def _of_classes(sets: Sets, eta: Floats, curve: Derivatives) -> float:
         curve.residual[i] = curve.weight[i] = 0.0
     for own in range(len(sets.times)):
         first, last, sign, total, cases = starts[own], starts[own + 1], sets.signs[own], 0.0, 0.0
+        if last - first == 2:  # the commonest set is a logistic model of its difference
+            case, control = items[first + int(sets.y[first + 1])], items[first + int(sets.y[first])]
+            odds = np.exp(min(eta[control] - eta[case], _FURTHEST))
+            score = sets.times[own] * odds / (1 + odds)
+            curve.residual[case] += score
+            curve.residual[control] -= score
+            fitted[first] = fitted[first + 1] = score / (1 + odds)
+            curve.weight[case] += 2 * fitted[first]
+            curve.weight[control] += 2 * fitted[first]
+            loglik -= sets.times[own] * np.log(1 + odds)
+            continue
         for e in range(first, last):
             total, cases = total + sets.y[e] * eta[items[e]], cases + sets.y[e]
         for e in range(first, last):
@@ -175,7 +186,12 @@ def weigh(outcome: Outcome, curve: Derivatives, values: Floats, product: Floats)
     for i in range(len(values)):
         product[i] = 0.0
     for own in range(len(sets.times)):
-        if sets.exact[own] and starts[own + 1] - starts[own] > 2:  # for a pair, Hajek's form is exact
+        if classes and starts[own + 1] - starts[own] == 2:
+            one, other = items[starts[own]], items[starts[own] + 1]
+            pull = variances[starts[own]] * (values[one] - values[other])
+            product[one], product[other] = product[one] + pull, product[other] - pull
+            continue
+        if sets.exact[own]:
             _weigh_exactly(sets, own, stride, curve.spare, values, product)
             continue
         total, squares, mean = 1e-100, 0.0, 0.0

@@ -11,6 +11,7 @@ from ....core.arrays import Floats, Ints
 from ....core.blocks import Runner, cached_spans
 from ....core.linalg import orthonormalise, squares, without
 from ....core.random_effect import RandomEffect, Whitener
+from ....core.strata import centred
 from ....problem import Problem
 from ....tuning import Tuning
 from ..working import WorkingModel
@@ -36,13 +37,12 @@ class Adjustment:
     """Whitens rows for any random intercept, and takes out the strata's means and the covariates."""
 
     whiten: Whitener
-    strata: RandomEffect | None
+    stratum: Ints | None
     basis: Floats
 
     def __call__(self, rows: Floats) -> Floats:
         rows = self.whiten(rows)
-        if self.strata:
-            rows = self.strata.damp(rows, np.ones(len(self.strata.eigenvalues)))
+        rows = rows if self.stratum is None else centred(rows, self.stratum)
         return without(rows, self.basis) if len(self.basis) else rows
 
 
@@ -66,14 +66,12 @@ class SparseModel:
         self.columns, (p, n) = problem.design.columns, problem.design.columns.shape
         stratum, covariates = problem.outcome.stratum, problem.covariates.columns
         self.nuisance = np.vstack([np.ones(n), covariates])
-        within = Adjustment(
-            start.whiten, RandomEffect.of_clusters(stratum) if stratum.any() else None, covariates[:0]
-        )
+        within = Adjustment(start.whiten, stratum if stratum.any() else None, covariates[:0])
         self.adjust = replace(
             within, basis=orthonormalise(within(covariates if stratum.any() else self.nuisance))[0]
         )
         self._adjust_columns = (
-            self.adjust if len(covariates) or start.whiteners else within
+            self.adjust if len(covariates) or start.whiteners else np.asarray
         )  # they are centred
         self.free = int(max(n - len(covariates) - stratum.max() - 1, 1))
 
