@@ -120,6 +120,13 @@ def designs(page):
     assert sets(page.shown("interact=")) == [{"g2"}]
 
 
+@claims("prediction.md")
+def prediction(page):
+    assert page["check"].signals["replicated"].tolist() == [True] * 5
+    assert page["check"].score > 0.85 < page.shown("cross_validate").score
+    assert sets(page.shown("hd.load")) == sets(page["fit"].signals())
+
+
 @claims("files.md")
 def files(page):
     assert page["data"].X.shape == (80, 100) and page["X"].shape == (80, 50)

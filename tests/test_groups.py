@@ -84,7 +84,7 @@ def test_absent_names_are_counted_and_symbols_serve(base_case):
     assert table["status"].tolist()[:3] == ["ok", "X has none of its members", "none of its members varies"]
     assert table.loc["a", "p_holm"] == table.loc["a", "p_value"]
     assert "X lacks members of 2 of them, and all of 2" in fit.summary()
-    for sets, words in [({"a": ["x"]}, "same kind of names"), ({"a": "g1"}, "list of"), (["g1"], "mapping")]:
+    for sets, words in [({"a": ["x"]}, "same kind of names"), ({"a": "g1, g2"}, "list of"), (["g1"], "mapping")]:
         with pytest.raises(hd.InputError, match=words):
             fit.groups(sets)
 

@@ -14,12 +14,13 @@ LAYERS = [
     {"core", "methods"},
     {"problem", "simulate"},
     {"calls", "preparation", "results"},
-    {"graphs", "selection"},
+    {"graphs", "prediction", "selection"},
     {"files", "plots"},
     {"report"},
+    {"validation"},
     {"result"},
-    {"inference", "sklearn"},
-    {"cli"},
+    {"inference"},
+    {"cli", "sklearn"},
 ]
 RANK = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
 ROOT = Path(hdinfer.__file__).parent

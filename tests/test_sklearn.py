@@ -6,12 +6,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hdinfer as hd
-from hdinfer.sklearn import InferenceSelector
+from hdinfer.sklearn import InferenceSelector, MNRClassifier, MNRRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore:No features were selected")
 
 
-@parametrize_with_checks([InferenceSelector()])
+@parametrize_with_checks([InferenceSelector(), MNRRegressor(n_jobs=1), MNRClassifier(n_jobs=1)])
 def test_passes_the_estimator_checks(estimator, check):
     check(estimator)
 
@@ -22,6 +22,14 @@ def test_keeps_the_true_features_by_name_and_predicts_with_them(base_case):
     assert selector.transform(X).columns.tolist() == ["g1", "g10", "g20"]
     np.testing.assert_allclose(selector.pvalues_, hd.mnr(X, y).table["p_value"])
     assert cross_val_score(make_pipeline(InferenceSelector(), LinearRegression()), X, y).mean() > 0.4
+
+
+def test_the_estimators_predict_as_the_fit_does(base_case):
+    X, y = base_case
+    np.testing.assert_allclose(MNRRegressor().fit(X, y).predict(X), hd.mnr(X, y).predict(X))
+    np.testing.assert_allclose(
+        MNRClassifier().fit(X, y > 0).predict_proba(X)[:, 1], hd.mnr(X, y > 0).predict(X)
+    )
 
 
 def test_signals_keep_the_twins_that_single_tests_lose(base_case):

@@ -11,7 +11,7 @@ from typing import Any
 
 from .core.blocks import Runner
 from .core.progress import tracked
-from .errors import InputError, about, check_choice, check_count, check_options, check_probability
+from .errors import InputError, about, check_choice, check_count, check_options, check_probability, whole
 from .methods import METHODS, check_family, check_honoured, load
 from .problem import Abilities, Design, Problem, build_problem
 from .problem.classes import SeveralClasses
@@ -39,6 +39,11 @@ class Call:
 
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
         self.name, self.method, self._function = name, METHODS[name], load(name)
+        counts = {
+            "threads",
+            *(key for key, each in keywords(self._function).items() if type(each.default) is int),
+        }
+        options = {option: whole(value) if option in counts else value for option, value in options.items()}
         given = {option: value for option, value in options.items() if value is not None}
         for option in given.keys() & (DATA | RUNNING).keys():
             check_honoured(name, option)

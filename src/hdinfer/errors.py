@@ -8,6 +8,7 @@ from importlib import import_module
 from math import inf
 from numbers import Real
 from types import ModuleType
+from typing import Any
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # with those that reverse a line
 
@@ -47,6 +48,11 @@ def check_choice(option: str, value: object, choices: Collection[str]) -> None:
 def check_probability(option: str, value: float) -> None:
     if not hasattr(value, "__float__") or not 0 < value < 1:
         raise InputError(f"{option} is {value!r}. Give a number between 0 and 1, such as 0.05 or 0.95.")
+
+
+def whole(value: Any) -> Any:
+    """A whole float as an int, since that is how R passes its numbers. Anything else stays."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def check_count(option: str, value: int, least: int = 1) -> None:

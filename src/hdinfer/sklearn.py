@@ -1,4 +1,4 @@
-"""A feature selector for scikit-learn pipelines. Needs the `sklearn` extra."""
+"""A feature selector, a regressor and a classifier for scikit-learn. Needs the `sklearn` extra."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from . import methods
-from .core.arrays import Bools
+from .core.arrays import Bools, Floats
+from .core.blocks import Runner
 from .errors import InputError, check_choice, check_probability, import_extra
-from .families import FamilyName
+from .families import BINOMIAL, GAUSSIAN, FamilyName
+from .inference.mnr.learning import learn
+from .problem import Abilities, Design, build_problem
 from .problem.matrix import Matrix
 from .problem.problem import MIN_SAMPLES
 from .results.multiplicity import METHODS as ADJUSTMENTS
@@ -17,8 +20,9 @@ from .results.multiplicity import adjust
 
 import_extra("sklearn", "sklearn")
 
-from sklearn.base import BaseEstimator  # noqa: E402
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier  # noqa: E402
 from sklearn.feature_selection import SelectorMixin  # noqa: E402
+from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data  # noqa: E402
 
 
@@ -116,6 +120,90 @@ class InferenceSelector(SelectorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+class _Predicting(BaseEstimator):
+    def __init__(self, *, random_state: int | None = 0, n_jobs: int | None = None) -> None:
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _validated(self, X: Any, y: Any, **checks: Any) -> tuple[Any, np.ndarray]:
+        values, y = validate_data(self, X, y, accept_sparse="csc", ensure_min_samples=MIN_SAMPLES, **checks)
+        return values, y
+
+    def _learn(self, values: Any, outcomes: list[np.ndarray], family: FamilyName) -> None:
+        matrix = Matrix(
+            values, pd.RangeIndex(values.shape[1]), pd.RangeIndex(values.shape[0]), False, independent=True
+        )
+        designs, able = dict[bytes, Design](), Abilities(tests=False)
+        with Runner(None if self.n_jobs in (None, -1) else self.n_jobs, progress=False).session() as runner:
+            problems = [build_problem(matrix, y, designs, able, family=family) for y in outcomes]
+            self.predictors_ = learn(problems, runner, self.random_state or 0)
+        slopes = np.array(
+            [each.slopes[0] / np.maximum(each.reference.sd, 1e-300) for each in self.predictors_]
+        )
+        self.coef_ = slopes if is_classifier(self) else slopes[0]
+
+    def _means(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        values = validate_data(self, X, accept_sparse="csc", reset=False)
+        return np.transpose([each.predict(values, rescale=False).to_numpy() for each in self.predictors_])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class MNRRegressor(RegressorMixin, _Predicting):
+    """The predictions of `hd.mnr` for a continuous outcome, without its table. Nothing needs tuning.
+
+    Parameters
+    ----------
+    random_state : int
+    n_jobs : int, optional
+        Threads. By default, every core.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        values, y = self._validated(X, y, y_numeric=True)
+        self._learn(values, [y], GAUSSIAN.name)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._means(X)[:, 0]
+
+
+class MNRClassifier(ClassifierMixin, _Predicting):
+    """As `MNRRegressor`, for two classes, or for each of several against the rest.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    coef_ : ndarray of shape (1, n_features), or a row for each of several classes
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        values, y = self._validated(X, y)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        if len(self.classes_) < 2:
+            raise InputError("y has one class only. Give samples of two or more.")
+        self._learn(values, [y == each for each in self.classes_[len(self.classes_) == 2 :]], BINOMIAL.name)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        chances = self._means(X)
+        chances = np.c_[1 - chances, chances] if len(self.classes_) == 2 else chances + 1e-300
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+    def predict(self, X: Any) -> np.ndarray:
+        places = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[places])
 
 
 def _survival(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

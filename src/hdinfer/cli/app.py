@@ -4,7 +4,7 @@ from importlib import import_module
 
 from cyclopts import App, Parameter
 
-from . import commands
+from . import commands, saved
 from .compilation import compile_kernels
 from .demo import demo
 
@@ -17,6 +17,9 @@ app = App(
 )
 app.command(commands.fit, sort_key=1)
 app.command(commands.signals, sort_key=1)
+app.command(saved.predict, sort_key=1.3)
+app.command(saved.validate, sort_key=1.4)
+app.command(saved.report, sort_key=1.5)
 app.command(commands.compare, sort_key=2)
 app.command(commands.select, sort_key=3)
 app.command(commands.graph, sort_key=4)

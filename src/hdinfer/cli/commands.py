@@ -25,6 +25,7 @@ def fit(
     *,
     out: Out = None,
     report: Annotated[Path | None, about("Where to write the report, one HTML file.")] = None,
+    save: Annotated[Path | None, about("Where to save the result, for predict, validate and report.")] = None,
     groups: Annotated[Path | None, about("Gene sets to test, as a .gmt file. Implies --full.")] = None,
     full: Annotated[bool, about("With --out: write every other answer too, such as the signals.")] = False,
     fdr: Fdr = None,
@@ -58,6 +59,8 @@ def fit(
     function = hd.mnr_many if several else getattr(hd, method)
     if report is not None and (several or method not in INTERVAL_METHODS):
         raise InputError("A report covers one outcome, by a method with intervals. Leave out --report.")
+    if save is not None and (several or method not in INTERVAL_METHODS):
+        raise InputError("--save covers one outcome, by a method with intervals. Leave it out.")
     rate = ErrorRate.of(None, fdr)
     if fdr is not None and (several or method not in INTERVAL_METHODS):
         raise InputError("--fdr covers one outcome, by a method with intervals. Leave it out.")
@@ -67,7 +70,7 @@ def fit(
         raise InputError("--full says what to write. Add --out results.xlsx.")
     beside = side_paths(out, EXTRAS) if full and out else []
     sets = groups and read_gene_sets(groups, common.reading.encoding)
-    check_outputs([*_files(data, common), source, groups], out, *beside, report=report)
+    check_outputs([*_files(data, common), source, groups], out, *beside, report=report, stored=save)
 
     inputs = load(data, common)
     y = None
@@ -86,11 +89,14 @@ def fit(
             write_tables(*every_table(result), out)
         else:
             save_table(result.table, out)
-        if report is not None:
+        if report or save:
             files = [path for path in (*inputs.data.files, source, groups) if isinstance(path, Path)]
             result.provenance = provenance(digests(files))
+        if report:
             result.report(report)
-        finish(result, out, *beside, report)
+        if save:
+            result.save(save)
+        finish(result, out, *beside, report, save)
 
 
 def signals(
@@ -231,7 +237,7 @@ def graph(
             f"A graph depends on the features alone. Leave out --{needless[0].replace('_', '-')}."
         )
     stored = out is not None and out.suffix.lower() == ".json"
-    check_outputs(_files(data, common), None if stored else out, graph=out if stored else None)
+    check_outputs(_files(data, common), None if stored else out, stored=out if stored else None)
 
     inputs = load(data, common)
     with common.running.connected(options) as options:

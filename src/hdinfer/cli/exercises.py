@@ -40,6 +40,7 @@ def _default_method(family: Family) -> None:
         fit.groups()
         fit.joint([0, 1]).summary()
         fit.explain(0)
+    fit.validate(X, y)
 
 
 def _other_methods(family: Family) -> None:

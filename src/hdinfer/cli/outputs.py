@@ -13,13 +13,13 @@ command_line: ContextVar[list[str]] = ContextVar("command_line")
 
 
 def check_outputs(
-    inputs: list[Any], *tables: Path | None, report: Path | None = None, graph: Path | None = None
+    inputs: list[Any], *tables: Path | None, report: Path | None = None, stored: Path | None = None
 ) -> None:
     from ..files.atomic import check_writable
     from ..files.writing import check_table_path
 
     taken = [path.expanduser() for path in inputs if isinstance(path, Path)]
-    for path in filter(None, (*tables, report, graph)):
+    for path in filter(None, (*tables, report, stored)):
         if any(_same(path.expanduser(), other) for other in taken):
             raise InputError(f"Writing {path} would overwrite another file of this run. Choose another name.")
         taken.append(path.expanduser())

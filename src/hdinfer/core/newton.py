@@ -232,8 +232,12 @@ def fit_small(
     ridge: Floats | None = None,
     firth: bool = False,
     tolerance: float = 1e-10,
+    fixed: int = 0,
 ) -> SmallFit:
-    """Fit one model whose terms are the rows of `design`. There may be none."""
+    """Fit one model whose terms are the rows of `design`.
+
+    There may be none. The last `fixed` keep their start.
+    """
     size = len(design)
     work = new_buffers(outcome, max(size, 1))
     beta = np.zeros(size) if start is None else np.array(start)
@@ -243,4 +247,4 @@ def fit_small(
     if ridge is not None:
         np.fill_diagonal(work.ridge, ridge)
     design = np.ascontiguousarray(design)
-    return SmallFit(maximise(outcome, design, size, size, beta, firth, tolerance, work), beta, work)
+    return SmallFit(maximise(outcome, design, size, size - fixed, beta, firth, tolerance, work), beta, work)

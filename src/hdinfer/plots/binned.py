@@ -20,7 +20,7 @@ from .rows import check_result
 from .style import BLUE, GREY, RED, Axes, short
 
 FEWEST = 5  # samples behind anything that is drawn
-_RANKS = {
+RANKS = {
     2: ["low", "high"],
     3: ["low", "middle", "high"],
     4: ["lowest", "low", "high", "highest"],
@@ -103,10 +103,10 @@ def _bins(problem: Problem, position: int, most: int) -> Bins | None:
         return None
     name = short(design.names[position])
     if not genotype:
-        return Bins(samples, _RANKS[len(samples)], f"Samples by {name}")
+        return Bins(samples, RANKS[len(samples)], f"Samples by {name}")
     exact = len(samples) == len(levels) == 3 and np.ptp(levels) == 2
     allele = short(design.annotation["allele"].iloc[position], 8)
-    return Bins(samples, ["0", "1", "2"] if exact else _RANKS[len(samples)], f"Copies of {allele} at {name}")
+    return Bins(samples, ["0", "1", "2"] if exact else RANKS[len(samples)], f"Copies of {allele} at {name}")
 
 
 def _moments(problem: Problem, values: Floats, samples: Ints) -> tuple[float, float]:
@@ -169,7 +169,7 @@ def _shares(problem: Problem, bins: Bins, words: Words) -> Chart:
     return Chart(bins.axis(), _percent(words, 113), marks, texts=texts)
 
 
-def _curves(problem: Problem, bins: Bins, words: Words) -> Chart:
+def survival_curves(problem: Problem, bins: Bins, words: Words) -> Chart:
     """Kaplan-Meier estimates at round times, since the steps would give away each event's time."""
     time = problem.outcome.time
     colours = [BLUE, GREY, RED] if len(bins.samples) == 3 else [BLUE, RED]
@@ -193,5 +193,9 @@ def _percent(words: Words, high: float) -> Axis:
 _PICTURES: dict[Picture, tuple[Callable[[Problem, Bins, Words], Chart], int, str]] = {
     "means": (_means, 5, "The outcome's mean, with one standard deviation on each side"),
     "shares": (_shares, 5, "The class's share"),
-    "curves": (_curves, 3, f"Kaplan-Meier estimates at round times, while {FEWEST} or more are at risk"),
+    "curves": (
+        survival_curves,
+        3,
+        f"Kaplan-Meier estimates at round times, while {FEWEST} or more are at risk",
+    ),
 }

@@ -1,5 +1,6 @@
 """Explicit, recorded preparation of the features. It never sees the outcome, so it cannot bias a test."""
 
+import json
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from ..core.arrays import Bools, Floats, Ints
 from ..core.blocks import Runner, cached_spans
-from ..errors import InputError, check_choice, check_count, check_number, listing
+from ..errors import InputError, check_choice, check_count, check_number, listing, whole
 from ..problem.annotation import with_table
 from ..problem.depth import MEAN, TOTAL
 from ..problem.matrix import Matrix, Preparation, as_matrix, as_pandas
@@ -17,6 +18,7 @@ from .cohorts import centred_within, code_cohorts, standardised_within
 from .imputation import Fills, impute
 from .transforms import DESCRIPTIONS, Transform, TransformName, check_domain, with_gaps
 
+FEWEST_TO_SCALE = 10  # samples
 _SAME_DEPTH = 0.05  # on the log scale. Published shares add up to about the same
 
 
@@ -79,7 +81,7 @@ def prepare(
     if missing is not None:
         check_choice("missing", missing, ("impute", "drop"))
     if top is not None:
-        check_count("top", top)
+        check_count("top", top := whole(top))
     if not isinstance(independent, bool | np.bool_):
         raise InputError(f"independent is {independent!r}. Give True or False.")
     runner = Runner(threads, client, progress, device)
@@ -117,9 +119,7 @@ def prepare(
     values = _Prepared(Submatrix(matrix.values, None, kept), transformed, stratum)
     cohorts = 0 if stratum is None else int(stratum.max()) + 1
     notes += [f"Each feature was standardised within each of {cohorts:,} strata."] * bool(cohorts)
-    depth = matrix.depth
-    if np.ptp(totals := np.log(transformed.totals)) > _SAME_DEPTH and (present + gaps)[kept].min() < n:
-        depth = pd.DataFrame({TOTAL: totals[:, 0], MEAN: _mean_logs(matrix)}, matrix.samples)
+    depth = _depth(matrix, transformed) if (present + gaps)[kept].min() < n else matrix.depth
     if count := int(gaps[kept].sum()) if missing == "impute" else 0:
         notes.append(
             f"Imputed {count:,} of the values ({100 * count / (n * len(kept)):.2g}%), in "
@@ -143,15 +143,68 @@ def prepare(
         imputed_values=count,
         imputed_share=count / (n * len(kept)),
         strata=cohorts,
+        least_share=transformed.least_share,
+        parts=json.dumps([names.map(str).tolist(), usable.tolist()]) if np.ndim(transformed.totals) else "",
     )
     about = tuple(notes), independent, known.iloc[kept], (*matrix.preparation, step), matrix.unmatched
     prepared = Matrix(values, names[kept], matrix.samples, matrix.framed, *about, depth)
     if isinstance(X, Matrix | np.memmap) or not isinstance(matrix.values, np.ndarray):
         return prepared
-    whole = np.empty(values.shape, order="F")
+    every = np.empty(values.shape, order="F")
     for span in cached_spans(len(kept), n):
-        whole[:, span] = values[:, span]
-    return replace(prepared, values=whole).frame()
+        every[:, span] = values[:, span]
+    return replace(prepared, values=every).frame()
+
+
+def prepared_alike(matrix: Matrix, steps: tuple[Preparation, ...], features: pd.Index, strata: Any) -> Matrix:
+    """New samples, transformed as by these steps unless that has been done.
+
+    Nothing is filtered or imputed.
+    """
+    wanted, done = (
+        [step for step in each if step.transform or step.strata] for each in (steps, matrix.preparation)
+    )
+    if [step.transform for step in done] != [step.transform for step in wanted[: len(done)]]:
+        raise InputError(
+            "X was prepared otherwise than the training data. Give it as those were before hd.prepare."
+        )
+    needed = {*features.map(str)}.union(*(json.loads(step.parts)[0] for step in wanted if step.parts))
+    for step in wanted[len(done) :]:
+        if (step.strata or step.transform == "rank") and len(matrix.samples) < FEWEST_TO_SCALE:
+            raise InputError(
+                "The features were ranked or standardised within their cohort, which takes "
+                f"{FEWEST_TO_SCALE} samples. Give the new cohort's together."
+            )
+        names, centred_on = json.loads(step.parts) if step.parts else ([*needed], True)
+        usable = pd.Series(centred_on, names).reindex(matrix.features.map(str))
+        if len(kept := np.flatnonzero(usable.notna())) == 0:
+            return matrix
+        matrix = replace(
+            matrix,
+            values=Submatrix(matrix.values, None, kept),
+            features=matrix.features[kept],
+            annotation=matrix.known().iloc[kept],
+        )
+        name: Any = step.transform
+        _survey(matrix, name)
+        transform = Transform.of(name, matrix, usable.dropna().to_numpy(bool), step.least_share)
+        stratum = (
+            np.zeros(len(matrix.samples), np.int64)
+            if strata is None or not step.strata
+            else code_cohorts(strata, matrix)
+        )
+        matrix = replace(
+            matrix,
+            values=_Prepared(matrix.values, transform, stratum if step.strata else None),
+            depth=_depth(matrix, transform),
+        )
+    return matrix
+
+
+def _depth(matrix: Matrix, transform: Transform) -> pd.DataFrame | None:
+    if np.ptp(totals := np.log(transform.totals)) <= _SAME_DEPTH:
+        return matrix.depth
+    return pd.DataFrame({TOTAL: totals[:, 0], MEAN: _mean_logs(matrix)}, matrix.samples)
 
 
 @dataclass(frozen=True, eq=False)

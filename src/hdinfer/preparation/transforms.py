@@ -29,7 +29,7 @@ class Transform:
     centres: Floats | float = 0.0  # (samples, 1)
 
     @classmethod
-    def of(cls, name: TransformName | None, matrix: Matrix, kept: Bools) -> Self:
+    def of(cls, name: TransformName | None, matrix: Matrix, kept: Bools, least_share: float = 0.0) -> Self:
         """Totals count every feature, whatever is filtered out. Log ratios are centred on the `kept` ones."""
         if name not in ("cpm", "clr"):
             return cls(name)
@@ -44,7 +44,7 @@ class Transform:
             raise InputError(
                 f"The {name} transform needs a total above 0. Remove the sample {listing(empty)}."
             )
-        uncentred = cls(name, totals, float((least / totals).min()) / 2)
+        uncentred = cls(name, totals, least_share or float((least / totals).min()) / 2)
         if name == "cpm":
             return uncentred
         sums, counts = np.zeros((2, n, 1))

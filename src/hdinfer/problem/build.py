@@ -17,6 +17,7 @@ from .covariates import code_covariates
 from .curves import follows, with_further_terms
 from .depth import DEPTH, MEAN, TOTAL
 from .design import Design, standardise, within_strata
+from .from_r import from_surv
 from .interaction import Interactions, Modifier, code_modifier, with_interactions
 from .matched import WITHIN_SETS, cohort_names, leave_out_idle, matching_clusters, matching_covariate
 from .matrix import as_matrix
@@ -29,6 +30,7 @@ from .problem import Origin, Problem
 from .response import code_response
 from .sample_order import order_equals
 from .samples import Samples, plain
+from .spelling import spelt
 from .weights import calibrated, read_weights
 
 
@@ -37,6 +39,7 @@ class Abilities(NamedTuple):
 
     curves: bool = True  # whether it should adjust for covariates flexibly
     strata: bool = True  # whether it takes them in every family
+    tests: bool = True  # whether it has any, which need room and no feature that is the outcome
 
 
 _EVERYTHING = Abilities()
@@ -69,6 +72,7 @@ def build_problem(
 ) -> Problem:
     """The keywords are every method's data options. Outcomes of one X share their `designs`."""
     samples = Samples(as_matrix(X))
+    y, entry = from_surv(y, entry, samples.notes)
     genotypes = "allele" in samples.matrix.known()
     time, response = _outcome_parts(without_plink_zeros(y, family, genotypes, samples.notes), samples)
     covariate_table = {} if covariates is None else samples.table(covariates, "covariates")
@@ -119,28 +123,32 @@ def build_problem(
         terms = code_covariates(
             covariate_table | {DEPTH: depth[MEAN].to_numpy()}, rows, ids, coded.outcome.stratum
         )
-    check_room(coded.outcome, terms)
-    check_outcome_is_absent(coded.outcome, base, terms)
-    check_covariates_leave_something(coded.outcome, terms)
+    if able.tests:
+        check_room(coded.outcome, terms)
+        check_outcome_is_absent(coded.outcome, base, terms)
+        check_covariates_leave_something(coded.outcome, terms)
     terms = with_further_terms(terms, coded.outcome, getattr(design, "variable", None), able.curves)
-    check_room(coded.outcome, terms)
     requested = np.arange(len(design.names)) if features is None else np.unique(design.locate(features))
     if len(requested) == 0:
         raise InputError("features is empty. Name at least one feature, or leave it out to test them all.")
     groups, repeats = code_clusters(given.get("clusters"), base, samples.matrix, coded.outcome, notes)
     notes += samples.notes + terms.notes + untransformed(samples.matrix, rows)
     notes += hidden_features(base, samples.matrix, coded.outcome, terms.columns)
+    cohorts = cohort_names(used["strata"]) if "strata" in used else ()
     origin = Origin(
         outcome=_own_name(y if time is None else y[0]),
         event_flag=None if time is None else _own_name(y[1]),
         outcome_mean=coded.mean,
+        offset_mean=float(np.mean(used["offset"].astype(float))) if "offset" in used else 0.0,
+        cohort_means=coded.stratum_means[: len(cohorts)],
         left_out=len(samples.complete) - design.n + samples.matrix.unmatched,
         preparation=samples.matrix.preparation,
         levels=coded.levels,
         competing=coded.competing,
+        event_level=None if time is None or event_level is None else spelt(event_level),
         cause=(str(event_level) if any(map(str.isalpha, str(event_level))) else f"event {event_level}")
         * bool(coded.competing),
-        cohorts=cohort_names(used["strata"]) if "strata" in used else (),
+        cohorts=cohorts,
     )
     name = getattr(y, "name", None) or "y"
     outcome = calibrated(

@@ -1,7 +1,7 @@
 """Code the covariates as standardised numeric terms."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,17 @@ from ..core.strata import centred
 from ..errors import InputError
 from .cautions import far_values
 from .outcome import as_numbers
+from .spelling import spelt
+
+
+class Term(NamedTuple):
+    """How a covariate's own term comes from its values, before any strata take their means."""
+
+    variable: str
+    level: str | None  # that it marks, or None for a number
+    mean: float = 0.0
+    scale: float = 1.0
+    knots: tuple[float, ...] = ()  # of its spline, if it has one
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +36,18 @@ class Covariates:
     variables: list[str]  # by the user's own names, those that have a term
     uncentred: dict[str, Floats]  # the own terms, before the strata took their means or all of them
     groupings: list[Ints]  # in which the noise may differ
-    curved: list[str] = field(default_factory=list)  # those that have a spline
+    coding: dict[str, Term]  # of those that are in `uncentred`
+    levels: dict[str, list[str]]  # of each text
+
+    @property
+    def curved(self) -> list[str]:
+        return [name for name, term in self.coding.items() if term.knots]
 
 
 def code_covariates(table: dict[str, Any], rows: Ints, samples: pd.Index, stratum: Ints) -> Covariates:
     terms: dict[str, Floats] = {}
-    variable_of: dict[str, str] = {}
+    coding: dict[str, Term] = {}
+    texts: dict[str, list[str]] = {}
     notes, groupings = [], [stratum] if stratum.any() else []
     for name, values in table.items():
         values = pd.Series(values[rows]).infer_objects()
@@ -38,6 +55,7 @@ def code_covariates(table: dict[str, Any], rows: Ints, samples: pd.Index, stratu
             terms[name] = as_numbers(values.to_numpy(), f"The covariate {name}", samples)
             notes += far_values(f"The covariate {name}", terms[name], samples)
             groupings.append(_thirds(terms[name]))
+            coding[name] = Term(name, None)
             continue
         categorical = isinstance(values.dtype, pd.CategoricalDtype)
         levels = (
@@ -52,14 +70,17 @@ def code_covariates(table: dict[str, Any], rows: Ints, samples: pd.Index, stratu
         dummies = {f"{name}[{level}]": np.asarray(levels == level, float) for level in others}
         terms |= dummies
         groupings.append(np.asarray(levels.cat.codes, np.int64))
-        variable_of |= dict.fromkeys(dummies, name)
+        coding |= zip(dummies, (Term(name, spelt(level)) for level in others), strict=True)
+        texts[name] = [*map(spelt, levels.cat.categories)]
         notes.append(f"The covariate {name} is dummy coded against {reference}.")
 
     columns = np.array([*terms.values()]).reshape(len(terms), len(rows))
     columns -= columns[:, :1]  # exact zeros for a constant
     columns -= columns.mean(axis=1, keepdims=True)
-    uncentred = {
-        name: row / root_mean_square(row) for name, row in zip(terms, columns, strict=True) if row.any()
+    spreads = {name: float(root_mean_square(row)) for name, row in zip(terms, columns, strict=True)}
+    uncentred = {name: row / spreads[name] for name, row in zip(terms, columns, strict=True) if spreads[name]}
+    coding = {
+        name: coding[name]._replace(mean=float(terms[name].mean()), scale=spreads[name]) for name in uncentred
     }
     columns = centred(columns, stratum) if stratum.any() else columns
     scale = root_mean_square(columns)
@@ -72,8 +93,10 @@ def code_covariates(table: dict[str, Any], rows: Ints, samples: pd.Index, stratu
         for name in terms
         if name not in names
     ]
-    variables = list(dict.fromkeys(variable_of.get(name, name) for name in names))
-    return Covariates(columns[used], names, scale[used], notes, variables, uncentred, groupings)
+    variables = list(dict.fromkeys(coding[name].variable for name in names))
+    return Covariates(
+        columns[used], names, scale[used], notes, variables, uncentred, groupings, coding, texts
+    )
 
 
 def _thirds(values: Floats) -> Ints:

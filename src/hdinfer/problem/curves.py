@@ -27,7 +27,8 @@ def with_further_terms(
     """
     stratum, size, plain = outcome.stratum, outcome.effective_size, covariates.uncentred
     count = int(np.clip(round(size**0.25) - 1, 2, _MOST_TERMS))
-    offers = {f"a curve in {name}": _spline(values, count) for name, values in plain.items() if curves}
+    knots = {name: _knots(values, count) for name, values in plain.items() if curves}
+    offers = {f"a curve in {name}": spline(plain[name], each) for name, each in knots.items()}
     needed = {}
     if modifier is not None:
         needed = {"products with the treatment": np.array([*plain.values()])[1:] * modifier}
@@ -53,8 +54,11 @@ def with_further_terms(
             basis, room = np.vstack([basis, terms]), room - len(terms)
             names += [name] * len(terms)
     further = basis[len(covariates.columns) :] * np.sqrt(len(residual))
-    curved = [name for name in plain if f"a curve in {name}" in names]
-    return replace(covariates, columns=np.vstack([covariates.columns, further]), names=names, curved=curved)
+    curved = [name for name in knots if {f"a curve in {name}", f"a curve in {name}, by treatment"} & {*names}]
+    coding = covariates.coding | {
+        name: covariates.coding[name]._replace(knots=knots[name]) for name in curved
+    }
+    return replace(covariates, columns=np.vstack([covariates.columns, further]), names=names, coding=coding)
 
 
 def follows(outcome: Outcome, values: Floats, covariates: Covariates) -> bool:
@@ -65,13 +69,19 @@ def follows(outcome: Outcome, values: Floats, covariates: Covariates) -> bool:
     return _p_value(orthonormalise(row[None])[0], residual, free) < _SUSPECT
 
 
-def _spline(values: Floats, count: int) -> Floats:
-    """The terms that a natural cubic spline has beside a line, with knots at quantiles."""
+def _knots(values: Floats, count: int) -> tuple[float, ...]:
+    """At quantiles, for so many terms."""
     distinct = np.unique(values)
     places = np.linspace(0, 1, min(count, len(distinct) - 2) + 2)
     knots = np.unique(np.quantile(values, places))
-    knots = knots if len(knots) == len(places) else np.quantile(distinct, places)
-    cubes = np.maximum(values - knots[:-1, None], 0) ** 3 / (knots[-1] - knots[:-1, None])
+    return tuple((knots if len(knots) == len(places) else np.quantile(distinct, places)).tolist())
+
+
+def spline(values: Floats, knots: tuple[float, ...]) -> Floats:
+    """The terms that a natural cubic spline has beside a line."""
+    places = np.array(knots)[:, None]
+    cubes = np.maximum(values - places, 0) ** 3
+    cubes = (cubes[:-1] - cubes[-1]) / (places[-1] - places[:-1])
     return np.asarray(cubes[:-1] - cubes[-1:])
 
 

@@ -1,7 +1,7 @@
 """The standardised features: everything that depends on X alone."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..core.linalg import dot, set_scaled
 from ..core.strata import centred
 from ..errors import InputError, listing
 from .features import FeatureMap
+from .matched import cohort_names
 from .matrix import Matrix
 from .repeats import find_repeats
 from .sample_order import equal_runs, order_equals, order_samples
@@ -36,6 +37,7 @@ class Design(FeatureMap):
     columns: Floats  # (p, n): one row for each column
     rows: Ints  # each sample's row in the input
     lopsided: Ints  # the columns in which a few cells hold most of the variance
+    feature_mean: Floats  # in the input's units
 
     @property
     def n(self) -> int:
@@ -64,6 +66,9 @@ class WithinStrata(Design):
     """
 
     uncentred_repeats: Ints | None
+    cohort_means: dict[Hashable, Floats] = field(
+        default_factory=dict
+    )  # of each feature, by the cohort's name
 
     @property
     def repeats(self) -> Ints | None:
@@ -76,6 +81,7 @@ def within_strata(matrix: Matrix, rows: Ints, strata: np.ndarray, memory: int | 
     rows, repeats = plain.rows[order_equals(plain.runs, [strata[plain.rows]])], plain.repeats
     unusable = {j: why for j, why in plain.set_aside.items() if plain.column_of[j] < 0}
     own_scale, stratum, usable = plain.feature_scale, pd.factorize(strata[rows])[0], plain.column_of >= 0
+    means, cohorts = plain.feature_mean, _cohort_means(plain, strata[plain.rows])
     del plain  # to hold one copy of X
     design = _built(
         matrix,
@@ -85,8 +91,17 @@ def within_strata(matrix: Matrix, rows: Ints, strata: np.ndarray, memory: int | 
         True,
     )
     set_aside = {j: why + " within each stratum" * (why == "constant") for j, why in design.set_aside.items()}
-    design = replace(design, set_aside=set_aside | unusable, own_scale=own_scale)
-    return WithinStrata(**vars(design), uncentred_repeats=repeats)
+    design = replace(design, set_aside=set_aside | unusable, own_scale=own_scale, feature_mean=means)
+    return WithinStrata(**vars(design), uncentred_repeats=repeats, cohort_means=cohorts)
+
+
+def _cohort_means(design: Design, strata: np.ndarray) -> dict[Hashable, Floats]:
+    """Less the mean of all."""
+    codes, units = pd.factorize(strata)[0], design.sign * design.feature_scale
+    return {
+        name: design.to_features(design.columns @ (codes == code) / np.sum(codes == code), 0.0) * units
+        for code, name in enumerate(cohort_names(strata))
+    }
 
 
 def standardise(matrix: Matrix, rows: Ints, memory: int | str | None = None) -> Design:
@@ -102,10 +117,10 @@ def _built(
     check_size(n, count)
     columns = allocate(count, n, memory)
     scale, state, extremity = np.zeros(count), np.empty(count, np.int64), np.zeros(n)
-    lopsided = np.zeros(count, bool)
+    lopsided, means = np.zeros(count, bool), np.empty(count)
     for span in cached_spans(count, n):
         columns[span] = read(span)
-        _standardise(columns[span], scale[span], state[span], lopsided[span], extremity)
+        _standardise(columns[span], means[span], scale[span], state[span], lopsided[span], extremity)
     if (state == _NOT_FINITE).any():
         raise _not_finite(columns, np.flatnonzero(state == _NOT_FINITE), matrix, rows)
     varying = np.flatnonzero(state == _VARIES)
@@ -132,7 +147,7 @@ def _built(
     set_aside = {int(j): _REASONS[state[j]] for j in np.flatnonzero(state != _VARIES)}
     set_aside |= _name_copies(original, matrix.features)
     mapping = matrix.features, feature_of, column_of, scale, sign, set_aside
-    values = columns[: len(feature_of)], rows[sample_order], np.flatnonzero(lopsided[feature_of])
+    values = columns[: len(feature_of)], rows[sample_order], np.flatnonzero(lopsided[feature_of]), means
     return Design(*mapping, *values, annotation=matrix.known())
 
 
@@ -165,7 +180,9 @@ def _not_finite(columns: Floats, features: Ints, matrix: Matrix, rows: Ints) -> 
 
 
 @kernel
-def _standardise(columns: Floats, scale: Floats, state: Ints, lopsided: Bools, extremity: Floats) -> None:
+def _standardise(
+    columns: Floats, means: Floats, scale: Floats, state: Ints, lopsided: Bools, extremity: Floats
+) -> None:
     """Standardise each row in place, and add its squares to each sample's extremity."""
     n = columns.shape[1]
     for j in range(len(columns)):
@@ -173,6 +190,7 @@ def _standardise(columns: Floats, scale: Floats, state: Ints, lopsided: Bools, e
         mean = 0.0
         for i in range(n):
             mean += column[i] / n
+        means[j] = mean
         if not np.isfinite(mean):
             state[j] = _NOT_FINITE
             continue

@@ -122,6 +122,7 @@ def with_interactions(
         columns=columns[: count + p + len(curved)],
         rows=base.rows,
         lopsided=base.lopsided[:0],
+        feature_mean=base.feature_mean,
         base=WithinStrata(**own_parts, uncentred_repeats=base.repeats),
         product_of=product_of,
         products=count,

@@ -9,6 +9,7 @@ import pandas as pd
 from ..errors import InputError, listing
 from .annotation import annotation_in, packed, unpacked
 from .depth import DEPTH, depth_of, packed_depth
+from .from_r import with_r_gaps
 from .views import dense
 
 
@@ -24,6 +25,10 @@ class Preparation(NamedTuple):
     imputed_values: int
     imputed_share: float  # of all kept values
     strata: int = 0  # within which the features were standardised
+    least_share: float = 0.0  # that stands for a zero in log ratios
+    # For cpm and clr, as JSON: the features in each total, and whether each is in the centre of the log
+    # ratios
+    parts: str = ""
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,7 @@ def has_labels(data: Any) -> bool:
 def as_matrix(X: Any) -> Matrix:
     """Accept an array, a sparse matrix, a pandas or polars frame, or an AnnData object."""
     X = as_pandas(X)
+    X = X if isinstance(X, list) else with_r_gaps(X)
     if isinstance(X, pd.Series):
         X = X.to_frame()
     if isinstance(X, Matrix):

@@ -25,10 +25,13 @@ class Origin:
     outcome: str | None = None  # its own name; for survival, that of the times
     event_flag: str | None = None  # the name of a survival outcome's flags
     outcome_mean: float = 0.0  # what centring took from a Gaussian outcome
+    offset_mean: float = 0.0
+    cohort_means: tuple[float, ...] = ()  # of a Gaussian outcome
     left_out: int = 0  # samples of X that lack the outcome or another variable
     preparation: tuple[Preparation, ...] = ()
     levels: tuple[str, ...] = ()  # of an ordinal outcome, from the lowest
     competing: tuple[str, ...] = ()  # the flags that count as censored, if there are several
+    event_level: str | None = None  # a survival outcome's, if the user named it
     cause: str = ""  # the flag of the event beside those
     cohorts: tuple[str, ...] = ()  # the strata's names, by their codes, if they are few and no matched sets
 

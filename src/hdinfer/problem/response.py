@@ -25,6 +25,7 @@ class Response(NamedTuple):
     classes: tuple[str, str] | None = None
     levels: tuple[str, ...] = ()
     competing: tuple[str, ...] = ()
+    stratum_means: tuple[float, ...] = ()
 
 
 def code_response(
@@ -61,6 +62,9 @@ def code_response(
         notes.append(f"The levels are {' < '.join(shown)}. A positive effect raises the level.")
     else:
         values, facts["mean"], facts["scale"] = _code_quantity(response, family, stratum, ids, notes)
+        facts["stratum_means"] = tuple(
+            np.bincount(stratum, np.asarray(response, float)) / np.bincount(stratum)
+        )
     if "entry" in given:
         parts["entry"] = as_numbers(given["entry"], "entry", ids)
         parts["time"], parts["entry"] = np.split(_tied(np.r_[parts["time"], parts["entry"]]), 2)

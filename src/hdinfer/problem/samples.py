@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..core.arrays import Bools, Ints
 from ..errors import InputError, listing
+from .from_r import with_r_gaps
 from .matching import among, check_unique, match_ids, row_numbers_error, shifted_by_one
 from .matrix import Matrix, as_pandas, has_labels
 
@@ -40,7 +41,7 @@ class Samples:
 
     def table(self, data: Any, what: str) -> dict[str, Any]:
         """Named arrays with one value per row of X, matched by id if both sides have ids."""
-        data = as_pandas(data)
+        data = with_r_gaps(as_pandas(data))
         if isinstance(data, dict):
             return {str(name): self.vector(values, f"{what} {name}") for name, values in data.items()}
         if not isinstance(data, pd.Series | pd.DataFrame):

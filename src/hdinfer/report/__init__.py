@@ -1,6 +1,6 @@
 """The whole analysis as one HTML file that works offline."""
 
-from ..files.atomic import FilePath
+from ..files.atomic import FilePath, check_writable
 from ..results.analysis import Analysis
 from ..results.words import words_for
 from .answer import about, answer
@@ -8,19 +8,24 @@ from .figures import diagnostics, evidence
 from .groups import groups_section
 from .markup import bullets, joined, tag
 from .methods import methods_paragraph, references
-from .page import Section, write_page
+from .page import Section, page_of, write_page
 from .record import left_out, provenance
 from .signals import candidates_section, signals_section
 from .table import features_table
 
-__all__ = ["methods_paragraph", "write_report"]
+__all__ = ["methods_paragraph", "report_page", "write_page", "write_report"]
 
 
 def write_report(result: Analysis, path: FilePath) -> None:
     """Write the report. An existing file is replaced only once the new one is whole."""
+    check_writable(path)
+    write_page(path, report_page(result))
+
+
+def report_page(result: Analysis) -> str:
     family = result.study.family
     head = words_for(result.study).title, f"{result.method}, {family.regression} regression", about(result)
-    write_page(path, head, answer(result), _sections(result))
+    return page_of(head, answer(result), _sections(result))
 
 
 def _sections(result: Analysis) -> list[Section]:

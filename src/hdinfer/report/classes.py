@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from ..files.atomic import FilePath
 from ..results.analysis import Analysis
 from ..results.groups import group_blocks
 from ..results.overall import Overall
@@ -12,20 +11,19 @@ from ..results.rounding import counted
 from .answer import candidates_answer, questions, verdict
 from .markup import Html, bullets, joined, paragraphs, table, tag
 from .methods import classes_paragraph, references
-from .page import Section, write_page
+from .page import Section, page_of
 from .record import provenance, without_measurements
 from .signals import candidates_section, headline, signals_section
 
 _MOST_SIGNALS, _MOST_GROUPS = 3, 50
 
 
-def write_classes_report(
+def classes_page(
     parts: Mapping[str, Analysis],
     overall: Overall,
     notes: list[str],
     groups: pd.DataFrame | None,
-    path: FilePath,
-) -> None:
+) -> str:
     """The `parts` are adjusted across the classes already."""
     first = next(iter(parts.values()))
     study, name = first.study, first.study.origin.outcome or "the class"
@@ -47,7 +45,7 @@ def write_classes_report(
         ("repeat", "Repeat", "To repeat the run", provenance(first)),
     ]
     head = f"{study.origin.outcome or 'Classes'}: each against the rest", "MNR, logistic regressions", about
-    write_page(path, head, questions({"Is there anything?": verdict(overall, name), **found}), sections)
+    return page_of(head, questions({"Is there anything?": verdict(overall, name), **found}), sections)
 
 
 def _markers(part: Analysis) -> Html:

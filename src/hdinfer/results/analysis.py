@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..core.arrays import Bools, Floats, Ints
 from ..core.blocks import Runner
-from ..errors import InputError, check_count
+from ..errors import InputError, check_count, whole
 from ..problem import Problem
 from .display import Displayed, Summary
 from .estimates import Estimates
@@ -108,6 +108,10 @@ class Analysis(Displayed):
     @property
     def covariates(self) -> pd.DataFrame:
         """The covariates' own estimates, given the selected features."""
+        return self._covariates.copy()
+
+    @cached_property
+    def _covariates(self) -> pd.DataFrame:
         return covariate_table(self.problem, self.model.covariate_estimates())
 
     def ranked(self) -> pd.DataFrame:
@@ -333,7 +337,7 @@ class Analysis(Displayed):
 
         `top` limits the significant groups and rows of the table that are listed.
         """
-        check_count("top", top, 0)
+        check_count("top", top := whole(top), 0)
         return summarise(self, top)
 
     def _outline(self) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
+from ..problem.from_r import with_plain_text
 from .multiplicity import benjamini_hochberg, holm
 from .signals import ErrorRate
 
@@ -30,4 +31,4 @@ def joined_signals(tables: Mapping[Hashable, pd.DataFrame], rate: ErrorRate, kin
 
 def joined_candidates(tables: Mapping[Hashable, pd.DataFrame], kind: str) -> pd.DataFrame:
     table = pd.concat(tables, names=[kind]).reset_index(kind)
-    return table.sort_values("p_adjusted", kind="stable", ignore_index=True)
+    return with_plain_text(table.sort_values("p_adjusted", kind="stable", ignore_index=True))

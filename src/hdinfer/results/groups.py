@@ -10,6 +10,7 @@ import pandas as pd
 from ..core.arrays import Floats, Ints, Lists
 from ..errors import InputError, listing
 from ..problem.features import FeatureMap
+from ..problem.from_r import with_plain_text
 from .display import Block
 from .multiplicity import benjamini_hochberg, holm
 from .overall import ALPHA
@@ -49,6 +50,9 @@ def named_groups(sets: Mapping[Hashable, Any], features: FeatureMap) -> Groups:
         raise InputError("Give the groups as a mapping from each name to its features, or as a .gmt file.")
     members = []
     for name, each in sets.items():
+        each = (
+            [each] if isinstance(each, str) and each in features.names else each
+        )  # as R passes a list of one
         if isinstance(each, str) or not isinstance(each, Iterable):
             raise InputError(f"The group {name} is {each!r}. Give a list of features.")
         members.append(each.tolist() if hasattr(each, "tolist") else list(each))
@@ -122,7 +126,7 @@ def group_table(groups: Groups, tests: GroupTests, strength: Floats, features: F
         "status": status.astype(object),
         "features": pd.Series([tuple(names[each]) for each in members], index, object),
     }
-    return pd.DataFrame(columns, index)
+    return with_plain_text(pd.DataFrame(columns, index))
 
 
 def ranked_groups(table: pd.DataFrame) -> pd.DataFrame:

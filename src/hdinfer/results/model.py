@@ -54,5 +54,9 @@ class Model:
         """The columns that this one's test was adjusted for, each with its role."""
         return {}
 
+    def coefficients(self) -> Floats:
+        """Of every column, for predictions."""
+        raise InputError("This method gives no predictions. Use hd.mnr.")
+
     def covariate_estimates(self) -> Estimates:
         raise InputError("This method adjusts for covariates without estimating them. Use hd.mnr.")

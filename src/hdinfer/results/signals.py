@@ -8,6 +8,7 @@ import pandas as pd
 from ..core.arrays import Floats, Ints
 from ..errors import InputError, check_probability, listing
 from ..problem.features import FeatureMap
+from ..problem.from_r import with_plain_text
 from .effects import LIMITS
 from .facts import Study
 from .overall import ALPHA
@@ -167,7 +168,9 @@ def with_annotation(table: pd.DataFrame, column: str, annotation: pd.DataFrame) 
     if annotation.empty:
         return table
     places = annotation.index.get_indexer(pd.Index(table[column].tolist(), tupleize_cols=False))
-    return table.assign(**{field: values.array[places] for field, values in annotation.items()})
+    return with_plain_text(
+        table.assign(**{field: values.array[places] for field, values in annotation.items()})
+    )
 
 
 def by_share[Member](features: tuple[Member, ...], shares: tuple[float, ...]) -> list[tuple[Member, float]]:

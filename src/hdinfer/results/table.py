@@ -8,6 +8,7 @@ from ..core.subset import STATUSES
 from ..core.subset.basis import NO_MAXIMUM, NOT_CONVERGED
 from ..errors import listing
 from ..problem import Problem
+from ..problem.from_r import with_plain_text
 from ..problem.separators import separates
 from .estimates import NUMBERS, Estimates
 from .multiplicity import benjamini_hochberg, holm
@@ -38,7 +39,8 @@ def feature_table(
         benjamini_hochberg(table["p_value"], tests) if q_value is None else np.append(q_value, np.nan)[rows]
     )
     known = {field: values.array[requested] for field, values in design.annotation.items()}
-    return pd.DataFrame({**table, "status": status, **known}, design.names[requested].set_names("feature"))
+    index = design.names[requested].set_names("feature")
+    return with_plain_text(pd.DataFrame({**table, "status": status, **known}, index))
 
 
 def _name_separators(problem: Problem, status: np.ndarray) -> None:
@@ -65,9 +67,8 @@ def covariate_table(problem: Problem, estimates: Estimates) -> pd.DataFrame:
     status = _checked_status(estimates)
     numbers = in_units(estimates, problem.outcome_scale / problem.covariates.scale)
     table = {name: np.where(status == "ok", values, np.nan) for name, values in numbers.items()}
-    return pd.DataFrame(
-        {**table, "status": status}, pd.Index(problem.covariates.names[: len(status)], name="covariate")
-    )
+    index = pd.Index(problem.covariates.names[: len(status)], name="covariate")
+    return with_plain_text(pd.DataFrame({**table, "status": status}, index))
 
 
 def _checked_status(estimates: Estimates) -> np.ndarray:

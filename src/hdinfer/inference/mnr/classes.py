@@ -3,12 +3,13 @@
 from copy import copy
 from functools import cached_property
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
-from ...result import Result
-from ...results.classes import joined_tables
+from ...result import Result, warned
+from ...results.classes import joined_candidates, joined_tables
 from ...results.display import Block, Summary, adjusted_for
 from ...results.groups import group_blocks
 from ...results.multiplicity import benjamini_hochberg, holm
@@ -18,6 +19,9 @@ from ...results.signals import ErrorRate
 from .many import Results
 from .overall import cauchy_combination
 
+if TYPE_CHECKING:
+    from ...validation import Validation
+
 
 class Classes(Results):
     """A mapping from each class to its result against the rest.
@@ -26,6 +30,7 @@ class Classes(Results):
     """
 
     _KIND = "class"
+    page: str | None = None  # the report of a loaded result
 
     def __init__(self, results: dict[Any, Result], progress: bool | None) -> None:
         super().__init__(results, progress)
@@ -38,6 +43,10 @@ class Classes(Results):
             first.family,
             first.method,
         )
+
+    def candidates(self) -> pd.DataFrame:
+        """What each class's model with no background adds to `signals`."""
+        return joined_candidates({name: self._parts[str(name)].candidates() for name in self}, self._KIND)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -80,12 +89,62 @@ class Classes(Results):
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write one offline HTML file. The page of one class, with its table, is `fit[name].report`."""
-        from ...report.classes import write_classes_report
+        from ...files.atomic import check_writable
+        from ...report import write_page
 
-        parts = self._parts
-        for part in parts.values():
+        check_writable(path)
+        write_page(path, self._report_page())
+
+    def _report_page(self) -> str:
+        from ...report.classes import classes_page
+
+        for part in self._parts.values():
             part.provenance = self.provenance
-        write_classes_report(parts, self.overall(), self.notes, self._pairs(), path)
+        return self.page or classes_page(self._parts, self.overall(), self.notes, self._pairs())
+
+    def predict(self, X: Any, **options: Any) -> pd.DataFrame:
+        """Each class's probability: those against the rest, scaled to add up to 1. See `Result.predict`."""
+        each = {name: fit.predictor.predict(X, **options) for name, fit in self.items()}
+        table = pd.DataFrame(
+            {name: np.asarray(one) for name, one in each.items()}, (first := next(iter(each.values()))).index
+        )
+        table = table.div(table.sum(axis=1, skipna=False), axis=0)
+        table.attrs = first.attrs
+        return warned(table)
+
+    def validate(self, X: Any, y: Any, **options: Any) -> Validation:
+        """As `Result.validate`, with each class against the rest."""
+        from ...validation import validate
+
+        return validate({name: self._parts[str(name)] for name in self}, X, y, options)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """As `Result.save`."""
+        from ...files.result_file import write_result
+
+        page, _ = self._report_page(), (self.signals(), self.signals(fdr=0.1))
+        parts = {name: part.stored() for name, part in self._parts.items()}
+        own = {
+            "rate": self.rate,
+            "given_groups": self.given_groups,
+            "provenance": self.provenance,
+            "page": page,
+        }
+        write_result(
+            path, {"classes": {name: fit.stored() for name, fit in self.items()}, "parts": parts, **own}
+        )
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Self:
+        results, parts = (
+            {name: Result.restored(each) for name, each in stored[key].items()}
+            for key in ("classes", "parts")
+        )
+        classes = cls(results, False)
+        vars(classes).update(
+            {key: stored[key] for key in ("rate", "given_groups", "provenance", "page")}, _parts=parts
+        )
+        return classes
 
     def listing_at(self, rate: ErrorRate) -> Self:
         """A copy whose own list is at this rate."""

@@ -168,6 +168,11 @@ class LocalFits(Model):
     def overall(self) -> Overall | None:
         return overall(self.search) if self.search else None
 
+    def coefficients(self) -> Floats:
+        from .coefficients import predictive_coefficients  # its optimiser is slow to import
+
+        return predictive_coefficients(self.search) if self.search else super().coefficients()
+
     def modules(self) -> Lists:
         if not self.search:
             return super().modules()

@@ -218,7 +218,8 @@ def _graphs(matrix: Matrix, problems: list[Problem], graph: Any, memory: float, 
 
 
 def _released(fit: Result) -> Result:
-    release(fit.problem.design.columns)
+    if fit._live:
+        release(fit.problem.design.columns)
     return fit
 
 

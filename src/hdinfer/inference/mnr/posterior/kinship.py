@@ -27,13 +27,13 @@ def structure_of(
 ) -> Structure:
     """Of the adjusted columns. A pattern needs many features, or it would be one of them in disguise."""
     (p, n), weights = columns.shape, kinship_weights(columns, tuning.rank, runner) ** tuning.copy_discount
-    weighted = _Rows(columns, adjust, np.sqrt(weights / weights.mean())[:, None])
+    weighted = AdjustedRows(columns, adjust, np.sqrt(weights / weights.mean())[:, None])
     rows: Any = adjust(columns) * weighted.factors if p < n else weighted
     kinship = RandomEffect.of_features(rows, runner)
     count = min(tuning.patterns, len(kinship.eigenvalues) // 3)
     if count == 0:
         return Structure(kinship, weights / weights.sum(), columns[:0])
-    rows = _Rows(columns, adjust, np.ones((p, 1)))
+    rows = AdjustedRows(columns, adjust, np.ones((p, 1)))
     variances, modes = leading_modes(rows, runner, kinship.modes(2 * count))
     principal = adjust(modes[variances >= tuning.features_per_pattern * n][:count]) * n**0.5
     return Structure(
@@ -77,7 +77,7 @@ def independent_components(principal: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class _Rows:
+class AdjustedRows:
     """Read a block at a time, so that X is not copied. Single precision is enough for a prior."""
 
     columns: Floats

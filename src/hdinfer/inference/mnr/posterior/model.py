@@ -70,7 +70,7 @@ class SparseModel:
         self.adjust = replace(
             within, basis=orthonormalise(within(covariates if stratum.any() else self.nuisance))[0]
         )
-        self._adjust_columns = (
+        self.adjust_columns = (
             self.adjust if len(covariates) or start.whiteners else np.asarray
         )  # they are centred
         self.free = int(max(n - len(covariates) - stratum.max() - 1, 1))
@@ -79,7 +79,7 @@ class SparseModel:
         if structures is not None:
             key = np.r_[covariates.ravel(), stratum, start.whiten(self.columns[0])].tobytes()
             if key not in structures:
-                structures[key] = structure_of(self.columns, self._adjust_columns, runner, tuning)
+                structures[key] = structure_of(self.columns, self.adjust_columns, runner, tuning)
             self.structure = structures[key]
         kinship, self.weights, self.patterns = self.structure
         self.kinship = kinship if self.linear else kinship.leading(tuning.rank)
@@ -132,7 +132,7 @@ class SparseModel:
         """Adjusted."""
         kinds, rows = self.kinds(terms), np.zeros((len(terms), self.columns.shape[1]))
         places = terms - self.firsts[kinds]
-        rows[kinds == FEATURE] = self._adjust_columns(self.columns[places[kinds == FEATURE]])
+        rows[kinds == FEATURE] = self.adjust_columns(self.columns[places[kinds == FEATURE]])
         rows[kinds == PATTERN] = self.patterns[places[kinds == PATTERN]]
         if len(outliers := np.flatnonzero(kinds == OUTLIER)):
             rows[outliers, places[outliers]] = 1
@@ -142,7 +142,12 @@ class SparseModel:
     def sizes(self) -> Floats:
         """Each adjusted column's sum of squares."""
         parts = cached_spans(*self.columns.shape)
-        return np.concatenate([squares(self._adjust_columns(self.columns[part])) for part in parts])
+        return np.concatenate([squares(self.adjust_columns(self.columns[part])) for part in parts])
+
+    def products(self, rows: Floats) -> Floats:
+        """Of adjusted rows with each adjusted column."""
+        parts = cached_spans(*self.columns.shape)
+        return np.hstack([rows @ self.adjust_columns(self.columns[part]).T for part in parts])
 
     def ridges(self, state: State) -> Floats:
         """The members' prior precisions."""

@@ -25,6 +25,7 @@ class Posterior:
     patterns: Ints  # those that are more likely in the model than not, as terms
     setting: Ints  # the median one
     states: list[State]
+    draws: list[State]  # more of them, for predictions
     unsettled: Chains | None  # if the sets' probabilities are still rough
 
     @classmethod
@@ -41,7 +42,13 @@ class Posterior:
         inclusion[pool[kinds == FEATURE]] = own[kinds == FEATURE]
         models = np.c_[moves.others, moves.kept]
         with_background = (moves.settings[:, 0] > 0) | np.r_[kinds == PATTERN, False][models].any(axis=1)
-        spaced = np.linspace(0, len(models) - 1, tuning.models).astype(int)
+
+        def spaced(count: int) -> list[State]:
+            places = np.linspace(0, len(models) - 1, count).astype(int)
+            return [
+                State(np.sort(pool[models[at][models[at] >= 0]]), moves.settings[at].copy()) for at in places
+            ]
+
         return cls(
             model,
             [each._replace(members=pool[each.members]) for each in sets],
@@ -49,9 +56,8 @@ class Posterior:
             background_probability=float(with_background.mean()),
             patterns=pool[(kinds == PATTERN) & (own > 0.5)],
             setting=np.sort(moves.settings, axis=0)[len(models) // 2],
-            states=[
-                State(np.sort(pool[models[at][models[at] >= 0]]), moves.settings[at].copy()) for at in spaced
-            ],
+            states=spaced(tuning.models),
+            draws=spaced(3 * tuning.models),
             unsettled=None if settled else chains.paused(),
         )
 

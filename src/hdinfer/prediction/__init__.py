@@ -1,0 +1,1 @@
+"""Predict new samples from a fit, and judge the predictions."""
