@@ -15,6 +15,7 @@ def small_study():
     ids = pd.Index([f"S{i:02}" for i in range(12)], name="sample")
     values = (rng.standard_normal((12, 6)) * [1, 10, 100, 2000, 0.01, 1]).round(4)
     X = pd.DataFrame(values, ids, ["TP53", "BRCA1", "EGFR", "MYC", "NA", "IL6"])
+    X = X.mask(X == 0, 1e-4)  # to MaxQuant a zero is missing
     columns = {"y": rng.standard_normal(12).round(2), "age": rng.integers(30, 80, 12).astype(float)}
     return X, pd.DataFrame({**columns, "sex": rng.choice(["male", "female"], 12)}, ids)
 

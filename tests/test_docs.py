@@ -107,6 +107,13 @@ def survival(page):
     assert [*page.shown("compare(").table.loc[["g20", "g700"], "found_by"]] == [2, 2]
 
 
+@claims("tutorial-genetics.md")
+def genetics(page):
+    assert np.mean(page["plain"]["p_value"] < 0.05) > 0.2 > 0.08 > np.mean(page["mixed"]["p_value"] < 0.05)
+    assert sets(page.shown("signals()")) == sets(page["local"].signals()) == [{"rs40"}]
+    assert {"rs40"} in sets(page["found"])
+
+
 @claims("calibration.md")
 def calibration(page):
     assert page["calibration"].verdict == page.shown("short_intervals") == "off target"

@@ -101,7 +101,7 @@ def test_a_code_among_two_classes_makes_no_linear_model(shift, code):
     y = np.r_[code, EVENT[1:] + shift]
     with pytest.raises(hd.InputError, match=f"but {code} in sample s0"):
         build_problem(X, y)
-    assert build_problem(X, y, family="gaussian").family.linear
+    assert build_problem(hd.prepare(X, as_given=True), y, family="gaussian").family.linear
 
 
 @pytest.mark.parametrize(
@@ -144,9 +144,9 @@ def test_shuffled_row_numbers_beside_plain_ones(swapped):
 
 def test_a_far_value_is_named():
     assert "far outside" not in notes(X, Y, covariates=VISIT)
-    assert "y lies far outside its other values in sample s7 (999)" in notes(X, Y.mask(X.index == "s7", 999))
-    assert "time lies far outside its other values in sample s0 (999)" in notes(
-        X, (np.r_[999, TIME[1:]], EVENT)
+    assert "y lies far outside its other values in sample s7 (950)" in notes(X, Y.mask(X.index == "s7", 950))
+    assert "time lies far outside its other values in sample s0 (950)" in notes(
+        X, (np.r_[950, TIME[1:]], EVENT)
     )
     age = pd.Series(np.r_[-99, VISIT[1:]], name="age")
     assert "age lies far outside its other values in sample s0 (-99)" in notes(X, Y, covariates=age)

@@ -283,7 +283,7 @@ def test_a_small_first_table_is_not_passed_over_for_its_size():
 
 @pytest.mark.parametrize(
     ("name", "remedy"),
-    [("a.pgen", "--make-bed"), ("a.mtx.gz", "read_mtx"), ("a.npz", "numpy.save"), ("a.RDS", "write.csv")],
+    [("a.bgen", "--make-bed"), ("a.mtx.gz", "read_mtx"), ("a.npz", "numpy.save"), ("a.RDS", "write.csv")],
 )
 def test_other_formats_are_refused_by_name(tmp_path, name, remedy):
     (tmp_path / name).write_bytes(b"\0\1")

@@ -113,7 +113,7 @@ def test_a_name_in_both_files_is_a_feature_unless_the_values_agree(read):
 
 def test_a_repeated_id_is_an_error(read):
     with pytest.raises(hd.InputError, match=r"sheet\.csv repeats the sample ids S01"):
-        read(X, pd.concat([PHENO, PHENO.iloc[[1]]]))
+        read(X, pd.concat([PHENO, PHENO.iloc[[1]].assign(y=7.0)]))
     with pytest.raises(hd.InputError, match=r"matrix\.csv repeats the sample ids S01"):
         read(X.rename({"S02": "S01"}).T, PHENO)
 

@@ -254,6 +254,52 @@ def test_several_genes_can_be_searched_and_back_keeps_the_box_and_the_table_toge
     assert sorted(names(page)) == ["g12", "g299", "g7"]
 
 
+def test_members_and_places_can_be_searched(page, studies):
+    page.goto(studies["survival"][1])
+    page.fill("#groups input", "g299")
+    assert [name[-3:] for name in page.locator("#groups tbody th").all_text_contents()] == ["_24"]
+    page.goto(studies["genotype"][1])
+    for text, places in {
+        "chr2": range(15, 30),
+        "2:10000000": [15],
+        "chr2:20,000,000-30000000": [16, 17],
+    }.items():
+        page.fill("#features input", text)
+        assert {*names(page)} == {f"rs1347{j}" for j in places}
+    assert re.match(r'<svg[^>]* width="\d+" height="\d+"', saved(page, "figcaption a >> nth=0").read_text())
+
+
+def test_several_classes_have_one_table_and_the_numbers_of_the_files(page, tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.standard_normal((240, 60))).add_prefix("g"), np.resize([*"abc"], 240)
+    X["g0"], X["g1"] = X.g0 + 1.5 * (y == "a"), 1.0 * (rng.random(240) < 0.05 + 0.85 * (y == "c"))
+    fit = hd.mnr(X, y)
+    fit.groups({f"set{k}": X.columns[k : k + 2] for k in range(20)})
+    fit.report(tmp_path / "r.html")
+    page.goto((tmp_path / "r.html").as_uri())
+    assert fit.signals()["class"][0] == "c"
+    for number, (level, lead) in enumerate(fit.signals()[["class", "lead"]].to_numpy(), 1):
+        card = page.locator(f"#class-{'abc'.index(level) + 1} #signal-{number} h3")
+        assert card.text_content() == f"Signal {number} {lead}"
+    assert "carriers against non-carriers" in page.inner_text("#signal-1")
+    assert "adjusted for 180 tests" in page.inner_text("#methods")
+    assert page.inner_text("#groups .count").endswith("of 60")
+    page.fill("#features input", "g59")
+    rows = page.locator("#features tbody tr").all_inner_texts()
+    shown = {row.split("\t")[1]: float(row.split("\t")[4]) for row in rows}
+    assert shown == pytest.approx(fit.table["p_value"].xs("g59", level=1).to_dict(), rel=0.05)
+    assert fit.detached().ranked().index[0] == fit.table["p_value"].idxmin()
+
+
+def test_a_validation_shows_its_scores(page, tmp_path):
+    X, y, *_ = hd.simulate.study("ar2", n=300, p=60)
+    validation = hd.mnr(X[:200], y[:200]).validate(X[200:], y[200:])
+    validation.report(tmp_path / "r.html")
+    page.goto((tmp_path / "r.html").as_uri())
+    assert f"{validation.scores.iloc[0, 0]:.2f}" in page.inner_text("body")
+    assert page.evaluate(FAULTS) == []
+
+
 def test_a_wide_report_is_small_and_odd_names_stay_text(page, tmp_path):
     X = pd.DataFrame(hd.simulate.features("independent", 100, 20_000))
     X.columns = [*ODD_NAMES, *(f"ENSG{j:011d}" for j in range(4, 20_000))]

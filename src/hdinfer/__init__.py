@@ -22,6 +22,8 @@ _HOMES = {
     "compare": "inference.compare",
     "calibrate": "inference.calibrate",
     "read": "files",
+    "read_kinship": "files.square",
+    "signals_from_summary": "inference.summary_statistics",
     "prepare": "preparation.prepare",
 }
 _MODULES = ("plots", "report", "simulate")

@@ -5,6 +5,7 @@ A method is `function(problem, runner, *, its own options)`. The data options ar
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from functools import cache, partial, wraps
 from inspect import Parameter, Signature, signature
 from typing import Any
@@ -65,6 +66,12 @@ class Call:
     @property
     def runner(self) -> Runner:
         return Runner(**self._running)
+
+    def without_client(self) -> Call:
+        """For later work, and to travel to the workers."""
+        local = copy(self)
+        local._running = {option: value for option, value in self._running.items() if option != "client"}
+        return local
 
     def __call__(self, X: Any, y: Any) -> Any:
         X = as_matrix(X)

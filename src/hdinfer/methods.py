@@ -41,7 +41,7 @@ def _any(family: Family) -> bool:
     return True
 
 
-_DESIGNS = ("entry", "weights", "interact")
+_DESIGNS = ("entry", "weights", "interact", "kinship")
 _SUBSET_FITS = ("clusters", "strata", "offset", "features", "client")
 _LASSO_FITS = ("offset", "features", "client")
 METHODS = {
@@ -61,6 +61,13 @@ METHODS = {
     "pc": Method("inference.structure.pc", "structure", ("client",), _linear, most_features=12_000),
     "signals": Method(
         "inference.mnr.signals.api", "signals", (*_SUBSET_FITS, *_DESIGNS), _any, within_strata=True
+    ),
+    "scan": Method(
+        "inference.mnr.scan",
+        "signals",
+        ("clusters", "strata", "offset", "entry", "weights", "kinship"),
+        _any,
+        within_strata=True,
     ),
     "select": Method("selection", "selection", ("strata", "offset", "client")),
 }

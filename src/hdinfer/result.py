@@ -41,7 +41,16 @@ _STORED = {
             "_robust",
             "_signals",
         ),
-        *("_candidates", "_probabilities", "_overall", "_marginal", "_modules", "_covariates", "_predictor"),
+        *(
+            "_candidates",
+            "_probabilities",
+            "_overall",
+            "_marginal",
+            "_mixed",
+            "_modules",
+            "_covariates",
+            "_predictor",
+        ),
     )
 }
 
@@ -142,7 +151,14 @@ class Result(Analysis):
 
     def stored(self) -> dict[str, Any]:
         if self._live is not None:
-            _ = self.summary(), self.marginal(), self._probabilities, self._candidates, self._predictor
+            _ = (
+                self.summary(),
+                self.marginal(),
+                self.alone(),
+                self._probabilities,
+                self._candidates,
+                self._predictor,
+            )
             if self.model.finder:
                 _ = self.signals(fdr=0.1), self._modules, self._covariates
         return {key: vars(self)[name] for key, name in _STORED.items() if name in vars(self)}

@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Searching the libraries' objects for garbage, on import and at exit, takes a quarter of a small run.
         gc.set_threshold(20_000)
         atexit.register(gc.freeze)
+    sys.stdout = sys.stdout or io.StringIO()  # if it is closed
     try:
         _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from cyclopts import App, Parameter
 
-from . import commands, saved
+from . import commands, genetics, saved
 from .compilation import compile_kernels
 from .demo import demo
 
@@ -20,6 +20,9 @@ app.command(commands.signals, sort_key=1)
 app.command(saved.predict, sort_key=1.3)
 app.command(saved.validate, sort_key=1.4)
 app.command(saved.report, sort_key=1.5)
+app.command(genetics.scan, sort_key=1.6)
+app.command(genetics.cis, sort_key=1.7)
+app.command(genetics.signals_from_summary, sort_key=1.8)
 app.command(commands.compare, sort_key=2)
 app.command(commands.select, sort_key=3)
 app.command(commands.graph, sort_key=4)

@@ -70,7 +70,7 @@ def fit(
         raise InputError("--full says what to write. Add --out results.xlsx.")
     beside = side_paths(out, EXTRAS) if full and out else []
     sets = groups and read_gene_sets(groups, common.reading.encoding)
-    check_outputs([*_files(data, common), source, groups], out, *beside, report=report, stored=save)
+    check_outputs([*input_files(data, common), source, groups], out, *beside, report=report, stored=save)
 
     inputs = load(data, common)
     y = None
@@ -126,7 +126,7 @@ def signals(
     own = given(features=split_names(features), level=level, remainder=remainder, errors=errors)
     call = Call("signals", options := library_options(common) | own | given(alpha=alpha, fdr=fdr))
     rate, beside = ErrorRate.of(alpha, fdr), side_paths(out, ["candidates"]) if out else []
-    check_outputs(_files(data, common), out, *beside)
+    check_outputs(input_files(data, common), out, *beside)
 
     inputs = load(data, common)
     with common.running.connected(inputs.filled(options)) as options:
@@ -141,8 +141,14 @@ def signals(
     finish(Summary.of([found.attrs["title"], "", *blocks, *found.attrs["notes"]]), out, *beside)
 
 
-def _files(data: Path, common: Common) -> list[Path | None]:
-    return [data, common.variables.pheno, common.reading.annotation]
+def input_files(data: Path, common: Common) -> list[Path | None]:
+    return [
+        data,
+        common.variables.pheno,
+        common.variables.kinship,
+        common.reading.annotation,
+        common.reading.variants,
+    ]
 
 
 def _selector(selector: Names) -> str | Names:
@@ -178,7 +184,7 @@ def compare(
         own[name] = with_own(own[name], [setting])
     options = library_options(common) | given(features=split_names(features), level=level)
     comparison_calls(own, options)
-    check_outputs(_files(data, common), out)
+    check_outputs(input_files(data, common), out)
 
     inputs = load(data, common)
     with common.running.connected(inputs.filled(options)) as options:
@@ -205,7 +211,7 @@ def select(
     own = given(method=method and method.replace("-", "_"), tuning=tuning, screen=screen)
     options = with_own(library_options(common) | own, option)
     Call("select", options)
-    check_outputs(_files(data, common), out)
+    check_outputs(input_files(data, common), out)
 
     inputs = load(data, common)
     with common.running.connected(inputs.filled(options)) as options:
@@ -237,7 +243,7 @@ def graph(
             f"A graph depends on the features alone. Leave out --{needless[0].replace('_', '-')}."
         )
     stored = out is not None and out.suffix.lower() == ".json"
-    check_outputs(_files(data, common), None if stored else out, stored=out if stored else None)
+    check_outputs(input_files(data, common), None if stored else out, stored=out if stored else None)
 
     inputs = load(data, common)
     with common.running.connected(options) as options:
@@ -267,7 +273,7 @@ def calibrate(
 
     own = given(method=method and method.replace("-", "_"), draws=draws, signals=signals, effect=effect)
     options = with_own(library_options(common) | own | given(level=level), option)
-    check_outputs(_files(data, common), out)
+    check_outputs(input_files(data, common), out)
 
     inputs = load(data, common)
     with common.running.connected(inputs.filled(options)) as options:

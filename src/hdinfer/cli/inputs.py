@@ -7,6 +7,7 @@ from typing import Any
 from ..errors import InputError, listing
 from ..families import FAMILIES
 from ..files import Dataset, read
+from ..files.square import read_kinship
 from ..preparation.prepare import prepare
 from ..problem.classes import in_order, with_censoring_times
 from ..problem.matrix import Matrix, as_matrix
@@ -54,7 +55,8 @@ class Inputs:
     def filled(self, options: dict[str, Any]) -> dict[str, Any]:
         """The options with the variables' values in place of their names."""
         columns = options.keys() & {"covariates", *_COLUMNS}
-        return options | {option: self.data[options[option]] for option in columns}
+        kinship = {"kinship": read_kinship(options["kinship"])} if "kinship" in options else {}
+        return options | {option: self.data[options[option]] for option in columns} | kinship
 
 
 def library_options(common: Common) -> dict[str, Any]:
@@ -75,7 +77,7 @@ def library_options(common: Common) -> dict[str, Any]:
     covariates = split_names(variables.covariates) or None
     if unused := set(split_names(variables.categorical) or ()) - set(_named(variables)):
         raise InputError(f"--categorical names {listing(sorted(unused))}. Add that to --covariates too.")
-    names = ("family", "event_level", *_COLUMNS)
+    names = ("family", "event_level", "kinship", *_COLUMNS)
     return (
         given(covariates=covariates, **{name: getattr(variables, name) for name in names})
         | common.running.keywords()
@@ -91,6 +93,7 @@ def load(path: Path, common: Common) -> Inputs:
         variables.pheno,
         variables=_named(variables),
         categorical=labels,
+        records=bool(variables.clusters and variables.pheno),
         **given(**vars(common.reading)),
     )
     X, steps = data.X, given(**vars(preparation))

@@ -20,9 +20,7 @@ def about(text: str, **settings: Any) -> Parameter:
     return Parameter(help=text, **settings)
 
 
-type Data = Annotated[
-    Path, about("The matrix: text, Excel, Parquet, .npy, .h5ad, PLINK .bed or .raw, GCT or GEO.")
-]
+type Data = Annotated[Path, about("The matrix: text, Excel, Parquet, .npy, .h5ad, PLINK, VCF, GCT or GEO.")]
 type Out = Annotated[Path | None, about("Where to write the table: .csv, .tsv, .csv.gz, .parquet or .xlsx.")]
 type Features = Annotated[Names, about("Test only these features, each still given all the others.")]
 type Level = Annotated[float | None, about("Of the intervals. Default: 0.95.")]
@@ -49,6 +47,9 @@ class Variables:
     entry: Annotated[str | None, about("The column of entry or start times in a Cox model.")] = None
     weights: Annotated[str | None, about("The column of sampling or inverse-probability weights.")] = None
     interact: Annotated[str | None, about("Test each feature's interaction with this column.")] = None
+    kinship: Annotated[
+        Path | None, about("The samples' kinship: GCTA's .grm.bin, PLINK's .rel, or a table.")
+    ] = None
     order: Annotated[Names, about("An ordered outcome's levels from the lowest, as low,mid,high.")] = None
     ignore: Annotated[Names, about("Further columns that are not features.")] = None
     family: Annotated[FamilyName | None, about("Default: told from the outcome.")] = None
@@ -76,6 +77,9 @@ class Preparation:
     independent: Annotated[
         bool | None, about("Samples that look like repeated entries are different subjects.", negative="")
     ] = None
+    as_given: Annotated[
+        bool | None, about("Raw counts, and far values such as 999, are meant as they are.", negative="")
+    ] = None
 
 
 @Parameter(name="*", group=Group("Reading", sort_key=3))
@@ -97,8 +101,11 @@ class Reading:
     id_pattern: Annotated[
         str | None, about("Where the sheet's id stands in the matrix's, as in \"{}-01*\".")
     ] = None
+    long: Annotated[str | None, about("A long table's three columns, as sample,feature,value.")] = None
     no_ids: Annotated[bool | None, about("A first column of whole numbers is data.", negative="")] = None
     layer: Annotated[str | None, about("The layer of an .h5ad file, or raw. Default: its X.")] = None
+    region: Annotated[str | None, about("Read only these genotypes, as in chr1:1000000-2000000.")] = None
+    variants: Annotated[Path | None, about("A file that lists the variants to read.")] = None
     cls_order: Annotated[
         Literal["number", "appearance"] | None,
         about("CLS labels as GenePattern reads them, or as GSEA does."),

@@ -38,6 +38,11 @@ def _classes(name: str, fields: list[list[str]], request: Request) -> pd.DataFra
     if len(fields) < 3 or not fields[0][0].isdecimal() or not fields[1][0].startswith("#"):
         raise InputError(f"{name} is no CLS file. It needs three lines: counts, # class names, and labels.")
     classes, labels = " ".join(fields[1])[1:].split(), [label for line in fields[2:] for label in line]
+    if fields[0][1:2] not in ([], [str(len(classes))]):
+        raise InputError(
+            f"{name} promises {fields[0][1]} classes, but names {listing(classes)}. Correct the count, or "
+            "write each name without spaces."
+        )
     if fields[0][0].lstrip("0") != str(len(labels)):
         raise InputError(f"{name} promises {fields[0][0]} labels, but has {len(labels):,}. Correct the file.")
     meaning = _meaning(name, classes, list(dict.fromkeys(labels)), request.cls_order)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from . import arrays, cls, expression, plink, tabular
+from . import arrays, cls, expression, genotypes, plink, tabular
 from .source import Request, Source
 from .table import Table
 from .text import OPENERS, read_lines
@@ -21,16 +22,16 @@ _BINARY: dict[str, Callable[[Path, Request], Table | Source]] = {
     ".h5ad": arrays.read_anndata,
     ".bed": plink.read_bed,
     ".fam": plink.read_fam,
+    ".pgen": genotypes.read_pgen,
+    **dict.fromkeys((".vcf", ".bcf"), genotypes.read_vcf),
 }
 _MAKE_BED = "Convert it to PLINK 1 with: plink2 {} --make-bed --out NAME"
 _FROM_R = "In R, load it and save the matrix with write.csv, or arrow::write_parquet"
 _TO_H5AD = "Open it with anndata.io.{}, put the samples in rows, and save it with write_h5ad"
 # Formats that are not read, each with what it is and how to convert it.
 _FOREIGN = {
-    **dict.fromkeys((".pgen", ".pvar"), ("PLINK 2", _MAKE_BED.format("--pfile PREFIX"))),
+    ".pvar": ("PLINK 2 variant", "Give the .pgen file beside it"),
     ".ped": ("PLINK text", _MAKE_BED.format("--pedmap PREFIX")),
-    ".vcf": ("VCF", _MAKE_BED.format("--vcf FILE")),
-    ".bcf": ("BCF", _MAKE_BED.format("--bcf FILE")),
     ".bgen": ("BGEN", _MAKE_BED.format("--bgen FILE ref-first")),
     ".bim": ("PLINK variant", "Give the .bed file beside it"),
     ".mtx": ("Matrix Market", _TO_H5AD.format("read_mtx")),
@@ -51,7 +52,14 @@ def extension_of(path: Path) -> str:
 
 
 def is_text(path: Path) -> bool:
-    return path.suffix.lower() not in _BINARY
+    if path.suffix.lower() == ".bed" and path.is_file():  # tensorQTL's tables have PLINK's extension
+        with path.open("rb") as file:
+            return file.read(1) in (b"#", b"c", b"C", b"\xef")
+    return path.suffix.lower() not in _BINARY and extension_of(path) != ".vcf"
+
+
+def holds_genotypes(path: Path) -> bool:
+    return extension_of(path) in (".bed", ".pgen", ".vcf", ".bcf") and not is_text(path)
 
 
 def is_workbook(path: Path) -> bool:
@@ -62,13 +70,13 @@ def parts_of(path: Path) -> list[Path]:
     """The files that reading this one opens."""
     if path.is_dir():
         return sorted(path.rglob("*"))
-    companions = (".bim", ".fam") if path.suffix.lower() == ".bed" else ()
-    return [path, *map(path.with_suffix, companions)]
+    plink = path.suffix.lower() in (".bed", ".pgen") and not is_text(path)
+    return [path, *(genotypes.companions(path) if plink else ())]
 
 
 def load(path: Path, request: Request) -> Table | Source:
     extension = extension_of(path)
-    with _reading(path):
+    with reading(path):
         if path.is_dir() and (extension in (".parquet", ".pq") or any(path.glob("*.parquet"))):
             return tabular.read_parquet(path, request)
         if path.is_dir():
@@ -81,7 +89,7 @@ def load(path: Path, request: Request) -> Table | Source:
                 f"{path.name} is in the {kind} format ({extension}), which is not read here. {remedy}."
             )
         if not is_text(path):
-            return _BINARY[path.suffix.lower()](path, request)
+            return _BINARY[extension](path, request)
         lines = read_lines(
             path, request.encoding, "--pheno-encoding" if request.sample_sheet else "--encoding"
         )
@@ -98,17 +106,21 @@ def load(path: Path, request: Request) -> Table | Source:
     return reader(path, lines, request)
 
 
-def load_annotation(path: Path, request: Request) -> pd.DataFrame:
+def load_annotation(path: Path, request: Request, numbers: bool = False) -> pd.DataFrame:
+    """As text, or with the columns that hold no word as `numbers`."""
     if path.suffix.lower() == ".bim":
-        with _reading(path):
+        with reading(path):
             return plink.read_bim(path)
     if isinstance(table := load(path, request), Source):
         raise InputError(f"{path.name} is a matrix. Give the annotation as a table, or as a .bim file.")
-    return table.frame(range(len(table.header)))
+    frame = table.frame(range(len(table.header)))
+    for j in np.flatnonzero(~table.words.any(axis=0) & numbers):
+        frame.isetitem(j, table.numbers[:, j])
+    return frame
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         if not path.exists():
             raise InputError(f"There is no file {path}. Check the name and the folder.")

@@ -1,34 +1,44 @@
-"""Read gene sets from a GMT file: on each line a name, a description and the members, between tabs."""
+"""Read sets from GMT, with a name, a description and the members on each line, or regions from BED."""
 
 import csv
 from pathlib import Path
 
 from ..errors import InputError
+from ..results.members import GeneSets
 from .atomic import FilePath
+from .formats import extension_of, reading
+from .names import distinct
 from .text import read_lines
 
 
-def read_gene_sets(path: FilePath, encoding: str | None = None) -> dict[str, list[str]]:
-    path = Path(path).expanduser()
-    try:
+def read_gene_sets(path: FilePath, encoding: str | None = None) -> GeneSets:
+    with reading(path := Path(path).expanduser()):
         lines = read_lines(path, encoding, "--encoding")
         rows = [[cell.strip() for cell in next(csv.reader([line], delimiter="\t"), [])] for line in lines]
-    except (OSError, EOFError, csv.Error) as error:
-        raise InputError(f"Cannot read the gene sets in {path}: {error}. Give a .gmt file.") from error
-    sets: dict[str, list[str]] = {}
+        if extension_of(path) == ".bed":
+            rows = [
+                [] if line.startswith(("#", "track", "browser")) else _region(*line.split()) for line in lines
+            ]
+    found = {}
     for number, cells in enumerate(rows, 1):
-        if not any(cells) or cells[0].startswith("#"):
+        title = number == 1 and not any(cells[1:]) and any(len(row) > 2 for row in rows)
+        if title or not any(cells) or cells[0].startswith("#"):
             continue
-        if number == 1 and not any(cells[1:]) and any(len(row) > 2 for row in rows):  # a title
-            continue
-        if len(cells) < 3 or not cells[0]:
+        if len(cells) < 2 or not cells[0]:
             raise InputError(
                 f"{path.name}, line {number}: a GMT line holds a set's name, a description and then the "
                 "members, with tabs between them. Save the file so, or start this line with #."
             )
-        members = [cell for cell in cells[2:] if cell]
-        if sets.setdefault(cells[0], members) != members:
-            raise InputError(f"{path.name}, line {number}: a second set is called {cells[0]}. Rename it.")
-    if not sets:
+        found[cells[0], *filter(None, cells[2:])] = cells[1]
+    if not found:
         raise InputError(f"{path.name} holds no gene set. Give a .gmt file with a set on each line.")
+    names = distinct([name for name, *_ in found], path.name, [])
+    sets = GeneSets(zip(names, (members for _, *members in found), strict=True))
+    sets.descriptions = dict(zip(names, found.values(), strict=True))
     return sets
+
+
+def _region(*cells: str) -> list[str]:
+    """BED counts from 0, and leaves out the end."""
+    region = cells and f"{cells[0]}:{int(cells[1]) + 1}-{int(cells[2])}"
+    return [(*cells[3:], region)[0], "", region] if region else []

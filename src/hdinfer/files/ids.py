@@ -13,7 +13,7 @@ from .names import heads_labels, names_features, names_ids, names_keys, names_ro
 from .source import Request
 from .table import Table
 
-NAME_THE_IDS = "name the column of ids with --id-column"
+NAME_THE_IDS = "name the column of ids with --id-column, or a long table's three with --long"
 _MOST_CANDIDATES = 24
 _PADDING, _PUNCTUATION = re.compile(r"^x?0*(?=\d)"), re.compile(r"[\W_]")
 
@@ -140,6 +140,8 @@ def candidates(table: Table, labels: list[int], request: Request) -> list[Ids]:
     likeliest = sorted(labels, key=lambda j: (not names_ids(header[j]), j))[:_MOST_CANDIDATES]
 
     def could_be(ids: Ids) -> bool:
+        if request.records and request.sample_sheet:
+            return any(ids.values)
         if ids.name in request.variables:
             return names_keys(ids.name) and not ids.repeats
         return any(ids.values) and (names_ids(ids.name) or 2 * ids.repeats < len(table))

@@ -1,10 +1,12 @@
 """Find the table among a sheet's rows: its header, and the titles, comments and margins around it."""
 
+import re
 from collections import Counter
 from itertools import pairwise
 
 from ..errors import InputError, listing
 from .cells import is_number, is_word, to_number
+from .known import Known
 from .names import names_features, names_ids, names_samples
 from .rows import Row
 from .totals import SUMMARY
@@ -14,14 +16,20 @@ _CHARACTERS_TO_JUDGE = 2**18
 _MOST_TITLES = 60
 
 
-def find_table(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str], list[Row]]:
+def find_table(source: str, rows: list[Row], known: Known, notes: list[str]) -> tuple[list[str], list[Row]]:
     """The header, and the rows below it."""
     if len(rows) < 2:
         raise InputError(f"{source} holds no table. It needs a header line, and rows of values below it.")
-    start = _header_position(rows)
+    named = (
+        i
+        for i, row in enumerate(rows[:_MOST_TITLES])
+        if known.name and re.fullmatch(known.header, row.cell(0))
+    )
+    start = _header_position(rows) if (start := next(named, None)) is None else start
     top = rows[start]
     header = top.trimmed
-    body = _without_footer([row for row in rows[start + 1 :] if _is_data(row, top, len(header))], top)
+    body = [row for row in rows[start + 1 :] if not (known.name and re.fullmatch(known.skipped, row.cell(0)))]
+    body = _without_footer([row for row in body if _is_data(row, top, len(header))], top)
     if len(body) > 2 and _holds_units(*body[:2]):
         del body[0]
     if not body:
@@ -43,7 +51,7 @@ def find_table(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str
     return header[margin:], body
 
 
-def _some(rows: list[Row]) -> list[Row]:
+def enough(rows: list[Row]) -> list[Row]:
     """Enough of the first rows to judge the table's width by: fewer if they are long."""
     count = _CHARACTERS_TO_JUDGE // len(rows[0].text)
     return rows[: min(max(count, 5), _ROWS_TO_JUDGE)]
@@ -55,7 +63,7 @@ def _margin(row: Row) -> int:
 
 def _starts_with_row_names(header: list[str], body: list[Row]) -> bool:
     """Rows are one field longer, and not because the last name is lacking: that would shift every column."""
-    longer = Counter(len(row.trimmed) - len(header) for row in _some(body))
+    longer = Counter(len(row.trimmed) - len(header) for row in enough(body))
     first, second = [*body[0].cells, ""][:2]
     ids_come_first = names_ids(header[0]) and is_word(first) and is_number(second)
     return 2 * longer[1] > longer.total() and not ids_come_first
@@ -69,7 +77,7 @@ def _header_position(rows: list[Row]) -> int:
     """The first row that spans the table and is no comment or title."""
     first = next((i for i, row in enumerate(rows) if not row.starts_with("#")), 0)
     sample = rows[first : first + _ROWS_TO_JUDGE]
-    lower = _some(sample[len(sample) // 2 :])
+    lower = enough(sample[len(sample) // 2 :])
     margin = min(map(_margin, lower))
     width = Counter(len(row.trimmed) for row in lower).most_common(1)[0][0] - margin
     for position in range(first, min(first + _MOST_TITLES, len(rows) - 1)):

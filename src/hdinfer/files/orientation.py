@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from ..errors import InputError, listing
 from ..problem.annotation import fields_among
-from .features import MAXQUANT_FLAGS
 from .ids import Ids, candidates, label_columns
 from .names import names_features, names_samples
 from .pairing import inner_matches, most_shared, whole_matches
@@ -58,7 +57,7 @@ def _transposed(
     if not kept:
         raise InputError(f"{table.source} has no column of numbers. Check --separator and --decimal.")
     fields = [labels[k] for k in fields_among(table.header[j] for j in labels).values()]
-    flags = [j for j, name in enumerate(table.header) if name in MAXQUANT_FLAGS]
+    flags = [j for j, name in enumerate(table.header) if name in table.known.flags]
     about = table.frame([*(j for j in fields if j != first.column), *flags])
     # The transposed table's first column, the sample ids, is no feature and has no annotation.
     return replace(table.transposed(names, kept), about=about.reindex(range(-1, len(table))))

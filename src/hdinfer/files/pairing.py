@@ -3,9 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from ..core.arrays import Ints
@@ -14,6 +15,7 @@ from ..problem.matching import match_ids, row_numbers_error, shifted_by_one
 from .ids import NAME_THE_IDS, Ids
 from .names import names_ids, names_keys
 from .source import Request
+from .table import Table
 
 _WORDS = re.compile(r"[^\W_]+")
 _LETTERS_OR_DIGITS = re.compile(r"[^\W\d_]+|\d+")  # a pattern may cut "Sample01"
@@ -142,9 +144,10 @@ def most_shared(matches: list[Match]) -> int:
 
 
 def pair_samples(
-    ours: list[Ids], theirs: list[Ids], owners: tuple[str, str], request: Request
-) -> tuple[Ids, Ints]:
-    """Our ids, and the sheet's row for each of them, or -1."""
+    ours: list[Ids], theirs: list[Ids], name: str, sheet: Table, request: Request
+) -> tuple[Ids, Ints, Ints]:
+    """Our ids, and the pairs of our row and the sheet's."""
+    owners = name, sheet.source
     matches = whole_matches(ours, theirs, request)
     if 2 * most_shared(matches) < min(len(ours[0].values), len(theirs[0].values)):
         inner = inner_matches(ours, theirs, request)
@@ -173,7 +176,38 @@ def pair_samples(
         _check_row_numbers(match, owners)
     if shifted_by_one(keys := pd.Index(match.our_keys), others := pd.Index(match.their_keys)):
         raise row_numbers_error(keys, others, owners, "if they are ids, put a letter before each")
-    return match.ours, _aligned(match, owners, request.notes)
+    leaders = _leaders(match.their_keys, sheet, request)
+    kept = np.unique(leaders)
+    ids = replace(match.theirs, values=[match.theirs.values[i] for i in kept])
+    places = _aligned(
+        replace(match, theirs=ids, their_keys=[match.their_keys[i] for i in kept]), owners, request.notes
+    )
+    rows = np.flatnonzero(places >= 0)
+    if not request.records:
+        return match.ours, rows, kept[places[rows]]
+    pairs = (
+        pd.Series(rows, kept[places[rows]])
+        .reindex(leaders)
+        .reset_index(drop=True)
+        .dropna()
+        .sort_values(kind="stable")
+    )
+    return match.ours, pairs.to_numpy(np.int64), pairs.index.to_numpy()
+
+
+def _leaders(keys: list[str], sheet: Table, request: Request) -> Ints:
+    """For each row, the first that stands for the same sample. Rows that disagree stay apart, as an error."""
+    used = [j for j, name in enumerate(sheet.header) if name in (request.variables or sheet.header)]
+    repeats = len({*keys}) < len(keys)
+    cells, first = map(sheet.column, used * (repeats and not request.records)), dict[object, int]()
+    leaders = np.array(
+        [first.setdefault(row if row[0] else i, i) for i, row in enumerate(zip(keys, *cells, strict=True))]
+    )
+    if len(first) < len(keys) and not request.records:
+        request.notes.append(
+            f"{sheet.source}: rows that agree on the id and the columns in use are one sample."
+        )
+    return leaders
 
 
 def _check_row_numbers(match: Match, owners: tuple[str, str]) -> None:

@@ -11,6 +11,7 @@ from ..errors import InputError, import_extra
 from ..problem.outcome import plink_missing
 from ..problem.spelling import spelt
 from .codes import Code
+from .genotypes import companions, plink_source
 from .source import Request, Source
 from .table import Table, frame_table
 
@@ -31,10 +32,7 @@ class Genotypes:
 
 def read_bed(path: Path, request: Request) -> Source:
     open_bed = import_extra("bed_reader", "plink").open_bed
-    family, variants = path.with_suffix(".fam"), path.with_suffix(".bim")
-    for companion in (family, variants):
-        if not companion.is_file():
-            raise InputError(f"{companion.name} is missing. Put it in the folder of {path.name}.")
+    variants, family = companions(path)
     samples, about = read_fam(family, request), read_bim(variants)
     n, p = len(samples), len(about)
     if path.stat().st_size != 3 + p * -(-n // 4):
@@ -44,7 +42,7 @@ def read_bed(path: Path, request: Request) -> Source:
         )
     bed = open_bed(path.resolve(), iid_count=n, sid_count=p)
     request.notes.append(f"{path.name}: genotypes count allele 1, the fifth column of {variants.name}.")
-    return Source(path.name, Genotypes(bed, (n, p)), about["variant"].tolist(), samples, about, lazy=True)
+    return plink_source(path.name, Genotypes(bed, (n, p)), samples, about, request)
 
 
 def _columns(path: Path, types: dict[int, Any]) -> pd.DataFrame:

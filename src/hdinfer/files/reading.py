@@ -17,11 +17,21 @@ from .atomic import FilePath
 from .cells import Decimal
 from .codes import parse_codes
 from .dataset import Dataset
-from .formats import extension_of, is_text, is_workbook, load, load_annotation, parts_of
+from .formats import (
+    extension_of,
+    holds_genotypes,
+    is_text,
+    is_workbook,
+    load,
+    load_annotation,
+    parts_of,
+    reading,
+)
 from .plink import with_pedigree
 from .source import Request, Source
 from .table import Table
-from .text import SEPARATORS
+from .tabular import widened
+from .text import SEPARATORS, read_lines
 
 
 def read(
@@ -36,7 +46,11 @@ def read(
     id_column: str | None = None,
     id_pattern: str | None = None,
     no_ids: bool = False,
+    long: str | Iterable[str] = (),
+    records: bool = False,
     layer: str | None = None,
+    region: str | None = None,
+    variants: FilePath | Iterable[str] | None = None,
     cls_order: Literal["number", "appearance"] | None = None,
     sheet: str | None = None,
     pheno_sheet: str | None = None,
@@ -51,7 +65,7 @@ def read(
     ----------
     path : str or path
         Delimited text (also .gz, .bz2, .xz, .zst, .zip), Excel, Parquet, .npy, AnnData .h5ad,
-        PLINK .bed or .raw, GCT, or a GEO series matrix.
+        PLINK .bed, .pgen or .raw, VCF, BCF, GCT, or a GEO series matrix.
     pheno : str or path, optional
         A sample sheet (text, Excel, Parquet, CLS, GEO or .fam), matched to the matrix by sample id.
     variables : str or list of str
@@ -72,8 +86,16 @@ def read(
         "LFQ intensity {}", or "{}-01*".
     no_ids : bool
         Says that a first column of distinct whole numbers is data.
+    long : three names, optional
+        A long table's columns of sample, feature and value.
+    records : bool
+        Says that the sample sheet may have several rows for one sample, which `clusters` will join.
     layer : str, optional
         The layer of an .h5ad file, or "raw". By default, its X.
+    region : str, optional
+        Of genotypes: read only these, as in "chr1:1000000-2000000" or "chr1".
+    variants : list of str, or the path of one, optional
+        Of genotypes: read only these.
     cls_order : {"number", "appearance"}, optional
         Whether a CLS file's first class has the label 0, as in GenePattern, or the first label, as in GSEA.
         Needed only where the two differ.
@@ -112,6 +134,10 @@ def read(
         layer,
         cls_order,
         parse_codes(missing_codes),
+        region if region is None else str(region),
+        _variants(variants),
+        tuple(long.split(",") if isinstance(long, str) else long),
+        records,
         with_sheet=pheno is not None,
     )
     beside = replace(request, sheet=pheno_sheet, separator=None, layer=None, sample_sheet=True)
@@ -120,11 +146,11 @@ def read(
     _check_values(request, pheno_encoding)
     _check_options_apply(request, paths, annotation_file, pheno_sheet, pheno_encoding)
     data = load(paths[0], request)
-    data = with_pedigree(data) if isinstance(data, Table) else data
+    data = with_pedigree(widened(data, request)) if isinstance(data, Table) else data
     if samples_in is not None and isinstance(data, Source) and data.samples is not None:
         raise InputError(f"The format of {data.name} says where its samples are. Leave out --samples-in.")
-    if no_ids and isinstance(data, Source):
-        raise InputError("no_ids applies only to a table. Leave it out.")
+    if (no_ids or long) and isinstance(data, Source):
+        raise InputError(f"{'no_ids' if no_ids else 'long'} applies only to a table. Leave it out.")
     matrix, samples = assemble(data, None if pheno is None else _sample_sheet(paths[1], beside), request)
     if annotation is not None:
         source = annotation_file[0].name if annotation_file else "annotation"
@@ -140,6 +166,13 @@ def read(
 
 def _names(names: str | Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(map(str, names))
+
+
+def _variants(given: FilePath | Iterable[str] | None) -> frozenset[str] | None:
+    if isinstance(given, str | PathLike):
+        with reading(path := Path(given).expanduser()):
+            return frozenset(" ".join(read_lines(path, None, "--encoding")).split())
+    return None if given is None else frozenset(map(str, given))
 
 
 def _sample_sheet(path: Path, request: Request) -> Table:
@@ -158,7 +191,9 @@ def _check_values(request: Request, pheno_encoding: str | None) -> None:
     ):
         if value is not None:
             check_choice(option, value, choices)
-    check_switches(no_ids=request.no_ids)
+    check_switches(no_ids=request.no_ids, records=request.records)
+    if len({*request.long}) != len(request.long) or len(request.long) not in (0, 3):
+        raise InputError("long names three columns. Give those of the sample, the feature and the value.")
     if request.separator not in (None, "\t", " ", *string.punctuation.replace('"', "")):
         check_choice("separator", request.separator, SEPARATORS)
     if request.id_pattern is not None and str(request.id_pattern).count("{}") != 1:
@@ -188,6 +223,8 @@ def _check_options_apply(
         ("pheno_encoding", pheno_encoding, any(map(is_text, every[1:])), "a text file beside the matrix"),
         ("decimal", request.decimal, any(is_text(path) or is_workbook(path) for path in every), "text"),
         ("layer", request.layer, extension_of(paths[0]) == ".h5ad", "an .h5ad file"),
+        ("region", request.region, holds_genotypes(paths[0]), "a file of genotypes"),
+        ("variants", request.variants, holds_genotypes(paths[0]), "a file of genotypes"),
         ("cls_order", request.cls_order, ".cls" in map(extension_of, paths[1:]), "a CLS file"),
     ):
         if value is not None and not applies:

@@ -97,11 +97,8 @@ def _encoded(value: Any, arrays: dict[str, Any]) -> Any:
     if isinstance(value, dict):
         return {"dict": [each(pair) for pair in value.items()]}
     if isinstance(value, pd.DataFrame):
-        return {
-            "frame": each(
-                [value.index, {name: pd.Index(column, tupleize_cols=False) for name, column in value.items()}]
-            )
-        }
+        columns = {name: pd.Index(column, tupleize_cols=False) for name, column in value.items()}
+        return {"frame": each([value.index, columns, *[value.attrs] * bool(value.attrs)])}
     if isinstance(value, pd.MultiIndex):
         return {"levels": each(map(value.get_level_values, range(value.nlevels)))}
     if isinstance(value, pd.Index):
@@ -130,9 +127,12 @@ def _decoded(value: Any, arrays: Any) -> Any:
         case "family" | "array":
             return (FAMILIES if kind == "family" else arrays)[inner]
         case "frame":
-            return pd.DataFrame(
-                {name: pd.Series(each, inner[0], each.dtype) for name, each in inner[1].items()}, inner[0]
+            index, columns, *attrs = inner
+            frame = pd.DataFrame(
+                {name: pd.Series(each, index, each.dtype) for name, each in columns.items()}, index
             )
+            frame.attrs = dict(*attrs)
+            return frame
         case "index":
             return pd.Index(inner[0], inner[1], name=inner[2], tupleize_cols=False)
         case "levels":

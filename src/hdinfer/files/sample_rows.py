@@ -37,10 +37,9 @@ def sample_rows(
     name: str, count: int, ours: list[Ids], sheet: Table | None, theirs: list[Ids], request: Request
 ) -> SampleRows:
     if sheet is not None and ours and theirs:
-        matched, sheet_rows = pair_samples(ours, theirs, (name, sheet.source), request)
-        rows = np.flatnonzero(sheet_rows >= 0)
+        matched, rows, sheet_rows = pair_samples(ours, theirs, name, sheet, request)
         index = pd.Index(matched.values, dtype=object, name="sample")
-        return SampleRows(index[rows], rows, sheet_rows[rows], matched.column)
+        return SampleRows(index[rows], rows, sheet_rows, matched.column)
     rows = _chosen_rows(name, count, ours, request)
     values, owner = [ours[0].values[row] for row in rows] if ours else [], name
     if sheet is not None:

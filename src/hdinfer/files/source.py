@@ -7,6 +7,7 @@ import pandas as pd
 
 from .cells import Decimal
 from .codes import Code
+from .known import Known
 from .table import Table
 
 
@@ -27,6 +28,10 @@ class Request:
     layer: str | None = None
     cls_order: Literal["number", "appearance"] | None = None
     codes: tuple[Code, ...] = ()
+    region: str | None = None
+    variants: frozenset[str] | None = None
+    long: tuple[str, ...] = ()
+    records: bool = False
     with_sheet: bool = False  # whether there is a sample sheet
     sample_sheet: bool = False  # whether the file at hand is that, or another table beside the matrix
     notes: list[str] = field(default_factory=list)
@@ -42,3 +47,4 @@ class Source:
     samples: Table | None = None  # a row per sample: the ids, then whatever else the file knows
     about: pd.DataFrame | None = None  # a row per feature, under the file's own headings
     lazy: bool = False  # whether `values` should stay out of a data frame
+    known: Known = Known()  # noqa: RUF009 - it is immutable

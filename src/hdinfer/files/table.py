@@ -13,6 +13,7 @@ from ..problem.annotation import fields_among
 from ..problem.spelling import spelt
 from .cells import is_number, to_number
 from .codes import Code, coded
+from .known import Known
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class Table:
     has_ids: bool = True  # False if the format has none
     flipped: bool = False  # whether the file has these columns as its rows
     plink: bool = False
+    known: Known = Known()  # noqa: RUF009 - it is immutable
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -93,7 +95,17 @@ class Table:
         def place(i: int, j: int) -> str:
             return self.place(j - 1, kept[i]) if j else f"{self.source}, header of column {kept[i] + 1}"
 
-        return Table(self.source, ["sample", *names], numbers.T, words.T, column, row, place, flipped=True)
+        return Table(
+            self.source,
+            ["sample", *names],
+            numbers.T,
+            words.T,
+            column,
+            row,
+            place,
+            flipped=True,
+            known=self.known,
+        )
 
     def check_numbers(self, rows: Ints, columns: Bools, codes: list[Code]) -> None:
         """Refuse the first word in these rows and columns that is none of the codes."""

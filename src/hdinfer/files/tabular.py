@@ -1,21 +1,26 @@
 """The formats that hold one general table: delimited text, Excel and Parquet."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError, import_extra, listing, nearest
 from ..problem.spelling import spelt
 from .cells import Decimal, is_number
-from .layout import find_table
+from .codes import FEATURES, applying
+from .known import known_format
+from .layout import enough, find_table
 from .parsing import find_decimal, text_table
 from .rows import Row, rows_of
 from .source import Request
 from .table import Table, frame_table
 from .text import SEPARATORS, find_separator
 from .totals import without_totals
+from .variables import levels
 
 _ROWS_TO_JUDGE = _CELLS_TO_JUDGE = 60
 
@@ -27,16 +32,41 @@ def read_delimited(path: Path, lines: list[str], request: Request) -> Table:
     if separator == " " and request.separator is None:
         request.notes.append(f"{path.name}: spaces were read as separators.")
     rows = list(rows_of(lines, separator, path.name))
-    return _table(path, rows, request.decimal, separator, request.notes)
+    return _table(path, rows, request, request.decimal, separator)
 
 
 def _table(
-    path: Path, rows: list[Row], decimal: Decimal | None, separator: str | None, notes: list[str]
+    path: Path, rows: list[Row], request: Request, decimal: Decimal | None, separator: str | None
 ) -> Table:
-    header, body = find_table(path.name, rows, notes)
-    return without_totals(
+    known, notes = known_format([row.cells for row in enough(rows[:12])] if rows else []), request.notes
+    header, body = find_table(path.name, rows, known, notes)
+    table = without_totals(
         text_table(header, body, notes, decimal, separator), [row.line for row in body], notes
     )
+    types = next((row.cells for row in rows[:12] if row.starts_with("#q2:types")), [])[: len(header)]
+    declared = {j: levels(table.column(j)) for j, kind in enumerate(types) if kind.lower() == "categorical"}
+    return replace(table, known=known, categories={j: pd.Categorical(each) for j, each in declared.items()})
+
+
+def widened(table: Table, request: Request) -> Table:
+    """A long table, with a row for each sample and feature, as a matrix."""
+    if not (names := request.long or table.known.long):
+        return table
+    if lacking := [name for name in names if name not in table.header]:
+        raise InputError(f"{table.source} has no column {lacking[0]!r}. {nearest(lacking[0], table.header)}")
+    *keys, value = map(table.header.index, names)
+    table.check_numbers(
+        np.arange(len(table)), np.arange(len(table.header)) == value, applying(request.codes, FEATURES)
+    )
+    cells = pd.Series(table.numbers[:, value], [table.column(j) for j in keys])
+    if not cells.index.is_unique:
+        raise InputError(
+            f"{table.source} has several values of {' and '.join(cells.index[cells.index.duplicated()][0])}. "
+            "Keep one, or name columns that tell them apart with --long."
+        )
+    wide = cells.unstack().reindex(index=cells.index.unique(0), columns=cells.index.unique(1))
+    request.notes.append(f"{table.source}: read as a long table of {listing(names)}.")
+    return frame_table(wide.rename_axis("sample").reset_index(allow_duplicates=True), table.source)
 
 
 def read_excel(path: Path, request: Request) -> Table:
@@ -62,7 +92,7 @@ def read_excel(path: Path, request: Request) -> Table:
     typed_in = _rows(path, cells, lambda value: value if isinstance(value, str) else "")
     decimal = request.decimal or find_decimal(typed_in, len(cells[0]) if cells else 1, None)
     spell = _spelt_with_comma if decimal == "," else spelt
-    return _table(path, _rows(path, cells, spell), decimal or ".", None, request.notes)
+    return _table(path, _rows(path, cells, spell), request, decimal or ".", None)
 
 
 def _chosen_sheet(path: Path, sheets: dict[str, Any], request: Request) -> str:

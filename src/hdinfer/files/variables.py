@@ -1,7 +1,6 @@
 """Take outcomes and covariates out of a table."""
 
 import unicodedata
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 
 from ..core.arrays import Bools, Floats, Ints
 from ..errors import InputError, listing, nearest
-from ..problem.spelling import spelt
+from ..problem.spelling import spelt, with_one_spelling
 from .cells import MISSING, TCGA_MISSING, TRUTHS, is_number, to_number
 from .codes import Code, applying, coded, numeric
 from .names import names_keys
@@ -73,7 +72,7 @@ def _variable(table: Table, j: int, rows: Ints, request: Request) -> Any:
         _note_codes(name, [cells[i] for i in np.flatnonzero(gaps)], notes)
         cells, numbers[gaps] = ["" if gap else cell for cell, gap in zip(cells, gaps, strict=True)], np.nan
     if labels:
-        return _levels(cells)
+        return levels(cells)
     words = table.words[rows, j] & ~gaps
     if set(numbers[~np.isnan(numbers)]) in ({1}, {1, 2}, {1, 2, 3}):  # "-" may be the lowest of these grades
         words |= [cell == "-" for cell in cells]
@@ -81,9 +80,7 @@ def _variable(table: Table, j: int, rows: Ints, request: Request) -> Any:
         return _numbers(numbers, table, j, rows)
     if asked:
         _check_is_text(table, j, rows, numbers, words, cells)
-    return (
-        _with_one_spelling(_levels(cells), name, notes) if asked or not request.variables else _levels(cells)
-    )
+    return with_one_spelling(levels(cells), name, notes) if asked or not request.variables else levels(cells)
 
 
 def _without_codes(levels: pd.Categorical, codes: list[Code], name: str, notes: list[str]) -> pd.Categorical:
@@ -119,29 +116,9 @@ def _check_is_text(table: Table, j: int, rows: Ints, numbers: Floats, words: Boo
         )
 
 
-def _levels(cells: list[str]) -> np.ndarray:
+def levels(cells: list[str]) -> np.ndarray:
     missing = (cell.lower() in MISSING and cell not in _NULL_GENOTYPE for cell in cells)
     levels = [
         None if gap else unicodedata.normalize("NFC", cell) for cell, gap in zip(cells, missing, strict=True)
     ]
     return np.array(levels, object)
-
-
-def _with_one_spelling(levels: np.ndarray, name: str, notes: list[str]) -> np.ndarray:
-    """Male and male are one level, under its commonest spelling. Genotypes such as Aa and AA are not."""
-    spellings: dict[str, list[str]] = {}
-    counts = Counter(level for level in levels if level is not None)
-    for level in sorted(counts, key=lambda level: (-counts[level], level)):
-        spellings.setdefault(unicodedata.normalize("NFKC", level).removesuffix(".").casefold(), []).append(
-            level
-        )
-    usual = {
-        level: group[0]
-        for word, group in spellings.items()
-        if word and (len(word) != 2 or word == "no")
-        if all(w in (w.lower(), w.upper(), w.capitalize(), w.title()) for w in group)
-        for level in group[1:]
-    }
-    if usual:
-        notes.append(f"In {name}, {listing([f'{a} was read as {b}' for a, b in usual.items()])}.")
-    return np.array([usual.get(level, level) for level in levels], object)

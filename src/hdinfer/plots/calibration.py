@@ -26,8 +26,9 @@ def qq(result: Analysis, *, ax: Axes | None = None) -> Axes:
     return draw(qq_chart(result), ax)
 
 
-def qq_chart(result: Analysis) -> Chart:
-    p_values, tests = np.sort(_raw_p_values(result)), test_count(result)
+def qq_chart(result: Analysis, marginal: bool = False) -> Chart:
+    p_values = np.sort(result.alone()["p_value"].dropna() if marginal else _raw_p_values(result))
+    tests = len(p_values) if marginal else test_count(result)
     ranks = np.unique(np.geomspace(1, tests, 60).round())
     high, low = (minus_log(special.betaincinv(ranks, tests + 1 - ranks, tail)) for tail in (0.025, 0.975))
     diagonal, observed = minus_log((ranks - 0.5) / tests), minus_log(p_values)

@@ -35,7 +35,7 @@ def volcano(
     ----------
     result : Analysis
     marginal : bool
-        Show each feature given the covariates alone, and not given all the others.
+        Show each feature alone, and not given all the others. Genotypes get the mixed scan.
     labels : int
         The most findings to name. The signals come first.
     per_sd : bool
@@ -62,7 +62,7 @@ def manhattan(
     ----------
     result : Analysis
     marginal : bool
-        Show each feature given the covariates alone, and not given all the others.
+        Show each feature alone, and not given all the others. Genotypes get the mixed scan.
     chromosome, position : Series or array, optional
         One value per feature: a Series indexed by feature, or an array in the table's order. By default,
         those of the annotation.
@@ -117,7 +117,7 @@ def manhattan_chart(
     result: Analysis, marginal: bool, chromosome: Any = None, position: Any = None, labels: int = 10
 ) -> Chart:
     check_result(result)
-    table = result.marginal() if marginal else result.table
+    table = result.alone() if marginal else result.table
     return _chart(result, table, *_genome_axis(table, chromosome, position), labels, with_sets=not marginal)
 
 

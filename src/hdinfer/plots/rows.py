@@ -22,7 +22,7 @@ def check_result(result: Any) -> None:
 def effects(result: Analysis, per_sd: bool, marginal: bool = False) -> pd.DataFrame:
     """The table, with estimates and intervals per standard deviation of each feature if asked."""
     check_result(result)
-    table = result.marginal() if marginal else result.table.copy()
+    table = result.alone() if marginal else result.table.copy()
     if per_sd:
         scale = result.study.features.feature_sd[result.requested]
         for column in ("estimate", "ci_low", "ci_high"):

@@ -15,7 +15,7 @@ from ..results.signals import by_share
 from .reference import Cohort
 from .trial import outcome_problem
 
-_KEPT = ["features", "lead", "direction", "estimate", "ci_low", "ci_high", "lead_sd"]
+_KEPT = ["features", "lead", "direction", "estimate", "ci_low", "ci_high", "lead_sd", "binary"]
 SECOND = ["second_estimate", "second_ci_low", "second_ci_high"]
 
 

@@ -128,7 +128,9 @@ class Scoring(Displayed):
             for lead, tested in zip(sets["lead"], sets["tested"], strict=True)
         ]
         for title, columns in ((f"{effect_name(family)} in the fit", LIMITS), ("in this cohort", SECOND)):
-            effects = effects_of(sets[columns].set_axis(LIMITS, axis=1), sets["lead_sd"], family)
+            effects = effects_of(
+                sets[columns].set_axis(LIMITS, axis=1).join(sets["binary"]), sets["lead_sd"], family
+            )
             shown[title] = [
                 f"{each} [{low}, {high}]" if low else "not tested"
                 for each, low, high, _ in zip(*effects, strict=True)

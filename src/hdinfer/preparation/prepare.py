@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..core.arrays import Bools, Floats, Ints
 from ..core.blocks import Runner, cached_spans
-from ..errors import InputError, check_choice, check_count, check_number, listing, whole
+from ..errors import InputError, check_choice, check_count, check_number, check_switches, listing, whole
 from ..problem.annotation import with_table
 from ..problem.depth import MEAN, TOTAL
 from ..problem.matrix import Matrix, Preparation, as_matrix, as_pandas
@@ -31,6 +31,7 @@ def prepare(
     missing: Literal["impute", "drop"] | None = None,
     strata: Any = None,
     independent: bool = False,
+    as_given: bool = False,
     annotation: pd.DataFrame | None = None,
     threads: int | None = None,
     client: Any = None,
@@ -61,6 +62,8 @@ def prepare(
     independent : bool
         Declare that samples with the same or nearly the same features are different subjects. Otherwise
         the methods take them for repeated entries of one sample.
+    as_given : bool
+        Declare that raw counts, and far values that look like codes for missing, are meant as they are.
     annotation : pandas.DataFrame, optional
         The features' names, as the index or a column, with any of chromosome, position, allele and symbol.
         Results then show these.
@@ -82,8 +85,7 @@ def prepare(
         check_choice("missing", missing, ("impute", "drop"))
     if top is not None:
         check_count("top", top := whole(top))
-    if not isinstance(independent, bool | np.bool_):
-        raise InputError(f"independent is {independent!r}. Give True or False.")
+    check_switches(independent=independent, as_given=as_given)
     runner = Runner(threads, client, progress, device)
     matrix = as_matrix(X)
     n, names, notes = len(matrix.samples), matrix.features, list(matrix.notes)
@@ -145,6 +147,7 @@ def prepare(
         strata=cohorts,
         least_share=transformed.least_share,
         parts=json.dumps([names.map(str).tolist(), usable.tolist()]) if np.ndim(transformed.totals) else "",
+        as_given=bool(as_given),
     )
     about = tuple(notes), independent, known.iloc[kept], (*matrix.preparation, step), matrix.unmatched
     prepared = Matrix(values, names[kept], matrix.samples, matrix.framed, *about, depth)

@@ -19,9 +19,10 @@ _HEADINGS = {
     "allele": ("allele", "countedallele", "counted", "effectallele", "a1"),
     "symbol": (
         *("symbol", "genesymbol", "genesymbols", "hugosymbol", "hgncsymbol", "prgenesymbol", "genename"),
-        *("genenames", "externalgenename", "featurename", "gene"),
+        *("genenames", "externalgenename", "featurename", "gene", "genes", "pggenes"),
     ),
 }
+_REGION = re.compile(r"([\w.]+):(\d+)-(\d+)")
 _UNKNOWN = ("", "na", "nan", "n/a", "null", ".", "-", "---", "-666")
 
 
@@ -32,6 +33,38 @@ def fields_among(headings: Iterable[object]) -> dict[str, int]:
         field: [plain.index(name) for name in names if name in plain] for field, names in _HEADINGS.items()
     }
     return {field: places[0] for field, places in found.items() if places}
+
+
+def chromosome_key(name: object) -> str:
+    """The same for chr1 and 1, and for PLINK's 23 and X."""
+    key = spelt(name).upper().removeprefix("CHR")
+    return {"23": "X", "24": "Y", "26": "MT", "M": "MT"}.get(key, key)
+
+
+def region_of(text: str) -> tuple[str, int, int] | None:
+    """The parts of a region such as chr1:100-200. None if the text is no region."""
+    parts = _REGION.fullmatch(text.replace(",", "").strip())
+    return parts and (parts[1], int(parts[2]), int(parts[3]))
+
+
+class Places:
+    """Finds the features between two positions, ends included."""
+
+    def __init__(self, known: pd.DataFrame, asker: str) -> None:
+        if not {"chromosome", "position"} <= {*known}:
+            raise InputError(
+                f"{asker} needs the features' places. Give them with hd.prepare(X, annotation=...) or "
+                "--annotation."
+            )
+        positions = known["position"].to_numpy(float, na_value=np.nan)
+        codes, names = pd.factorize(known["chromosome"])
+        order, keys = np.argsort(positions), np.array([*map(chromosome_key, names), ""], object)
+        groups = pd.Series(order).groupby(keys[codes[order]])
+        self._sorted = {key: (each.to_numpy(), positions[each]) for key, each in groups}
+
+    def between(self, chromosome: object, first: float, last: float) -> np.ndarray:
+        order, positions = self._sorted.get(chromosome_key(chromosome), np.zeros((2, 0), np.int64))
+        return np.sort(order[np.searchsorted(positions, first) : np.searchsorted(positions, last, "right")])
 
 
 def annotation_in(table: pd.DataFrame, features: pd.Index) -> pd.DataFrame:

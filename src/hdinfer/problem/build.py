@@ -9,7 +9,7 @@ import pandas as pd
 from ..core.arrays import Floats, Ints
 from ..errors import InputError
 from ..families import Family, FamilyName
-from .cautions import hidden_features, untransformed
+from .cautions import hidden_features
 from .checks import check_covariates_leave_something, check_outcome_is_absent, check_room, check_sample_count
 from .classes import check_follow_up
 from .clusters import code_clusters
@@ -19,6 +19,7 @@ from .depth import DEPTH, MEAN, TOTAL
 from .design import Design, standardise, within_strata
 from .from_r import from_surv
 from .interaction import Interactions, Modifier, code_modifier, with_interactions
+from .kinship import read_kinship
 from .matched import WITHIN_SETS, cohort_names, leave_out_idle, matching_clusters, matching_covariate
 from .matrix import as_matrix
 from .outcome import (
@@ -27,6 +28,8 @@ from .outcome import (
     without_plink_zeros,
 )
 from .problem import Origin, Problem
+from .raw_values import check_codes, untransformed
+from .records import by_record
 from .response import code_response
 from .sample_order import order_equals
 from .samples import Samples, plain
@@ -67,25 +70,41 @@ def build_problem(
     entry: Any = None,
     weights: Any = None,
     interact: Any = None,
+    kinship: Any = None,
     features: Any = None,
     memory: int | str | None = None,
 ) -> Problem:
     """The keywords are every method's data options. Outcomes of one X share their `designs`."""
-    samples = Samples(as_matrix(X))
-    y, entry = from_surv(y, entry, samples.notes)
+    matrix = as_matrix(X)
+    named = {"clusters": clusters, "strata": strata, "offset": offset, "entry": entry}
+    if clusters is not None:
+        others = {"covariates": covariates, "weights": weights, "interact": interact, "kinship": kinship}
+        matrix, y, every = by_record(matrix, y, named | others)
+        named, (covariates, weights, interact, kinship) = (
+            {key: every[key] for key in named},
+            map(every.get, others),
+        )
+    samples = Samples(matrix)
+    y, named["entry"] = from_surv(y, named["entry"], samples.notes)
     genotypes = "allele" in samples.matrix.known()
     time, response = _outcome_parts(without_plink_zeros(y, family, genotypes, samples.notes), samples)
     covariate_table = {} if covariates is None else samples.table(covariates, "covariates")
-    named = {"clusters": clusters, "strata": strata, "offset": offset, "entry": entry}
     given = {what: samples.vector(values, what) for what, values in named.items() if values is not None}
     arm = None if interact is None else samples.column(interact, "interact")
     if weights is not None:
         given["weights"] = read_weights(weights, samples)
+    if kinship is not None:
+        kinship = read_kinship(kinship, samples)
+        samples.matrix = replace(samples.matrix, independent=True)  # it says who is alike
+        samples.notes.append("The background follows the given kinship.")
     check_sample_count(len(samples.rows), samples.notes)
     chosen = choose_family(
         family, response[samples.rows], time is not None, samples.matrix.samples[samples.rows]
     )
-    check_family_options(chosen, offset=offset, entry=entry, event_level=event_level)
+    quantities = {"y" if time is None else "The time": response if time is None else time, "interact": arm}
+    quantities |= {f"The covariate {name}": values for name, values in covariate_table.items()}
+    check_codes(quantities, samples.matrix, samples.rows)
+    check_family_options(chosen, offset=offset, entry=named["entry"], event_level=event_level)
 
     if "strata" not in given:
         _notice_sets(given, covariate_table, response if time is None else time, chosen, samples, able)
@@ -155,7 +174,18 @@ def build_problem(
         coded.outcome, np.vstack([np.ones((int(coded.outcome.intercept), design.n)), terms.columns])
     )
     return Problem(
-        design, outcome, coded.scale, name, terms, groups, requested, notes, repeats, coded.classes, origin
+        design,
+        outcome,
+        coded.scale,
+        name,
+        terms,
+        groups,
+        requested,
+        notes,
+        repeats,
+        coded.classes,
+        origin,
+        kinship,
     )
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ..core.arrays import Bools, Floats, Ints
-from ..core.blocks import cached_spans, spans
+from ..core.blocks import cached_spans
 from ..core.families import Outcome, evaluate, new_derivatives
 from ..core.linalg import orthonormalise, without
 from ..errors import listing
@@ -14,17 +14,6 @@ from .matrix import Matrix
 
 _FAR = 8  # standard deviations of the other values
 _SHOWN = 5
-_GLANCE = 256  # samples, and features at a time
-_FEWEST_PARTS = 10  # fewer whole numbers are more likely ages and scores than counts of reads
-_HIGHEST_SCORE = 20  # lower whole numbers are more likely genotypes and grades
-_COUNTS = (
-    "X looks like raw counts, in which a sample's depth and a few large values can hide effects. "
-    'Use --transform cpm, or hd.prepare(X, transform="cpm"). For a microbiome, use clr.'
-)
-_PROPORTIONS = (
-    "X looks like proportions, which must fall when another rises. "
-    'Use --transform clr, or hd.prepare(X, transform="clr").'
-)
 
 
 def far_values(name: str, values: Floats, samples: pd.Index) -> list[str]:
@@ -102,22 +91,3 @@ def null_residual(outcome: Outcome) -> Floats:
 
 def _unit(rows: Floats) -> Floats:
     return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-300))
-
-
-def untransformed(matrix: Matrix, rows: Ints) -> list[str]:
-    """Counts are told from the first features, and proportions from the samples' totals."""
-    if len(matrix.features) < _FEWEST_PARTS:
-        return []
-    rows = rows[:_GLANCE]
-    totals = np.zeros(len(rows))
-    for span in spans(len(matrix.features), _GLANCE):
-        block = matrix.block(span)[rows]
-        if block.min() < 0:
-            return []
-        if block.any() and not totals.any() and not (block % 1).any():
-            return [_COUNTS] if block.max() > _HIGHEST_SCORE else []
-        totals += block.sum(axis=1, dtype=float)
-        if totals.max() > 102:
-            return []
-    # Published shares are rounded.
-    return [_PROPORTIONS] if any(np.allclose(totals, whole, rtol=0.02) for whole in (1, 100)) else []

@@ -37,7 +37,6 @@ class Design(FeatureMap):
     columns: Floats  # (p, n): one row for each column
     rows: Ints  # each sample's row in the input
     lopsided: Ints  # the columns in which a few cells hold most of the variance
-    feature_mean: Floats  # in the input's units
 
     @property
     def n(self) -> int:
@@ -46,6 +45,16 @@ class Design(FeatureMap):
     @property
     def p(self) -> int:
         return len(self.columns)
+
+    @cached_property
+    def holds_genotypes(self) -> bool:
+        """By the annotation, or else by a glance: most features are 0, 1 or 2, and some are 2."""
+        if "allele" in self.annotation:
+            return True
+        features = self.feature_of[: self.p : -(-self.p // 32)]
+        units, means = (self.sign * self.feature_scale)[features, None], self.feature_mean[features, None]
+        values = (self.columns[:: -(-self.p // 32), :200] * units + means).round(6)
+        return bool(np.isin(values, (0, 1, 2)).mean() > 0.8 and (values == 2).any(axis=1).mean() > 0.5)
 
     @cached_property
     def runs(self) -> Ints:
@@ -147,8 +156,8 @@ def _built(
     set_aside = {int(j): _REASONS[state[j]] for j in np.flatnonzero(state != _VARIES)}
     set_aside |= _name_copies(original, matrix.features)
     mapping = matrix.features, feature_of, column_of, scale, sign, set_aside
-    values = columns[: len(feature_of)], rows[sample_order], np.flatnonzero(lopsided[feature_of]), means
-    return Design(*mapping, *values, annotation=matrix.known())
+    values = columns[: len(feature_of)], rows[sample_order], np.flatnonzero(lopsided[feature_of])
+    return Design(*mapping, *values, annotation=matrix.known(), feature_mean=means)
 
 
 def _name_copies(original: Ints, names: pd.Index) -> dict[int, str]:

@@ -29,6 +29,18 @@ class FeatureMap:
     # The features' own standard deviations, where the columns hold products or are centred within strata.
     own_scale: Floats | None = field(default=None, kw_only=True)
 
+    feature_mean: Floats = field(
+        default_factory=lambda: np.full(1, np.nan), kw_only=True
+    )  # in the input's units
+
+    @cached_property
+    def binary(self) -> Bools:
+        """The 0/1 features, which alone have the largest variance that their mean allows."""
+        mean = self.feature_mean.clip(0, 1)
+        return np.asarray(
+            np.isclose(self.feature_sd, np.sqrt(mean * (1 - mean)), 1e-6, 0) & (self.feature_sd > 0)
+        )
+
     @property
     def feature_sd(self) -> Floats:
         return self.feature_scale if self.own_scale is None else self.own_scale

@@ -29,6 +29,7 @@ class Preparation(NamedTuple):
     # For cpm and clr, as JSON: the features in each total, and whether each is in the centre of the log
     # ratios
     parts: str = ""
+    as_given: bool = False  # the user's word that what looks like codes or raw counts is to be analysed so
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class Matrix:
     @property
     def labelled(self) -> bool:
         return self.framed and not self.samples.equals(pd.RangeIndex(len(self.samples)))
+
+    @property
+    def as_given(self) -> bool:
+        return any(step.as_given for step in self.preparation)
 
     def block(self, features: slice) -> np.ndarray:
         return dense(self.values[:, features])

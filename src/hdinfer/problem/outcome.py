@@ -78,7 +78,7 @@ def _check_for_code(y: np.ndarray, levels: np.ndarray, samples: pd.Index) -> Non
         raise InputError(
             f"y is {classes[0]:g} or {classes[1]:g}, but {code:g} in sample {listing(samples[y == code])}. "
             f"If that means missing, leave it empty or give --missing-code={code:g}. "
-            "If it is a value, set the family."
+            "If it is a value, set the family and give --as-given."
         )
 
 

@@ -13,6 +13,7 @@ from ..families import Family
 from .clusters import repeats_error
 from .covariates import Covariates
 from .design import Design
+from .kinship import Kinship
 from .matrix import Preparation
 
 MIN_SAMPLES = 5
@@ -51,6 +52,7 @@ class Problem:
     repeats: str | None = None  # names the repeated samples, if they are the only reason for `clusters`
     classes: tuple[str, str] | None = None  # a binary outcome's reference and event, as the user spells them
     origin: Origin = Origin()
+    kinship: Kinship | None = None  # the background's covariance, if that is not from X
 
     def refuse_repeats(self, method: str) -> None:
         """For a method or option that cannot take clusters, which the user has then not asked for."""

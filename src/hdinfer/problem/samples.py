@@ -10,8 +10,10 @@ from ..errors import InputError, listing
 from .from_r import with_r_gaps
 from .matching import among, check_unique, match_ids, row_numbers_error, shifted_by_one
 from .matrix import Matrix, as_pandas, has_labels
+from .spelling import with_one_spelling
 
 _BY_POSITION = "pass plain arrays to match by position"
+_LEVELS = ("y", "event", "covariates", "interact")  # whose words are no ids
 
 
 class Samples:
@@ -111,12 +113,23 @@ class Samples:
                 raise _transposed(f"{what} has {p:,} values and X has {n:,} rows and {p:,} columns")
             if len(values) != n:
                 raise InputError(f"{what} has {len(values):,} values but X has {n:,} rows. Give one per row.")
+            values = columns[name] = _as_levels(values, name, self.notes) if what in _LEVELS else values
             missing = np.asarray(pd.isna(values)) & listed & self.complete
             if missing.any():
                 ids = self.matrix.samples[missing]
                 self.notes.append(f"Left out {_count(ids)} with {name} missing: {listing(ids)}.")
                 self.complete &= ~missing
         return columns
+
+
+def _as_levels(values: Any, name: str, notes: list[str]) -> Any:
+    if hasattr(getattr(values.dtype, "pyarrow_dtype", None), "ordered"):  # Arrow's categorical
+        return values.__arrow_array__().to_pandas().array
+    if values.dtype.kind not in "OU" or isinstance(values, pd.Categorical):
+        return values
+    words = {each for each in values if isinstance(each, str)}
+    alike = len({*map(str.casefold, words)}) < len(words)
+    return with_one_spelling(np.asarray(values, object), name, notes) if alike else values
 
 
 def _shifted_and_shuffled(ours: pd.Index, theirs: pd.Index) -> bool:

@@ -1,21 +1,25 @@
 """The report of an outcome with several classes: one answer, and each class's signals."""
 
 from collections.abc import Mapping
+from copy import copy
 
+import numpy as np
 import pandas as pd
 
 from ..results.analysis import Analysis
-from ..results.groups import group_blocks
+from ..results.classes import joined_candidates
 from ..results.overall import Overall
 from ..results.rounding import counted
 from .answer import candidates_answer, questions, verdict
-from .markup import Html, bullets, joined, paragraphs, table, tag
+from .groups import groups_part
+from .markup import Html, bullets, joined, paragraphs, tag
 from .methods import classes_paragraph, references
 from .page import Section, page_of
 from .record import provenance, without_measurements
 from .signals import candidates_section, headline, signals_section
+from .table import Numbers, classes_table
 
-_MOST_SIGNALS, _MOST_GROUPS = 3, 50
+_MOST_SIGNALS, _PAIRS = 3, "pairs of a class and a set"
 
 
 def classes_page(
@@ -25,7 +29,8 @@ def classes_page(
     groups: pd.DataFrame | None,
 ) -> str:
     """The `parts` are adjusted across the classes already."""
-    first = next(iter(parts.values()))
+    first, numbers = copy(next(iter(parts.values()))), _numbers(parts)
+    first.tests = sum(int(part.table["p_holm"].count()) for part in parts.values())
     study, name = first.study, first.study.origin.outcome or "the class"
     sizes = ", ".join(f"{part.study.events:,} {level}" for level, part in parts.items())
     about = f"{study.samples:,} samples ({sizes}) and {counted(len(first.table), 'feature')}."
@@ -34,12 +39,13 @@ def classes_page(
         for k, (level, part) in enumerate(parts.items(), 1)
     }
     sections: list[Section] = [
-        (f"class-{k}", level, f"{level} against the rest", _cards(part, f"class-{k}"))
+        (f"class-{k}", level, f"{level} against the rest", _cards(part, numbers[level]))
         for k, (level, part) in enumerate(parts.items(), 1)
     ]
     methods = joined([tag("blockquote", classes_paragraph(first, [*parts])), bullets(references(first))])
     sections += [
-        ("groups", "Groups", "Groups", Html() if groups is None else _groups(groups)),
+        ("groups", "Groups", "Groups", Html() if groups is None else groups_part(groups, _PAIRS, False)),
+        ("features", "All features", "All features", classes_table(parts, numbers)),
         ("left-out", "Notes", "What was assumed or left out", bullets(without_measurements(notes))),
         ("methods", "Methods", "Methods, for a paper", methods),
         ("repeat", "Repeat", "To repeat the run", provenance(first)),
@@ -58,14 +64,17 @@ def _markers(part: Analysis) -> Html:
     return bullets([*(joined([tag("strong", direction), f" {rest}"]) for direction, rest in lines), *more])
 
 
-def _cards(part: Analysis, prefix: str) -> Html:
-    """The users' text holds no bare quote, so only the page's own ids get the prefix."""
-    cards = signals_section(part).replace(' id="', f' id="{prefix}-')
-    return joined([Html(cards), candidates_section(part), paragraphs(part.signal_notes, "remark")])
+def _cards(part: Analysis, numbers: Numbers) -> Html:
+    cards = signals_section(part, numbers.signals), candidates_section(part, numbers.candidates)
+    return joined([*cards, paragraphs(part.signal_notes, "remark")])
 
 
-def _groups(groups: pd.DataFrame) -> Html:
-    return joined(
-        paragraphs([block]) if isinstance(block, str) else table([*block], block.to_numpy().tolist())
-        for block in group_blocks(groups, "pairs of a class and a set", _MOST_GROUPS, False)
+def _numbers(parts: Mapping[str, Analysis]) -> dict[str, Numbers]:
+    lists = (
+        joined_candidates({name: ask(part) for name, part in parts.items()}, "class")["class"]
+        for ask in (Analysis.signals, Analysis.candidates)
     )
+    owners = [each.to_numpy(object) for each in lists]
+    return {
+        name: Numbers(*((np.flatnonzero(each == name) + 1).tolist() for each in owners)) for name in parts
+    }

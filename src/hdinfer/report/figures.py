@@ -29,6 +29,7 @@ def evidence(result: Analysis) -> Html:
     conditional = manhattan_chart(result, marginal=False)
     diamonds = any(getattr(mark, "marker", None) == "D" for mark in conditional.marks)
     alone = " Only the covariates are held fixed." * bool(result.study.covariates)
+    alone = " A mixed model allows for the samples' relatedness." if result.shows_mixed else alone
     return joined(
         [
             paragraphs(
@@ -81,4 +82,9 @@ def diagnostics(result: Analysis) -> Html:
             "effects or confounding. Correlated features can stray from the band."
         )
         drawn.append(figure(qq_chart(result), "qq", "The table's p-values against chance.", caption))
+    if result.shows_mixed:
+        caption = "By the mixed model. Variants that are linked to a real effect rise above the diagonal."
+        drawn.append(
+            figure(qq_chart(result, marginal=True), "qq-mixed", "Each variant alone against chance.", caption)
+        )
     return tag("div", *drawn, class_="pair")

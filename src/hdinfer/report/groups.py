@@ -1,6 +1,7 @@
 """The groups' section: a plot of the leaders, and a table of them all."""
 
 import numpy as np
+import pandas as pd
 
 from ..plots.pathways import groups_chart
 from ..results.analysis import Analysis
@@ -17,16 +18,20 @@ _PLOTTED = 10
 def groups_section(result: Analysis) -> Html:
     if not (shown := result.shown_groups()):
         return Html()
-    table, kind = ranked_groups(shown[0]), shown[1]
+    return groups_part(*shown, learned=result.given_groups is None)
+
+
+def groups_part(groups: pd.DataFrame, kind: str, learned: bool) -> Html:
+    table = ranked_groups(groups)
     key = (
         "“Related” asks whether a group goes with the outcome at all, which any correlate of a real effect "
         "does. “Adds something” asks whether it tells more than the features outside it."
     )
-    if result.given_groups is None:
+    if learned:
         key += (
             " The modules were learned from the features alone, and each is named after its most typical one."
         )
-    parts = [paragraphs([key])]
+    parts = [paragraphs([key, *groups.attrs.get("notes", ())])]
     if tested := int(table["p_marginal"].count()):
         chart = groups_chart(table, _PLOTTED)
         title = f"The leading {_PLOTTED} of {tested:,} {kind}." if tested > _PLOTTED else f"The {kind}."
@@ -41,6 +46,7 @@ def groups_section(result: Analysis) -> Html:
         column("p", p_texts(table["p_value"]), group="Adds something"),
         column("Holm p", p_texts(table["p_holm"]), group="Adds something"),
         column("Leading members", [", ".join(map(str, leads)) for leads in table["leads"]], "name"),
+        column("Members", ["\t".join(map(str, names)) for names in table["features"]], "members"),
     ]
     status = table["status"].to_numpy()
     notes = {
@@ -48,4 +54,4 @@ def groups_section(result: Analysis) -> Html:
     }
     adding = np.flatnonzero(table["p_holm"] <= ALPHA).tolist()
     notes |= dict.fromkeys(adding, ("member", "Adds something beyond the features outside it."))
-    return joined([*parts, long_table("groups", "Search for groups or leading members", columns, notes)])
+    return joined([*parts, long_table("groups", "Search for groups or members", columns, notes)])

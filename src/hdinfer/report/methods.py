@@ -180,7 +180,8 @@ def _multiplicity(result: Analysis) -> Iterator[str]:
             "Hochberg 1995)."
         )
     beside = " and the covariates" * bool(result.study.covariates)
-    yield f"Marginal effects came from a separate regression on each feature{beside}."
+    mixed = ", in a linear mixed model for the samples' relatedness (Kang et al. 2010)" * result.shows_mixed
+    yield f"Marginal effects came from a separate regression on each feature{beside}{mixed}."
 
 
 def _groups(result: Analysis) -> Iterator[str]:

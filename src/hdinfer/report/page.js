@@ -24,8 +24,11 @@ class LongTable {
     }
     this.name = root.dataset.name;
     this.sorted = this.ranking = this.columns[0].cells.map((_, row) => row);
-    const names = this.columns.filter((column) => column.kind === "name");
-    this.searchable = this.ranking.map((row) => names.map((column) => column.cells[row].toLowerCase()));
+    const cellsOf = (kind, row) => this.columns.filter((column) => column.kind === kind).map(({ cells }) => cells[row]);
+    this.searchable = this.ranking.map((row) =>
+      [...cellsOf("name", row), ...cellsOf("members", row).flatMap((cell) => cell.split("\t"))].map((name) => name.toLowerCase()));
+    this.loci = this.columns.find((column) => column.kind === "locus")?.cells;
+    this.columns = this.columns.filter((column) => column.kind !== "members");
     this.addControls(root);
     const table = add(root, "table");
     this.addHeadings(add(table, "thead"));
@@ -81,8 +84,9 @@ class LongTable {
   search() {
     const text = this.box.value.trim().toLowerCase();
     const holding = (part) => this.sorted.filter((row) => this.searchable[row].some((name) => name.includes(part)));
-    this.matches = holding(text);
+    this.matches = this.inRegion(text);
     this.absent = [];
+    if (!this.matches.length) this.matches = holding(text);
     if (!this.matches.length && text.includes(" ")) {
       const fitting = this.notes.map(([, remark]) => remark.toLowerCase().startsWith(text));
       this.matches = this.sorted.filter((row) => fitting[this.noted[row]]);
@@ -99,6 +103,17 @@ class LongTable {
       this.matches = this.sorted.filter((row) => found.has(row));
     }
     this.draw(0);
+  }
+
+  // As in chr7, 7:5200000 or chr7:5,000,000-6,000,000.
+  inRegion(text) {
+    const parts = /^(?=chr|.*:)(?:chr)?([\w.]+)(?::(\d+)?(?:-(\d+))?)?$/.exec(text.replaceAll(",", ""));
+    if (!parts || !this.loci) return [];
+    const [first, last] = [Number(parts[2] ?? 0), Number(parts[3] ?? parts[2] ?? Infinity)];
+    return this.sorted.filter((row) => {
+      const [chromosome, position = 0] = this.loci[row].toLowerCase().replace(/^chr/, "").split(":");
+      return chromosome === parts[1] && Number(position) >= first && Number(position) <= last;
+    });
   }
 
   rowsByName() {

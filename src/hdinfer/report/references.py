@@ -25,6 +25,8 @@ REFERENCES = {
     "Holm 1979": "A simple sequentially rejective multiple test procedure. Scand. J. Stat. 6.",
     "Javanmard and Montanari 2014": "Confidence intervals and hypothesis testing for high-dimensional "
     "regression. J. Mach. Learn. Res. 15.",
+    "Kang et al. 2010": "Variance component model to account for sample structure in genome-wide "
+    "association studies. Nat. Genet. 42.",
     "Liang et al. 2015": "An equivalent measure of partial correlation coefficients for high dimensional "
     "Gaussian graphical models. J. Am. Stat. Assoc. 110.",
     "Liang, Xue and Jia 2020": "Markov neighborhood regression for high-dimensional inference. "

@@ -31,8 +31,10 @@ from .table import LOCUS, loci
 _OPEN_SIGNALS, _MOST_CARDS, _OPEN_MEMBERS = 10, 50, 10
 
 
-def signals_section(result: Analysis) -> Html:
-    signals, marginal = result.signals(), result.marginal()
+def signals_section(result: Analysis, numbers: list[int] | None = None) -> Html:
+    """`numbers` are the signals' own in a list that several classes share."""
+    signals, marginal = result.signals(), result.alone()
+    signals = signals if numbers is None else signals.set_axis(np.array(numbers, int) - 1)
     cards = [_card(result, signals, marginal, number) for number in range(min(len(signals), _MOST_CARDS))]
     cards += [_brief(result, signals[_MOST_CARDS:])] if len(signals) > _MOST_CARDS else []
     if len(cards) > _OPEN_SIGNALS:
@@ -45,7 +47,7 @@ def signals_section(result: Analysis) -> Html:
     return joined([paragraphs([key]), *cards]) if cards else Html()
 
 
-def candidates_section(result: Analysis) -> Html:
+def candidates_section(result: Analysis, numbers: list[int] | None = None) -> Html:
     if (candidates := result.candidates()).empty:
         return Html()
     key = (
@@ -53,6 +55,7 @@ def candidates_section(result: Analysis) -> Html:
         "background, such as a batch, ancestry or many small effects. Where you can rule its rival out, a "
         "candidate is worth following up."
     )
+    candidates = candidates if numbers is None else candidates.set_axis(np.array(numbers, int) - 1)
     shown = _lines(result, candidates, "candidate")
     shown["what else could explain it"] = [*candidates["rival"]]
     return joined([paragraphs([key]), tag("article", table([*shown], shown.to_numpy().tolist()))])
@@ -81,7 +84,7 @@ def headline(result: Analysis, signals: pd.DataFrame, number: int) -> tuple[str,
     signal, name = signals.iloc[number], words_for(result.study).effect
     estimate, interval, per = _effect(result, signals, number)
     sure = f"adjusted {p_equals(signal['p_adjusted'])}"
-    text = f"The {name} is {estimate} per {per} ({interval}; {sure})."
+    text = f"The {name} is {estimate} {per} ({interval}; {sure})."
     if place := loci(signals.iloc[[number]].filter(["chromosome", "position"])).get(LOCUS):
         text += f" It lies at {place[0]}."
     if others := [name for name, _ in marked_members(signal) if name != str(signal["lead"])]:
@@ -96,6 +99,7 @@ def _effect(
     row = signals.iloc[[number]]
     (estimate,), (low,), (high,), (per,) = effects_of(row, row["lead_sd"], result.study.family, per_sd)
     step = {"SD": "standard deviation", "copy": "copy of the allele"}.get(per, per)
+    step = "for carriers against non-carriers" if per == "carrier" else f"per {step}"
     return estimate, f"{level_text(result.level)} interval {low} to {high}", step
 
 
@@ -119,11 +123,11 @@ def _card(result: Analysis, signals: pd.DataFrame, marginal: pd.DataFrame, numbe
     ]
     return tag(
         "article",
-        tag("h3", tag("span", f"Signal {number + 1}", class_="tag"), f" {title}"),
+        tag("h3", tag("span", f"Signal {signals.index[number] + 1}", class_="tag"), f" {title}"),
         tag("div", tag("div", *words), _picture(result, signals, number), class_="pair"),
         _members(result, signal, positions, shares, marginal),
         _adjusters(result, positions[0]),
-        id=f"signal-{number + 1}",
+        id=f"signal-{signals.index[number] + 1}",
     )
 
 
@@ -131,9 +135,9 @@ def _facts(result: Analysis, signals: pd.DataFrame, number: int) -> dict[str, st
     signal, name = signals.iloc[number], words_for(result.study).effect
     facts: dict[str, str] = {}
     # The telling scale comes first. Per standard deviation, signals can be compared.
-    for per_sd in (None, True):
+    for per_sd in (None,) if signal["binary"] else (None, True):
         estimate, interval, per = _effect(result, signals, number, per_sd)
-        facts[f"{name[0].upper()}{name[1:]}, per {per}"] = joined([f"{estimate} ", tag("small", interval)])
+        facts[f"{name[0].upper()}{name[1:]}, {per}"] = joined([f"{estimate} ", tag("small", interval)])
     facts["Standard deviation of the lead"] = significant([signal["lead_sd"]])[0]
     facts["p-value, adjusted for the whole search"] = p_texts([signal["p_adjusted"]])[0]
     if np.isfinite(signal["probability"]):
@@ -165,7 +169,7 @@ def _picture(result: Analysis, signals: pd.DataFrame, number: int) -> Html:
     leads = result.study.features.names.get_indexer(pd.Index(signals["lead"][:_MOST_CARDS])).tolist()
     if (drawn := outcome_chart(result, leads.pop(number), leads)) is None:
         return tag("p", "Too few samples differ in the lead for a picture that shows no single sample.")
-    return figure(drawn[0], f"outcome-{number + 1}", "The evidence.", drawn[1], 180)
+    return figure(drawn[0], f"outcome-{signals.index[number] + 1}", "The evidence.", drawn[1], 180)
 
 
 def _correlations(result: Analysis, lead: int, positions: Ints) -> Floats:

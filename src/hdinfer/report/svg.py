@@ -36,6 +36,8 @@ def svg(chart: Chart, width: int, height: int, description: str, kind: str = "")
         *frame.words(),
         _text((left + width) / 2, total - 10, chart.x.label, "middle"),
         tag("text", chart.y.label, transform=turned, text_anchor="middle"),
+        width=width,
+        height=total,
         viewBox=f"0 0 {width} {total}",
         class_=kind,
         role="img",

@@ -1,7 +1,8 @@
 """The long tables, as data for the page's script. Cells are rounded here, and the script only shows them."""
 
 import json
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,11 +19,26 @@ from .markup import Html, joined, paragraphs, tag
 MOST_ROWS = 100_000  # about 9 MB
 LOCUS = "Chr:position"
 _ALONE, _GIVEN = "Alone", "Given all others"
-_STEPS = {"unit": "unit", "SD": "standard deviation (SD)", "copy": "copy of the counted allele"}
+_STEPS = {
+    "unit": "unit",
+    "SD": "standard deviation (SD)",
+    "copy": "copy of the counted allele",
+    "carrier": "carrier (1 against 0)",
+}
+
+
+class Numbers(NamedTuple):
+    """As in the files. Several classes share one count."""
+
+    signals: list[int]
+    candidates: list[int]
 
 
 def column(title: str, cells: list[str], kind: str = "number", group: str = "") -> dict[str, Any]:
-    """`kind` is "number", "interval" (three numbers), "text", or "name", which the search looks at."""
+    """`kind` is "number", "interval" (three numbers), "text", or one that the search looks at.
+
+    Those are "name", "locus", and "members", which is not shown and has tabs between its names.
+    """
     packed = "|".join(cells)  # a quarter smaller than a list
     fits = packed.count("|") == len(cells) - 1
     return {"title": title, "kind": kind, "group": group, "cells": packed if fits else cells}
@@ -61,23 +77,62 @@ def loci(known: pd.DataFrame) -> dict[str, list[str]]:
 
 
 def features_table(result: Analysis) -> Html:
-    family, features, marginal = result.study.family, result.study.features, result.marginal()
+    numbers = Numbers(*([*range(1, len(sets) + 1)] for sets in (result.signals(), result.candidates())))
+    columns, notes, steps = _features(result, numbers, MOST_ROWS)
+    return joined(
+        [paragraphs(_key(result, steps, MOST_ROWS)), long_table("features", _hint(columns), columns, notes)]
+    )
+
+
+def classes_table(parts: Mapping[str, Analysis], numbers: Mapping[str, Numbers]) -> Html:
+    """A row for each class and feature. The classes take turns, so that each one's leaders come first."""
+    most = MOST_ROWS // len(parts)
+    each, remarks, steps = zip(
+        *(_features(part, numbers[name], most) for name, part in parts.items()), strict=True
+    )
+    cells = [{(own["title"], own["kind"], own["group"]): _cells(own) for own in columns} for columns in each]
+    table = pd.concat(map(pd.DataFrame, cells)).fillna("").sort_index(kind="stable")
+    columns = [column(title, table[title, kind, group].tolist(), kind, group) for title, kind, group in table]  # type: ignore[misc,has-type]
+    columns.insert(1, column("Class", [*parts] * (len(table) // len(parts)), "text"))
+    notes = {row * len(parts) + k: note for k, own in enumerate(remarks) for row, note in own.items()}
+    key = _key(next(iter(parts.values())), steps[0], most)
+    return joined([paragraphs(key), long_table("features", _hint(columns), columns, notes)])
+
+
+def _cells(column: dict[str, Any]) -> list[str]:
+    return list(cells.split("|") if isinstance(cells := column["cells"], str) else cells)
+
+
+def _hint(columns: list[dict[str, Any]]) -> str:
+    placed = any(each["kind"] == "locus" for each in columns)
+    return f"Search, as in: {'TP53, or chr7:5000000-6000000' if placed else 'TP53, EGFR, MYC'}"
+
+
+def _features(
+    result: Analysis, numbers: Numbers, most: int
+) -> tuple[list[dict[str, Any]], dict[int, tuple[str, str]], list[str]]:
+    """The columns, the remarks, and the steps that effects are given for."""
+    family, features, marginal = result.study.family, result.study.features, result.alone()
     signals, candidates = (member_rows(result, sets) for sets in (result.signals(), result.candidates()))
     hits = result.ranked().loc[lambda rows: rows[["q_value", "p_holm"]].min(axis=1) <= ALPHA]
     alone_first = np.argsort(marginal["p_value"].to_numpy(), kind="stable")
     order = pd.unique(
         np.concatenate([*signals, *candidates, result.table.index.get_indexer(hits.index), alone_first])
     )
-    order = order[:MOST_ROWS]
+    order = order[:most]
     table, marginal, positions = result.table.iloc[order], marginal.iloc[order], result.requested[order]
     sd: Floats = features.feature_sd[positions]
-    given, alone = (effects_of(rows, sd, family) for rows in (table, marginal))
+    given, alone = (
+        effects_of(rows.assign(binary=features.binary[positions]), sd, family) for rows in (table, marginal)
+    )
     per = [step if estimate else "" for step, estimate in zip(alone.per, alone.estimate, strict=True)]
     steps = [step for step in _STEPS if step in per] or ["unit"]
 
     columns = [column("Feature", [str(name) for name in table.index], "name")]
     for title, cells in loci(features.annotation.iloc[positions]).items():
-        columns.append(column(title, cells, "name" if title == "Symbol" else "text"))
+        columns.append(
+            column(title, cells, {"Symbol": "name", LOCUS: "locus", "Chromosome": "locus"}.get(title, "text"))
+        )
     columns += [column("Per", per, "text")] * (len(steps) > 1)
     heading = effect_name(family).capitalize() + (f" per {steps[0]}" if len(steps) == 1 else "")
     heading += f" [{level_text(result.level)} interval]"
@@ -91,10 +146,8 @@ def features_table(result: Analysis) -> Html:
             for title, name in tests.items()
             if rows[name].count()
         ]
-    hint = "Search, as in: TP53, EGFR, MYC"
     listed = ([pd.Index(order).get_indexer(rows) for rows in sets] for sets in (signals, candidates))
-    notes = _notes(table, *listed)
-    return joined([paragraphs(_key(result, steps)), long_table("features", hint, columns, notes)])
+    return columns, _notes(table, numbers, *listed), steps
 
 
 def _family_wise(result: Analysis) -> str:
@@ -105,7 +158,7 @@ def _intervals(effects: Effects) -> list[str]:
     return [" ".join(cell) if cell[0] else "" for cell in zip(*effects[:3], strict=True)]
 
 
-def _key(result: Analysis, steps: list[str]) -> list[str]:
+def _key(result: Analysis, steps: list[str], most: int) -> list[str]:
     ratio, effect = result.study.family.ratio, words_for(result.study).effect
     per = " or per ".join(_STEPS[step] for step in steps)
     why = " SD serves where one raw unit would say little." * ("SD" in steps)
@@ -116,25 +169,27 @@ def _key(result: Analysis, steps: list[str]) -> list[str]:
         f"{_family_wise(result)} ≤ 0.05 limits the chance of any false hit, and q ≤ 0.05 their share. A "
         "plain p below 0.05 is no finding: one feature in 20 gets one by chance.",
     ]
-    if len(result.table) > MOST_ROWS:
+    if len(result.table) > most:
         lines.append(
-            f"This page holds the leading {MOST_ROWS:,} of {len(result.table):,} features. On the command "
+            f"This page holds the leading {most:,} of {len(result.table):,} features. On the command "
             "line, --out results.csv --full writes them all."
         )
     return lines
 
 
-def _notes(table: pd.DataFrame, signals: list[Ints], candidates: list[Ints]) -> dict[int, tuple[str, str]]:
+def _notes(
+    table: pd.DataFrame, numbers: Numbers, signals: list[Ints], candidates: list[Ints]
+) -> dict[int, tuple[str, str]]:
     """A row that could seem to contradict the signals says why it does not."""
     status, declared = table["status"].to_numpy(), (table["p_holm"] <= ALPHA).to_numpy()
     notes = {
         row: ("", f"No test given all others: {status[row]}.")
         for row in np.flatnonzero(status != "ok").tolist()
     }
-    for number, rows in enumerate(candidates, 1):
+    for number, rows in zip(numbers.candidates, candidates, strict=True):
         notes |= dict.fromkeys(rows[rows >= 0].tolist(), ("", f"In candidate {number}."))
     hidden = f" “{_GIVEN}” holds its close correlates fixed, which hides the effect and can turn its sign."
-    for number, rows in enumerate(signals, 1):
+    for number, rows in zip(numbers.signals, signals, strict=True):
         for row in rows[rows >= 0].tolist():
             why = "" if declared[row] else hidden if status[row] == "ok" else f" {notes[row][1]}"
             notes[row] = ("member", f"In signal {number}.{why}")

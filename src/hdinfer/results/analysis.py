@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..core.arrays import Bools, Floats, Ints
 from ..core.blocks import Runner
-from ..errors import InputError, check_count, whole
+from ..errors import InputError, check_count, check_switches, whole
 from ..problem import Problem
 from .display import Displayed, Summary
 from .estimates import Estimates
@@ -20,7 +20,7 @@ from .groups import Groups, group_table, module_groups, named_groups
 from .joint import Joint
 from .marginal import marginal_estimates, marginal_table
 from .model import Model
-from .multiplicity import adjust, discoveries, holm
+from .multiplicity import adjust, by_significance, discoveries, holm
 from .overall import ALPHA, Overall
 from .scores import scores_of
 from .signals import ErrorRate, Found, Signal, background_sentences, candidate_table, signal_table
@@ -116,8 +116,7 @@ class Analysis(Displayed):
 
     def ranked(self) -> pd.DataFrame:
         """The table, most significant first. Statistics break ties, so underflow keeps the order."""
-        table = self.table
-        return table.iloc[np.lexsort((-table["statistic"].abs(), table["p_value"], table["p_holm"]))]
+        return by_significance(self.table)
 
     def adjust(self, method: str = "holm") -> pd.Series:
         """Adjusted p-values or q-values: "holm", "bonferroni", "bh", "by", "storey" or "mixture"."""
@@ -153,10 +152,11 @@ class Analysis(Displayed):
             likeliest of them. `direction`, `estimate`, `ci_low` and `ci_high` give the lead's effect, which
             stands for the set. `p_adjusted` is a p-value, adjusted for the whole search. `probability` is the
             posterior probability that the set holds an effect, `shares` divides it among `features`, and
-            `directions` has each one's own. `lead_sd` is the lead's standard deviation, and `meaning` its
-            direction in words. Survival adds `p_proportional`, a test of proportional hazards. Cohorts add
-            the effect in each, as `estimate[name]` with its limits, and `p_heterogeneity`. Methods other than
-            MNR give single features, with no probability and no such checks.
+            `directions` has each one's own. `lead_sd` is the lead's standard deviation, `binary` whether it
+            is 0/1, and `meaning` its direction in words. Survival adds `p_proportional`, a test of
+            proportional hazards. Cohorts add the effect in each, as `estimate[name]` with its limits, and
+            `p_heterogeneity`. Methods other than MNR give single features, with no probability and no such
+            checks.
         """
         rate = self.rate if alpha is None and fdr is None else ErrorRate.of(alpha, fdr)
         if rate == self.rate:
@@ -257,12 +257,29 @@ class Analysis(Displayed):
     def _overall(self) -> Overall | None:
         return self.model.overall()
 
-    def marginal(self) -> pd.DataFrame:
+    def marginal(self, mixed: bool = False) -> pd.DataFrame:
         """Each feature given the covariates alone, in the columns of `table`.
 
-        A feature that only echoes another has an effect here, and none in the table.
+        A feature that only echoes another has an effect here, and none in the table. With `mixed`, each
+        stands beside a background, as related samples need: the given kinship, or that of the other
+        chromosomes.
         """
-        return self._marginal[1].copy()
+        check_switches(mixed=mixed)
+        return (self._mixed if mixed else self._marginal)[1].copy()
+
+    @cached_property
+    def _mixed(self) -> tuple[Estimates, pd.DataFrame]:
+        estimates = self.model.mixed_estimates()
+        return estimates, marginal_table(self.problem, self.problem.targets, estimates)
+
+    @property
+    def shows_mixed(self) -> bool:
+        """Whether the summary and the report show each feature alone by the mixed scan."""
+        return self.study.genetic and not self.study.modifier and "background" in self.done.steps
+
+    def alone(self) -> pd.DataFrame:
+        """The marginal table that suits these data."""
+        return self.marginal(self.shows_mixed)
 
     @cached_property
     def _marginal(self) -> tuple[Estimates, pd.DataFrame]:
@@ -276,8 +293,9 @@ class Analysis(Displayed):
 
         Parameters
         ----------
-        sets : mapping from names to features, or the path of a .gmt file, optional
-            They may overlap, exceed the number of samples, and name features that X lacks. By default,
+        sets : mapping from names to features, or the path of a .gmt or .bed file, optional
+            They may overlap, exceed the number of samples, name features that X lacks, and hold regions such
+            as "chr1:100-200". By default,
             modules of correlated features are learned from X.
 
         Returns
@@ -298,7 +316,8 @@ class Analysis(Displayed):
         return self._test_groups(module_groups(self.model.modules(), self.study.features))
 
     def _test_groups(self, groups: Groups) -> pd.DataFrame:
-        features, marginal = self.study.features, self._marginal[0]
+        related = self.problem.kinship and self.shows_mixed
+        features, marginal = self.study.features, (self._mixed if related else self._marginal)[0]
         p_marginal, strength, p_value = np.full((3, len(features.feature_of)), np.nan)
         p_marginal[self.problem.targets], p_value[self._columns] = marginal.p_value, self._estimates.p_value
         strength[self.problem.targets] = -marginal.log_p()

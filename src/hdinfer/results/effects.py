@@ -18,7 +18,7 @@ class Effects(NamedTuple):
     estimate: list[str]
     low: list[str]
     high: list[str]
-    per: list[str]  # "unit", "SD", or "copy" of the counted allele
+    per: list[str]  # "unit", "SD", "copy" of the counted allele, or "carrier" of a 0/1 feature
 
 
 def effect_name(family: Family) -> str:
@@ -29,12 +29,15 @@ def effects_of(rows: pd.DataFrame, sd: Any, family: Family, per_sd: bool | None 
     """`rows` has a table's columns, and `sd` each one's standard deviation, which by default decides."""
     sd = np.asarray(sd, float)
     alleles = rows["allele"].notna().to_numpy() if "allele" in rows else np.zeros(len(rows), bool)
-    mute = ((sd < _TELLING_SD[0]) | (sd > _TELLING_SD[1])) & ~alleles
+    binary = rows["binary"].to_numpy(bool) if "binary" in rows else np.zeros(len(rows), bool)
+    mute = ((sd < _TELLING_SD[0]) | (sd > _TELLING_SD[1])) & ~alleles & ~binary
     scaled = mute if per_sd is None else np.full(len(rows), per_sd)
     numbers = np.transpose([rows[name].to_numpy(float) for name in LIMITS]) * np.where(scaled, sd, 1)[:, None]
     numbers[np.isinf(numbers[:, 1:]).all(axis=1)] = np.nan  # an estimate without limits is a placeholder
     estimate, low, high = interval_texts(numbers, logs=family.ratio is not None)
-    return Effects(estimate, low, high, np.select([scaled, alleles], ["SD", "copy"], "unit").tolist())
+    return Effects(
+        estimate, low, high, np.select([scaled, alleles, binary], ["SD", "copy", "carrier"], "unit").tolist()
+    )
 
 
 def formatted(rows: pd.DataFrame, sd: Any, family: Family, level: float) -> pd.DataFrame:

@@ -82,7 +82,9 @@ def explain(
     )
 
     rows = effects.rename_axis("model").assign(allele=row.get("allele"))
-    shown = formatted(rows, design.feature_sd[[position] * 2], problem.family, level)
+    shown = formatted(
+        rows.assign(binary=design.binary[position]), design.feature_sd[[position] * 2], problem.family, level
+    )
     parts: list[Block] = [f"Feature {feature}: {row['status']}", *with_key(shown)]
     if covariates := problem.covariates.variables:
         parts.append(f"Both effects are adjusted for {', '.join(covariates)}.")

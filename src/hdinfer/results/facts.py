@@ -43,6 +43,7 @@ class Study:
     weighted: bool
     entry: bool  # whether samples may come under observation late
     modifier: Modifier | None  # the variable whose interactions with the features are tested
+    genetic: bool = False  # whether the features are genotypes, or the samples have a given kinship
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
@@ -64,6 +65,7 @@ class Study:
             weighted=outcome.weighted,
             entry=len(outcome.entry) > 0,
             modifier=design.modifier if isinstance(design, Interactions) else None,
+            genetic=bool(problem.kinship) or design.holds_genotypes,
         )
 
     @property

@@ -9,9 +9,11 @@ import pandas as pd
 
 from ..core.arrays import Floats, Ints, Lists
 from ..errors import InputError, listing
+from ..problem.annotation import region_of
 from ..problem.features import FeatureMap
 from ..problem.from_r import with_plain_text
 from .display import Block
+from .members import GeneSets, Members
 from .multiplicity import benjamini_hochberg, holm
 from .overall import ALPHA
 from .rounding import p_texts
@@ -29,6 +31,7 @@ class Groups(NamedTuple):
     names: pd.Index
     features: Lists  # input positions
     absent: Ints  # how many of each group's names X lacks
+    notes: tuple[str, ...] = ()  # how they were matched
 
     def columns(self, features: FeatureMap) -> tuple[Lists, Lists]:
         """Each group's columns, and those of them that stand for no feature outside it."""
@@ -45,50 +48,55 @@ def _of_pairs(pairs: Ints, groups: int, width: int) -> Lists:
 
 
 def named_groups(sets: Mapping[Hashable, Any], features: FeatureMap) -> Groups:
-    """A name that is no feature's may be a symbol, and then stands for every feature that has it."""
     if not isinstance(sets, Mapping | pd.Series) or len(sets) == 0:
         raise InputError("Give the groups as a mapping from each name to its features, or as a .gmt file.")
-    members = []
-    for name, each in sets.items():
-        each = (
-            [each] if isinstance(each, str) and each in features.names else each
-        )  # as R passes a list of one
-        if isinstance(each, str) or not isinstance(each, Iterable):
-            raise InputError(f"The group {name} is {each!r}. Give a list of features.")
-        members.append(each.tolist() if hasattr(each, "tolist") else list(each))
+    members, notes = [_listed(name, each, features) for name, each in sets.items()], []
     if (total := sum(map(len, members))) > MOST_MEMBERSHIPS:
         raise InputError(f"The groups have {total:,} members in all. Keep at most {MOST_MEMBERSHIPS:,}.")
-    codes, asked = pd.factorize(np.fromiter(chain(*members), object, total), use_na_sentinel=False)
-    meanings = _meanings([str(name) for name in asked], features)
-    if len(meanings.items) == 0:
+    if isinstance(sets, GeneSets) and _lacks_descriptions(sets, Members(features)):
+        members = [[*filter(None, [sets.descriptions[name]]), *each] for name, each in sets.items()]
+        notes.append("The file has no description column, so each set's second cell is a member.")
+    if not any(members):
+        raise InputError("Every group is empty. Give each a list of features.")
+    codes, asked = pd.factorize(np.fromiter(chain(*members), object), use_na_sentinel=False)
+    meanings = (lookup := Members(features)).meanings([str(name) for name in asked])
+    count, lacking = len(features.names), asked[meanings.sizes == 0]
+    # A panel of a few genes lacks most members too, but then the sets hold much of the panel.
+    if 2 * len(lacking) > len(asked) and 4 * len(np.unique(meanings.items)) < count:
         raise InputError(
-            f"No member of any group ({listing(asked, 3)}) is a feature ({listing(features.names, 3)}). "
-            "Use the same kind of names, or give the features' symbols as annotation."
+            f"{len(lacking):,} of the groups' {len(asked):,} members ({listing(lacking, 3)}) are no feature "
+            f"({listing(features.names, 3)}). Use the same kind of names, give the features' symbols as "
+            "annotation, or remove the members that were not measured."
         )
+    notes += [f"Members were matched {manner}." for manner in lookup.manners]
     owners = np.repeat(np.arange(len(members)), [len(each) for each in members])
     owners, codes = np.divmod(_distinct(owners * len(asked) + codes), len(asked))
-    found, count = meanings.take(codes), len(features.names)
+    found = meanings.take(codes)
     pairs = _distinct(np.repeat(owners, found.sizes) * count + found.items)
     absent = np.bincount(owners[found.sizes == 0], minlength=len(members))
     names = pd.Index(list(sets.keys()), tupleize_cols=False)
-    return Groups(names, _of_pairs(pairs, len(members), count), absent)
+    return Groups(names, _of_pairs(pairs, len(members), count), absent, tuple(notes))
+
+
+def _listed(name: Hashable, members: Any, features: FeatureMap) -> list[Any]:
+    if isinstance(members, str) and (members in features.names or region_of(members)):
+        return [members]  # which is also how R passes a list of one
+    if isinstance(members, str) or not isinstance(members, Iterable):
+        raise InputError(f"The group {name} is {members!r}. Give a list of features.")
+    return list(members.tolist() if hasattr(members, "tolist") else members)
+
+
+def _lacks_descriptions(sets: GeneSets, lookup: Members) -> bool:
+    """Whether the second cells are features about as often as the third. A set may be named after a gene."""
+    seconds = [cell if cell != name else "" for name, cell in sets.descriptions.items()]
+    thirds = [each[0] for each in sets.values() if each]
+    second, third = (np.count_nonzero(lookup.meanings(cells).sizes) for cells in (seconds, thirds))
+    return bool(2 * second > third)
 
 
 def _distinct(codes: Ints) -> Ints:
     codes = np.sort(codes)
     return codes[np.diff(codes, prepend=-1) > 0]
-
-
-def _meanings(asked: list[str], features: FeatureMap) -> Lists:
-    known: dict[str, list[int]] = {}
-    for position, symbol in enumerate(features.annotation.get("symbol", ())):
-        if isinstance(symbol, str):
-            known.setdefault(symbol, []).append(position)
-    known |= {str(name): [position] for position, name in enumerate(features.names)}
-    found = [known.get(name, ()) for name in asked]
-    return Lists.sized(
-        np.array([len(each) for each in found], np.int64), np.array([*chain(*found)], np.int64)
-    )
 
 
 def module_groups(cores: Lists, features: FeatureMap) -> Groups:
@@ -126,7 +134,9 @@ def group_table(groups: Groups, tests: GroupTests, strength: Floats, features: F
         "status": status.astype(object),
         "features": pd.Series([tuple(names[each]) for each in members], index, object),
     }
-    return with_plain_text(pd.DataFrame(columns, index))
+    table = with_plain_text(pd.DataFrame(columns, index))
+    table.attrs = {"notes": [*groups.notes]} if groups.notes else {}
+    return table
 
 
 def ranked_groups(table: pd.DataFrame) -> pd.DataFrame:
@@ -147,6 +157,7 @@ def group_blocks(table: pd.DataFrame, kind: str, most: int, leading: bool) -> li
         lines.append(
             f"X lacks members of {lacking:,} of them" + (f", and all of {empty:,}." if empty else ".")
         )
+    lines += table.attrs.get("notes", [])
     count = max(int(np.sum(adding | related)), _LEADING * leading)
     if (shown := ranked_groups(table.dropna(subset="p_marginal")).head(min(count, most))).empty:
         return [*lines, ""]

@@ -54,6 +54,10 @@ class Model:
         """The columns that this one's test was adjusted for, each with its role."""
         return {}
 
+    def mixed_estimates(self) -> Estimates:
+        """Of each target alone, beside the background."""
+        raise InputError("This method has no background, and so no mixed scan. Use hd.mnr.")
+
     def coefficients(self) -> Floats:
         """Of every column, for predictions."""
         raise InputError("This method gives no predictions. Use hd.mnr.")

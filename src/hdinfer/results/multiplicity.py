@@ -12,6 +12,10 @@ from .mixture import mixture_q_values, null_share
 from .scores import log_of, scores_of
 
 
+def by_significance(table: pd.DataFrame) -> pd.DataFrame:
+    return table.iloc[np.lexsort((-table["statistic"].abs(), table["p_value"], table["p_holm"]))]
+
+
 def holm(p_values: Floats, tests: int | None = None) -> Floats:
     """NaN stays NaN and is no test. `tests` may count further hypotheses, whose p-values are taken as 1."""
     order, ordered, tests = _sorted(p_values, tests)

@@ -50,7 +50,9 @@ def check_sentences(signal: Mapping[Any, Any], family: Family) -> list[str]:
             [[signal[f"{part}[{name}]"] for part in LIMITS] for name in names], columns=LIMITS
         )
         effects = effects_of(
-            rows.assign(allele=signal.get("allele")), [signal["lead_sd"]] * len(names), family
+            rows.assign(allele=signal.get("allele"), binary=signal["binary"]),
+            [signal["lead_sd"]] * len(names),
+            family,
         )
         each = [
             f"{name} {estimate} [{low}, {high}]" if low else f"{name} unknown"

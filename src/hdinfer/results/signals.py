@@ -26,6 +26,7 @@ COLUMNS = {
     "probability": float,
     "shares": object,
     "lead_sd": float,
+    "binary": bool,
     "meaning": object,
     "directions": object,
 }
@@ -157,6 +158,7 @@ def _row(signal: Signal, study: Study) -> dict[str, object]:
         "probability": signal.probability,
         "shares": tuple((signal.shares / np.bincount(places))[places].tolist()),
         "lead_sd": features.feature_sd[positions[lead]],
+        "binary": features.binary[positions[lead]],
         "meaning": words_for(study).direction(feature_phrase(features, positions[lead]), positive[lead]),
         "directions": directions,
         "rival": signal.rival and signal.rival.text(features),
@@ -209,7 +211,7 @@ def member_table(table: pd.DataFrame, annotation: pd.DataFrame, kind: str = "sig
     The direction is the member's own, and the effect is the lead's.
     """
     columns = (
-        table.columns.intersection(["class"]).tolist()
+        table.columns.intersection(["class", "outcome"]).tolist()
         + _OF_THE_SET
         + checks_in(table)
         + ["rival"] * ("rival" in table)

@@ -38,7 +38,7 @@ class Answers(Protocol):
     def _candidates(self) -> list[Signal]: ...
     def signals(self) -> pd.DataFrame: ...
     def candidates(self) -> pd.DataFrame: ...
-    def marginal(self) -> pd.DataFrame: ...
+    def alone(self) -> pd.DataFrame: ...
     def ranked(self) -> pd.DataFrame: ...
     def shown_groups(self) -> tuple[pd.DataFrame, str] | None: ...
     def untested(self) -> dict[str, pd.Index]: ...
@@ -74,7 +74,8 @@ def summarise(result: Answers, top: int) -> Summary:
 
 def _hit_blocks(result: Answers, hits: pd.DataFrame, top: int) -> list[Block]:
     features, rows = result.study.features, hits.head(top)
-    sd = features.feature_sd[features.names.get_indexer(rows.index)]
+    positions = features.names.get_indexer(rows.index)
+    rows, sd = rows.assign(binary=features.binary[positions]), features.feature_sd[positions]
     count = f"{len(hits):,}" if len(hits) <= top else f"the first {top:,} of {len(hits):,}"
     title = f"Features at 5% false discovery rate, each given all the others ({count})"
     return [title, *with_key(formatted(rows, sd, result.study.family, result.level))]
@@ -99,7 +100,7 @@ def without_signals(result: Answers) -> list[str]:
             "The features that stand out could be explained in another way. They are listed as candidates."
         ]
     if overall and overall.significant:
-        marginal = result.marginal().sort_values("p_value", kind="stable")
+        marginal = result.alone().sort_values("p_value", kind="stable")
         related = marginal.index[marginal["q_value"] <= ALPHA]
         sentences = [
             "The data cannot pin the relation on any feature or small set. It may be spread over many, or "

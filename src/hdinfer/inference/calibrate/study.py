@@ -32,7 +32,7 @@ class Study:
     ) -> None:
         self.matrix, self.rng = as_matrix(X), rng
         self._variables, self._designs = variables, dict[bytes, Design]()
-        if unfit := sorted(variables.keys() & {"entry", "weights", "interact"}):
+        if unfit := sorted(variables.keys() & {"entry", "weights", "interact", "kinship"}):
             raise InputError(f"calibrate cannot imitate a study with {unfit[0]}. Leave it out.")
         self._able = Abilities(curves, strata=False)
         self._labels = _lent_labels(self.matrix, y)

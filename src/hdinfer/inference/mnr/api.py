@@ -65,6 +65,8 @@ def mnr(
         Sampling or inverse-probability weights. Their scale changes nothing.
     interact : array or series, optional
         A treatment with two levels, or a number. Each feature's interaction with it is tested.
+    kinship : data frame or array, optional
+        The background's covariance, matched by sample id, where X is only a part of the genome.
     features : list, optional
         Test only these. They are still adjusted for all the others.
     graph : str, Graph or boolean matrix

@@ -12,11 +12,11 @@ from ...result import Result, warned
 from ...results.classes import joined_candidates, joined_tables
 from ...results.display import Block, Summary, adjusted_for
 from ...results.groups import group_blocks
-from ...results.multiplicity import benjamini_hochberg, holm
+from ...results.multiplicity import benjamini_hochberg, by_significance, holm
 from ...results.overall import Overall
 from ...results.signal_text import candidate_blocks, signal_blocks
 from ...results.signals import ErrorRate
-from .many import Results
+from .outcomes import Results
 from .overall import cauchy_combination
 
 if TYPE_CHECKING:
@@ -52,9 +52,20 @@ class Classes(Results):
     def table(self) -> pd.DataFrame:
         return joined_tables({name: fit.table for name, fit in self.items()})
 
-    def marginal(self) -> pd.DataFrame:
-        """Each feature given the covariates alone."""
-        return joined_tables({name: fit.marginal() for name, fit in self.items()})
+    def marginal(self, mixed: bool = False) -> pd.DataFrame:
+        """As `Result.marginal`."""
+        return joined_tables({name: fit.marginal(mixed=mixed) for name, fit in self.items()})
+
+    def ranked(self) -> pd.DataFrame:
+        """The table, most significant first."""
+        return by_significance(self.table)
+
+    def detached(self) -> Self:
+        """As `Result.detached`."""
+        plain, _ = copy(self), self.summary()
+        plain._results = {name: fit.detached() for name, fit in self.items()}
+        plain._parts = {name: part.detached() for name, part in self._parts.items()}
+        return plain
 
     def overall(self) -> Overall:
         """Whether any feature matters for any class. The explained share is the mean of the classes' own."""
@@ -88,7 +99,7 @@ class Classes(Results):
         return [*shared, *own]
 
     def report(self, path: str | PathLike[str]) -> None:
-        """Write one offline HTML file. The page of one class, with its table, is `fit[name].report`."""
+        """Write one offline HTML file. The page of one class, with its plots, is `fit[name].report`."""
         from ...files.atomic import check_writable
         from ...report import write_page
 

@@ -124,6 +124,8 @@ def _posterior_mean(search: Search) -> tuple[Floats, Floats, float]:
         small, left_out = small + share * tau * mode.noise, left_out + share * mode.left_out
         price -= share * np.log(model.odds[members]).sum()
     features, patterns = np.split(slopes, [len(model.columns)])
+    if model.problem.kinship:  # its background lies outside X
+        return features, left_out, price
     principal = model.patterns[: len(patterns) // 2]
     products = model.products(np.vstack([small, principal]))
     along = principal @ (patterns @ model.patterns) / squares(products[1:])

@@ -38,5 +38,9 @@ def of_products(search: Search, design: Interactions) -> Search:
     covariates = replace(problem.covariates, columns=terms[orthonormalise(terms)[1]])
     products = replace(problem, design=plain, covariates=covariates)
     return Search(
-        products, replace(search.options, remainder=False), search.runner, {}, selected[selected < count]
+        products,
+        replace(search.options, remainder=bool(problem.kinship)),
+        search.runner,
+        {},
+        selected[selected < count],
     )

@@ -65,7 +65,9 @@ def cross_validate(
         if value is not None
     }
     check_options(
-        "cross_validate", options, [*(DATA.keys() - {"features"}), *_PREPARING, "threads", "progress"]
+        "cross_validate",
+        options,
+        [*(DATA.keys() - {"features", "kinship"}), *_PREPARING, "threads", "progress"],
     )
     check_count("folds", folds := whole(folds), 2)
     check_count("seed", seed := whole(seed), 0)

@@ -23,6 +23,7 @@ from ...results.overall import Overall
 from .average import Average
 from .fitter import Fitter, SetFit
 from .overall import overall
+from .scan import mixed_estimates, unrelated
 from .search import Options, Search
 from .signals.finder import Finder
 from .working import WorkingModel
@@ -168,6 +169,9 @@ class LocalFits(Model):
     def overall(self) -> Overall | None:
         return overall(self.search) if self.search else None
 
+    def mixed_estimates(self) -> Estimates:
+        return mixed_estimates(self.search) if self.search else super().mixed_estimates()
+
     def coefficients(self) -> Floats:
         from .coefficients import predictive_coefficients  # its optimiser is slow to import
 
@@ -187,7 +191,7 @@ class LocalFits(Model):
         from .groups.api import Grouper  # sparse matrices are slow to import
 
         assert self.search
-        return Grouper(self.search)
+        return Grouper(unrelated(self.search))
 
     def covariate_estimates(self) -> Estimates:
         problem, settings = self.problem, self.settings

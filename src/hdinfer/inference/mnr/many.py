@@ -1,9 +1,8 @@
 """MNR for several outcomes, with the work on X done once."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,19 +10,14 @@ import pandas as pd
 
 from ...calls import Call
 from ...core.blocks import Runner
-from ...core.progress import tracked
-from ...errors import InputError, about, listing, nearest
+from ...errors import InputError, about
 from ...graphs import METHODS, Graph
 from ...problem import Design, Problem, build_problem
 from ...problem.design import standardise
 from ...problem.matrix import Matrix, as_matrix, as_pandas
 from ...problem.storage import budget, release
 from ...result import Result
-from ...results.classes import joined_candidates, joined_signals
-from ...results.display import Displayed, Summary
-from ...results.multiplicity import benjamini_hochberg, holm
-from ...results.signal_text import CANDIDATES_KEY
-from ...results.signals import ErrorRate
+from .outcomes import Outcomes, released
 from .pipeline import BRIEF
 
 _LEAST_SHARE = 0.75  # of the samples. A smaller subgroup may have a graph of its own kind
@@ -32,109 +26,7 @@ _KEPT_SHARE = 0.2  # of the memory, for copies of X that no fit is using
 type Group = dict[Hashable, Problem]
 
 
-class Results(Displayed, Mapping[Hashable, Result]):
-    """Several results on one X, by name."""
-
-    _KIND = "outcome"
-    rate = ErrorRate()
-
-    def __init__(self, results: dict[Hashable, Result], progress: bool | None) -> None:
-        self._results, self.progress, self._summarised = results, progress, False
-
-    def __getitem__(self, outcome: Hashable) -> Result:
-        if outcome not in self._results:
-            raise KeyError(f"There is no {self._KIND} {outcome!r}. {nearest(outcome, self._results)}")
-        return self._results[outcome]
-
-    def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._results)
-
-    def __len__(self) -> int:
-        return len(self._results)
-
-    def signals(self, alpha: float | None = None, *, fdr: float | None = None) -> pd.DataFrame:
-        """The signals of all, with the error rate held over all. The first column says whose each is."""
-        rate = self.rate if alpha is None and fdr is None else ErrorRate.of(alpha, fdr)
-        return joined_signals(
-            self._each(lambda fit: fit.listing_at(rate.among(len(self))).signals()), rate, self._KIND
-        )
-
-    def candidates(self) -> pd.DataFrame:
-        """What each one's model with no background adds to `signals`."""
-        return joined_candidates(
-            self._each(lambda fit: fit.listing_at(self.rate, len(self)).candidates()), self._KIND
-        )
-
-    def probabilities(self) -> pd.Series:
-        """Each feature's probability of having an effect, in the rows of `table`."""
-        return pd.concat(self._each(Result.probabilities), names=[self._KIND])
-
-    def _each[Answer](self, ask: Callable[[Result], Answer]) -> dict[Hashable, Answer]:
-        answers = {}
-        for name, fit in tracked(iter(self.items()), "Signals", len(self), self.progress):
-            answers[name] = ask(fit)
-            _released(fit)
-        return answers
-
-    @property
-    def summary_is_ready(self) -> bool:
-        return self._summarised
-
-    def _outline(self) -> str:
-        return f"MNR for each {self._KIND}: {listing(self)}"
-
-    def _shared_notes(self) -> list[str]:
-        first, *others = self.values()
-        return [note for note in first.notes if all(note in fit.notes for fit in others)]
-
-
-class Outcomes(Results):
-    """A mapping from each outcome to its result."""
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """One row per outcome and feature. `p_holm_all` and `q_value_all` adjust across the outcomes too."""
-        table = pd.concat({name: fit.table for name, fit in self.items()}, names=["outcome"])
-        p_values = table["p_value"].to_numpy()
-        table.insert(len(table.columns) - 1, "p_holm_all", holm(p_values))
-        table.insert(len(table.columns) - 1, "q_value_all", benjamini_hochberg(p_values))
-        return table
-
-    def summary(self) -> Summary:
-        """Each outcome's size and strongest findings."""
-
-        def row(fit: Result) -> tuple[object, ...]:
-            lists = (
-                listing([*map(_label, sets["features"])], 3) for sets in (fit.signals(), fit.candidates())
-            )
-            return fit.family, fit.study.samples, *lists
-
-        rows, self._summarised = [(str(name), *each) for name, each in self._each(row).items()], True
-        shared = self._shared_notes()
-        return Summary.of(
-            [
-                f"MNR for {len(self)} outcomes. Signals are at 5% family-wise error within each outcome.",
-                f"Candidates are {CANDIDATES_KEY}.",
-                pd.DataFrame(rows, columns=["outcome", "family", "samples", "signals", "candidates"]).replace(
-                    "", "none"
-                ),
-                f"Rows that pass Holm's test across all outcomes: {np.sum(self.table.p_holm_all <= 0.05):,}.",
-                *shared,
-                *(
-                    f"{name}: {note}"
-                    for name, fit in self.items()
-                    for note in fit.study.notes
-                    if note not in shared
-                ),
-            ]
-        )
-
-
-def _label(features: tuple[Hashable, ...]) -> str:
-    return str(features[0]) if len(features) == 1 else f"({listing(features, 2)})"
-
-
-def mnr_many(X: Any, Y: Any, **options: Any) -> Outcomes:
+def mnr_many(X: Any, Y: Any, *, cis: Any = None, window: float | None = None, **options: Any) -> Outcomes:
     """Run `mnr` for every outcome in Y.
 
     Y is a data frame or array with one column per outcome, or a mapping from names to outcomes, where
@@ -142,8 +34,18 @@ def mnr_many(X: Any, Y: Any, **options: Any) -> Outcomes:
 
     Each result equals that of its own call to `mnr`, with one exception. On a large X, outcomes that each
     miss other samples, up to a quarter of them, share one graph of all their samples.
+
+    With `cis`, each outcome meets only the features within `window` bases of it, by default a million. `cis`
+    is a data frame of the outcomes' chromosome and position, or a mapping to those pairs. X needs its
+    annotation.
     """
     call, matrix, outcomes = Call("mnr", options), as_matrix(X), _outcomes(Y)
+    if cis is not None:
+        from .cis import CisOutcomes
+
+        return CisOutcomes(call, matrix, outcomes, cis, 1e6 if window is None else window)
+    if window is not None:
+        raise InputError("window goes with cis. Give the outcomes' places, or leave it out.")
     memory = budget(call.data.get("memory"))
     with call.runner.session() as runner:
         groups = _grouped(matrix, outcomes, call, memory, runner)
@@ -172,7 +74,7 @@ def _fit_group(job: tuple[Group, Any], call: Call, runner: Runner) -> dict[Hasha
     own.own = call.own | {"graph": graph}
     runner = runner if graph is call.own["graph"] else replace(runner, device="cpu")  # its work is done
     fits = list(own.on_each([*group.values()], runner))
-    return dict(zip(group, map(_released, fits), strict=True))
+    return dict(zip(group, map(released, fits), strict=True))
 
 
 def _grouped(
@@ -215,12 +117,6 @@ def _graphs(matrix: Matrix, problems: list[Problem], graph: Any, memory: float, 
     design = standardise(matrix, rows, max(int(memory / 2), 1))
     shared = Graph.of(design, METHODS[graph](design, np.arange(design.p), runner).neighbours, graph, {})
     return [shared if shares else graph for shares in sharing]
-
-
-def _released(fit: Result) -> Result:
-    if fit._live:
-        release(fit.problem.design.columns)
-    return fit
 
 
 def _outcomes(Y: Any) -> dict[Hashable, Any]:

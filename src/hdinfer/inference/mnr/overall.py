@@ -13,6 +13,7 @@ from ...selection.scorer import best_first
 from .explained import explained_share
 from .interactions import of_products
 from .null_model import MOST_ROTATIONS, NullModel
+from .scan import unrelated
 from .search import Search
 
 _CANDIDATES = 100  # that get the table's test, by their scores
@@ -25,6 +26,8 @@ _TAIL_SHARE, _FEWEST_IN_TAIL = 0.02, 40
 def overall(search: Search) -> Overall:
     if isinstance(design := search.problem.design, Interactions):
         search = of_products(search, design)
+    latent = not search.problem.family.linear and not search.problem.kinship
+    search = unrelated(search)
     problem = search.problem
     with search.runner.session() as runner:
         if problem.clusters is None:
@@ -37,9 +40,7 @@ def overall(search: Search) -> Overall:
         low, estimate, high = explained_share(search, kinship, null.residual, null.weight).tolist()
     p_value = cauchy_combination(np.array([p_dense, p_sparse]))
     low *= p_value <= 1 - search.options.level
-    return Overall(
-        p_value, p_dense, p_sparse, estimate, low, high, search.options.level, not problem.family.linear
-    )
+    return Overall(p_value, p_dense, p_sparse, estimate, low, high, search.options.level, latent)
 
 
 def cauchy_combination(p_values: Floats) -> float:

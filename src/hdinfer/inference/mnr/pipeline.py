@@ -145,7 +145,7 @@ def _held(design: Design, working: WorkingModel) -> list[str]:
     return [
         f"Every fit holds the selected features: {listing(names, 8)}."
         if names
-        else "No feature was selected."
+        else "The table's selector chose no feature, so its fits hold only each feature's neighbours."
     ]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.blocks import Runner
+from ...errors import InputError
 from ...problem import Problem
 from ...tuning import Tuning
 from .average import Average
@@ -36,6 +37,12 @@ class Search:
     runner: Runner
     structures: dict[bytes, Structure] = field(default_factory=dict)
     given: Ints | None = None  # features that the table holds in place of the posterior's
+
+    def __post_init__(self) -> None:
+        if self.problem.kinship and not self.options.remainder:
+            raise InputError(
+                "kinship describes the background, and these options allow none. Set remainder=True."
+            )
 
     @cached_property
     def start(self) -> WorkingModel:

@@ -21,7 +21,7 @@ from ..average import Average
 from ..fitter import Fitter
 from ..search import Search
 from .modules import Modules
-from .scores import leading_components, outside_parts
+from .scores import burden_weights, leading_components, outside_parts
 
 
 def component_tests(
@@ -32,7 +32,7 @@ def component_tests(
     columns, n = problem.design.columns, problem.design.n
     blocks = [groups.take(np.arange(part.start, part.stop)) for part in spans(count, max(2**13 // n, 2))]
     start = without(np.random.default_rng(search.options.seed).standard_normal((2, n)), covariates)
-    found = runner.map(_components, blocks, columns, covariates, start, label="")
+    found = runner.map(_components, blocks, columns, covariates, start, burden_weights(columns), label="")
     scores, weights = zip(*found, strict=True)
     firsts = csr_array((np.concatenate(weights), groups.items, groups.starts), (count, len(columns)))
 
@@ -56,9 +56,18 @@ def component_tests(
     return alone, given
 
 
-def _components(groups: Lists, columns: Floats, covariates: Floats, start: Floats) -> tuple[Floats, Floats]:
+def _components(
+    groups: Lists, columns: Floats, covariates: Floats, start: Floats, burdens: Floats
+) -> tuple[Floats, Floats]:
     scores, weights = np.empty((len(groups.sizes), 2, columns.shape[1])), np.empty(len(groups.items))
     leading_components(columns, groups, covariates, start, scores, weights)
+    # Rare variants hardly correlate, so their components are noise. Their sum leads, as in a burden test.
+    rare = np.bincount(groups.owners, burdens[groups.items] != 0, len(scores))
+    for g in np.flatnonzero(2 * rare >= groups.sizes):
+        members = groups.row(int(g))
+        if (spread := (burden := without(burdens[members] @ columns[members], covariates)).std()) > 1e-9:
+            scores[g] = burden / spread, scores[g, 0].copy()
+            weights[groups.starts[g] : groups.starts[g + 1]] = burdens[members] / spread
     return scores, weights
 
 

@@ -3,10 +3,26 @@
 import numpy as np
 
 from ....core.arrays import Floats, Lists
+from ....core.blocks import cached_spans
 from ....core.jit import inner, kernel
 from ....core.linalg import add_scaled, dot, set_scaled
 
 _ROUNDS = 4
+_RARE = 0.15  # the most carriers, as a share of the samples
+
+
+def burden_weights(columns: Floats) -> Floats:
+    """That turn each rare feature's column into about its count of the rarer allele. 0 for any other."""
+    weights = np.zeros(len(columns))
+    for span in cached_spans(*columns.shape):
+        block = columns[span]
+        skew = np.einsum("ji,ji,ji->j", block, block, block) / block.shape[1]
+        skewed = np.flatnonzero(np.abs(skew) > 1.9)
+        # Imputed calls lie near the common value, and not on it.
+        gaps = np.abs(block[skewed] - np.median(block[skewed], axis=1, keepdims=True))
+        carriers = np.mean(gaps > 0.02, axis=1)
+        weights[span][skewed] = np.sign(skew[skewed]) * (carriers <= _RARE) / np.hypot(skew[skewed], 2)
+    return weights
 
 
 @inner

@@ -10,10 +10,11 @@ from ....core.arrays import Floats
 from ....core.blocks import Runner, cached_spans
 from ....core.linalg import squares
 from ....core.random_effect import RandomEffect
-from ....core.spectrum import leading_modes
+from ....core.spectrum import decompose, leading_modes
+from ....problem import Problem
 from ....tuning import Tuning
 
-_ICA_STEPS = 24
+_ICA_STEPS, _KEPT = 24, 4
 
 
 class Structure(NamedTuple):
@@ -38,6 +39,30 @@ def structure_of(
     principal = adjust(modes[variances >= tuning.features_per_pattern * n][:count]) * n**0.5
     return Structure(
         kinship, weights / weights.sum(), np.vstack([principal, independent_components(principal)])
+    )
+
+
+def given_structure(problem: Problem, adjust: Callable[[Floats], Floats], tuning: Tuning) -> Structure:
+    """Of the problem's own kinship, scaled as that of X would be.
+
+    Its patterns are its leading eigenvectors.
+    """
+    assert problem.kinship
+    rows, (p, n) = problem.design.rows, problem.design.columns.shape
+    order, probe = np.argsort(rows), np.sin(rows)[None]  # other windows of X order the samples otherwise
+    key = np.r_[rows[order], adjust(probe)[0, order].round(6) + 0].tobytes()
+    if (found := problem.kinship.shared.get(key)) is None:
+        covariance = problem.kinship.among(rows)
+        scale = covariance.diagonal().mean() - covariance.mean()
+        values, modes = decompose(adjust(np.ascontiguousarray(adjust(covariance / scale).T)))
+        count = min(tuning.patterns, len(values) // 3, np.sum(values >= tuning.features_per_pattern))
+        patterns = np.vstack([principal := modes[:count] * n**0.5, independent_components(principal)])
+        if len(problem.kinship.shared) >= _KEPT:
+            problem.kinship.shared.clear()
+        problem.kinship.shared[key] = found = values, modes[:, order], patterns[:, order]
+    back = np.argsort(order)
+    return Structure(
+        RandomEffect(found[1].take(back, axis=1), found[0]), np.zeros(p), found[2].take(back, axis=1)
     )
 
 

@@ -17,7 +17,7 @@ from ....tuning import Tuning
 from ..working import WorkingModel
 from . import prior
 from .generalised import KNOWN_VARIANCE, Likelihood
-from .kinship import Structure, structure_of
+from .kinship import Structure, given_structure, structure_of
 from .space import FEATURE, OUTLIER, PATTERN, Space, State, Work
 
 
@@ -76,14 +76,19 @@ class SparseModel:
         self.free = int(max(n - len(covariates) - stratum.max() - 1, 1))
 
         self.structure = Structure(RandomEffect(covariates[:0], np.zeros(0)), np.zeros(p), covariates[:0])
-        if structures is not None:
+        if structures is not None and problem.kinship:
+            self.structure = given_structure(problem, self.adjust, tuning)
+        elif structures is not None:
             key = np.r_[covariates.ravel(), stratum, start.whiten(self.columns[0])].tobytes()
             if key not in structures:
                 structures[key] = structure_of(self.columns, self.adjust_columns, runner, tuning)
             self.structure = structures[key]
         kinship, self.weights, self.patterns = self.structure
         self.kinship = kinship if self.linear else kinship.leading(tuning.rank)
-        self.ratios, self.background_prior = prior.small_effects(n, p * bool(structures), self.linear, tuning)
+        sources = np.inf if problem.kinship and structures is not None else p
+        self.ratios, self.background_prior = prior.small_effects(
+            n, sources * (structures is not None), self.linear, tuning
+        )
         self.variances = np.outer(self.ratios, self.kinship.eigenvalues)
         self.shrinkage = self.variances / (1 + self.variances)
 

@@ -9,7 +9,7 @@ from ....tuning import Tuning
 _SCALE_STEPS = 20  # doublings, which reach an outcome without any noise
 
 
-def small_effects(n: int, p: int, linear: bool, tuning: Tuning) -> tuple[Floats, Floats]:
+def small_effects(n: int, p: float, linear: bool, tuning: Tuning) -> tuple[Floats, Floats]:
     """Their summed variances on offer, over the noise's, and the log prior. Half of it says there are none.
 
     Each has under half the variance of the faintest large one. Outside the linear model they enter by one
