@@ -10,7 +10,7 @@ demo: $(VENV)-demo/.ready
 
 test: $(VENV)/.ready
 	$(if $(TESTS),,$(VENV)/bin/hdinfer compile)
-	$(VENV)/bin/pytest -q -n 2 $(TESTS)
+	OPENBLAS_NUM_THREADS=1 $(VENV)/bin/pytest -q -n 2 --dist worksteal $(TESTS)
 
 lint: $(VENV)/.ready
 	$(VENV)/bin/ruff check .

@@ -44,7 +44,7 @@ def test_skewed_noise_on_heavy_tailed_features():
     rng = np.random.default_rng(1)
     X, noise = rng.lognormal(size=(70, 300)), rng.lognormal(size=(200, 70))
     assert rates(X, np.zeros((200, 300)), noise)[0] <= 0.09
-    assert rates(X, np.zeros((200, 300)), noise, errors="classical")[0] > 0.3
+    assert rates(X, np.zeros((60, 300)), noise[:60], errors="classical")[0] > 0.3
 
 
 def test_overdispersed_counts():

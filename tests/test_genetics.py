@@ -115,14 +115,18 @@ def region():
     return X, y, z_scores(X, y), panel
 
 
+def holds_both_and_nothing_else(found):
+    """Under a panel's LD, the weaker effect may be only a candidate."""
+    sets = [*found["features"], *found.attrs["candidates"]["features"]]
+    return len(found) and [{"v10", "v45"} & {*each} for each in sets] == [{"v10"}, {"v45"}]
+
+
 def test_summary_statistics_give_the_sets_of_the_full_data(region):
     X, y, z, panel = region
     full, found = hd.signals(X, y), hd.signals_from_summary(z, X.corr(), n=1200)
     assert found["features"].tolist() == full["features"].tolist()
     np.testing.assert_allclose(found["estimate"], full["estimate"] * full["lead_sd"] / y.std(), rtol=0.03)
-    for features in (other := hd.signals_from_summary(z[::-1], panel, n=1200))["features"]:
-        assert {"v10", "v45"} & {*features}
-    assert len(other) == 2
+    assert holds_both_and_nothing_else(hd.signals_from_summary(z[::-1], panel, n=1200))
 
 
 @pytest.mark.parametrize("own", [True, False])
@@ -130,7 +134,7 @@ def test_a_flipped_allele_is_named_and_is_no_signal(region, own):
     X, _, z, panel = region
     found = hd.signals_from_summary(z.mask(z.index == "v12", -z), X if own else panel, n=1200)
     assert found.attrs["contradicted"] == ["v12"]
-    assert sorted(bool({"v10", "v45"} & {*each}) for each in found["features"]) == [True, True]
+    assert holds_both_and_nothing_else(found)
 
 
 def test_alleles_are_aligned_on_the_command_line(region, tmp_path, monkeypatch):

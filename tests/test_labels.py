@@ -148,8 +148,8 @@ def test_a_far_value_is_named():
     assert "time lies far outside its other values in sample s0 (950)" in notes(
         X, (np.r_[950, TIME[1:]], EVENT)
     )
-    age = pd.Series(np.r_[-99, VISIT[1:]], name="age")
-    assert "age lies far outside its other values in sample s0 (-99)" in notes(X, Y, covariates=age)
+    age = pd.Series(np.r_[-95, VISIT[1:]], name="age")
+    assert "age lies far outside its other values in sample s0 (-95)" in notes(X, Y, covariates=age)
     spoilt = X.copy()
     spoilt.loc[["s7", "s9"], "g1"] = 999
     assert "g1 in sample s7 (999), s9 (999)." in hd.mnr(spoilt, Y).summary()

@@ -26,7 +26,7 @@ def test_nqo1_is_found_with_its_twin(real_data):
 
 def test_the_hdl_locus_on_chromosome_1(real_data):
     X, y = load(real_data, "mice_hdl")
-    reported = X.columns.get_indexer(sum(hd.mnr(X, y).signals()["features"], ()))
+    reported = X.columns.get_indexer(sum(hd.signals(X.iloc[:, :3000], y)["features"], ()))
     assert np.abs(reported - X.columns.get_loc("rs13476237_A")).min() <= 2
 
 

@@ -163,7 +163,7 @@ def test_every_number_is_the_results_rounded_once(page, studies, kind):
     sd = pd.Series(fit.study.features.feature_scale, fit.table.index)
     scale = np.exp if kind in ("binary", "survival") else np.asarray
     step = sd if kind == "binary" else 1
-    for group, table in (("Given all others", fit.table), ("Alone", fit.marginal())):
+    for group, table in (("Given all others", fit.table), ("Alone", fit.marginal(mixed=kind == "genotype"))):
         own = shown.filter(like=f"{group}: ").loc[table.index]
         for place, column in enumerate(["estimate", "ci_low", "ci_high"]):
             assert_rounded_once(own.iloc[:, place], scale(table[column] * step))
@@ -296,7 +296,7 @@ def test_a_validation_shows_its_scores(page, tmp_path):
     validation = hd.mnr(X[:200], y[:200]).validate(X[200:], y[200:])
     validation.report(tmp_path / "r.html")
     page.goto((tmp_path / "r.html").as_uri())
-    assert f"{validation.scores.iloc[0, 0]:.2f}" in page.inner_text("body")
+    assert f"{validation.score:.2f}" in page.inner_text("body")
     assert page.evaluate(FAULTS) == []
 
 

@@ -146,7 +146,7 @@ def companions(path: Path) -> list[Path]:
         found[0] = packed
     for companion in found:
         if not companion.is_file():
-            raise InputError(f"{companion.name} is missing. Put it in the folder of {path.name}.")
+            raise InputError(f"{companion.name} is missing. Put it beside {path.name}, as PLINK wrote it.")
     return found
 
 

@@ -80,7 +80,10 @@ def features_table(result: Analysis) -> Html:
     numbers = Numbers(*([*range(1, len(sets) + 1)] for sets in (result.signals(), result.candidates())))
     columns, notes, steps = _features(result, numbers, MOST_ROWS)
     return joined(
-        [paragraphs(_key(result, steps, MOST_ROWS)), long_table("features", _hint(columns), columns, notes)]
+        [
+            paragraphs(_key(result, words_for(result.study).effect, steps, MOST_ROWS)),
+            long_table("features", _hint(columns), columns, notes),
+        ]
     )
 
 
@@ -95,7 +98,7 @@ def classes_table(parts: Mapping[str, Analysis], numbers: Mapping[str, Numbers])
     columns = [column(title, table[title, kind, group].tolist(), kind, group) for title, kind, group in table]  # type: ignore[misc,has-type]
     columns.insert(1, column("Class", [*parts] * (len(table) // len(parts)), "text"))
     notes = {row * len(parts) + k: note for k, own in enumerate(remarks) for row, note in own.items()}
-    key = _key(next(iter(parts.values())), steps[0], most)
+    key = _key(next(iter(parts.values())), "odds ratio for the row's class against the rest", steps[0], most)
     return joined([paragraphs(key), long_table("features", _hint(columns), columns, notes)])
 
 
@@ -158,13 +161,14 @@ def _intervals(effects: Effects) -> list[str]:
     return [" ".join(cell) if cell[0] else "" for cell in zip(*effects[:3], strict=True)]
 
 
-def _key(result: Analysis, steps: list[str], most: int) -> list[str]:
-    ratio, effect = result.study.family.ratio, words_for(result.study).effect
+def _key(result: Analysis, effect: str, steps: list[str], most: int) -> list[str]:
+    ratio = result.study.family.ratio
+    alone = "allows only for the samples' relatedness" if result.shows_mixed else "ignores them"
     per = " or per ".join(_STEPS[step] for step in steps)
     why = " SD serves where one raw unit would say little." * ("SD" in steps)
     lines = [
         f"Each number with an interval is the {effect} per {per}; {1 if ratio else 0} means no effect.{why} "
-        f"“{_GIVEN}” holds every other feature fixed, and “{_ALONE}” ignores them. Any signals, "
+        f"“{_GIVEN}” holds every other feature fixed, and “{_ALONE}” {alone}. Any signals, "
         "candidates and hits given all others come first, and then the smallest p-values alone.",
         f"{_family_wise(result)} ≤ 0.05 limits the chance of any false hit, and q ≤ 0.05 their share. A "
         "plain p below 0.05 is no finding: one feature in 20 gets one by chance.",
