@@ -90,9 +90,9 @@ def _stand_ins(agreement: Agreement, n: int) -> tuple[Floats, Floats]:
     values, vectors, along = agreement.spectrum()
     rank = len(values)
     least = max(rank + 1, min(n, 2 * rank)) if agreement.exact else 2 * rank + 10
-    count = int(max(min(n, _MOST_STAND_INS), least))
+    count = max(min(n, _MOST_STAND_INS), least)
     rest = count - 1 - rank
-    noise = max(n - along @ along, 0) / max(n - 1 - rank, 1) if agreement.exact else agreement.noise
+    noise = max(n - float(along @ along), 0) / max(n - 1 - rank, 1) if agreement.exact else agreement.noise
     waves = np.zeros((count, vectors.shape[1] + 1))  # the first is the constant, which centred values lack
     waves[1 : rank + 1] = np.c_[vectors * np.sqrt(values * count)[:, None], along]
     waves[rank + 1 :, -1] = np.sqrt(noise) * np.random.default_rng(0).choice([-1, 1], rest)
