@@ -3,14 +3,17 @@ VERSION := $(shell cat .python-version)
 PYTHON ?= $(shell command -v python$(VERSION) || echo python3)
 VENV ?= .venv
 
-.PHONY: demo test lint docs
+.PHONY: demo test slow lint docs
 
 demo: $(VENV)-demo/.ready
 	$(VENV)-demo/bin/hdinfer demo
 
 test: $(VENV)/.ready
 	$(if $(TESTS),,$(VENV)/bin/hdinfer compile)
-	OPENBLAS_NUM_THREADS=1 $(VENV)/bin/pytest -q -n 2 --dist worksteal $(TESTS)
+	OPENBLAS_NUM_THREADS=1 $(VENV)/bin/pytest -q -n 2 --dist worksteal -m "not slow" $(TESTS)
+
+slow:
+	$(MAKE) test TESTS="-m slow"
 
 lint: $(VENV)/.ready
 	$(VENV)/bin/ruff check .

@@ -26,7 +26,14 @@ def rates(X, betas, outcomes, **options):
 
 
 @pytest.mark.parametrize(
-    ("family", "size"), [("gaussian", 0.2), ("binomial", 0.2), ("poisson", 0.07), ("cox", 0.12)]
+    ("family", "size"),
+    [
+        ("gaussian", 0.2),
+        *(
+            pytest.param(*each, marks=pytest.mark.slow)
+            for each in [("binomial", 0.2), ("poisson", 0.07), ("cox", 0.12)]
+        ),
+    ],
 )
 def test_many_small_effects_on_shared_factors(family, size):
     rng = np.random.default_rng(0)
@@ -40,6 +47,7 @@ def test_many_small_effects_on_shared_factors(family, size):
     assert noise >= 0.945
 
 
+@pytest.mark.slow
 def test_skewed_noise_on_heavy_tailed_features():
     rng = np.random.default_rng(1)
     X, noise = rng.lognormal(size=(70, 300)), rng.lognormal(size=(200, 70))
@@ -59,6 +67,7 @@ def test_overdispersed_counts():
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "cox"])
+@pytest.mark.slow
 def test_repeated_samples_of_a_subject(family):
     rng = np.random.default_rng(3)
     subjects = np.arange(200) // 5
@@ -99,6 +108,7 @@ def test_the_marginal_effect_is_the_simple_regression(base_case):
     ("matrix", "outcome"),
     [(genotypes(200, 300), "skewed"), (genotypes(200, 300), "survival"), (expression(300, 200), "binary")],
 )
+@pytest.mark.slow
 def test_signals_find_effects_and_little_else(matrix, outcome):
     X, _, draws = Scenario("", matrix, effects(1, 1.5, 2), outcome).study(np.random.default_rng(5), 80)
     fits = hd.mnr_many(X, dict(enumerate(y for y, _ in draws))).values()

@@ -43,6 +43,7 @@ def test_a_contrast_is_the_weighted_sum_of_the_estimates(family):
         (mutations, "0/1/2 score"),
     ],
 )
+@pytest.mark.slow
 def test_null_sets_keep_the_level_and_do_not_waste_it(matrix, outcome, size):
     rng = np.random.default_rng(1)
     X, _, draws = Scenario("null", matrix, NONE, outcome).study(rng, 20)

@@ -41,6 +41,7 @@ def test_one_part_sees_a_large_effect_and_the_other_many_small_ones(family):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.slow
 def test_the_level_holds_beside_a_covariate_that_the_features_follow(family):
     rng = np.random.default_rng(1)
     X = factors(rng, 80, 150)
@@ -64,6 +65,7 @@ def test_subjects_are_no_evidence_if_they_are_declared():
 
 @pytest.mark.parametrize(("family", "noise"), [("gaussian", 1), ("binomial", 3.29), ("cox", 1.645)])
 @pytest.mark.parametrize("count", [2, 400])
+@pytest.mark.slow
 def test_the_explained_share_is_covered(family, noise, count):
     rng = np.random.default_rng(3)
     X = factors(rng, 200)

@@ -24,9 +24,10 @@ def test_nqo1_is_found_with_its_twin(real_data):
     assert len(features) <= 3
 
 
+@pytest.mark.slow
 def test_the_hdl_locus_on_chromosome_1(real_data):
     X, y = load(real_data, "mice_hdl")
-    reported = X.columns.get_indexer(sum(hd.signals(X.iloc[:, :3000], y)["features"], ()))
+    reported = X.columns.get_indexer(sum(hd.mnr(X, y).signals()["features"], ()))
     assert np.abs(reported - X.columns.get_loc("rs13476237_A")).min() <= 2
 
 
@@ -37,6 +38,7 @@ def test_every_feature_gets_a_p_value(real_data, name):
     assert np.isfinite(table.drop(columns="status")).all(axis=None)
 
 
+@pytest.mark.slow
 def test_signals_are_rare_in_pure_noise(real_data):
     X, _ = load(real_data, "riboflavin")
     fits = hd.mnr_many(X.iloc[:, :500], np.random.default_rng(0).standard_normal((len(X), 200)))
