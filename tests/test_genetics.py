@@ -151,6 +151,9 @@ def test_alleles_are_aligned_on_the_command_line(region, tmp_path, monkeypatch):
     found = pd.read_csv("o.csv").set_index("feature")
     assert found.loc[["v10", "v45"], "direction"].tolist() == ["positive", "negative"]
     assert found["signal"].max() == 2
+    Path("z.csv").write_text("SNP,Z\nv1,0.5\nv2,(2.5)\nv3,1.5\n")
+    assert main(["signals-from-summary", "z.csv", "--ld", "panel.bed", "--n", "1200"]) == 2
+    assert "no z-score: v1." in hd.signals_from_summary(z.mask(z.index == "v1"), X, n=1200).attrs["notes"][0]
 
 
 def test_each_outcome_meets_the_features_near_it(tmp_path, monkeypatch):

@@ -26,7 +26,7 @@ OLINK += "A,1,2,0\nB,3,4,0\n\nLOD,0,0,\n"
     ("text", "options"),
     [
         (OLINK, {}),
-        ("SampleID,Assay,NPX,LOD\nA,f,1,0\nB,f,3,0\nB,g,4,0\nA,g,2,0\n", {}),
+        ("sampleid,assay,npx,lod\nA,f,1,0\nB,f,3,0\nB,g,4,0\nA,g,2,0\n", {}),
         ("who,what,value\nA,f,1\nB,f,3\nB,g,4\nA,g,2\n", {"long": "who,what,value"}),
         ("label,Group,numOtus,f,g\n0.03,A,2,1,2\n0.03,B,2,3,4\n", {}),
         (

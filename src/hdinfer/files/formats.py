@@ -114,8 +114,14 @@ def load_annotation(path: Path, request: Request, numbers: bool = False) -> pd.D
     if isinstance(table := load(path, request), Source):
         raise InputError(f"{path.name} is a matrix. Give the annotation as a table, or as a .bim file.")
     frame = table.frame(range(len(table.header)))
-    for j in np.flatnonzero(~table.words.any(axis=0) & numbers):
-        frame.isetitem(j, table.numbers[:, j])
+    if numbers:
+        table.check_numbers(
+            np.arange(len(table)),
+            (measured := ~table.annotations() & (table.numbers % 1 > 0).any(axis=0)),
+            [],
+        )
+        for j in np.flatnonzero(measured | ~table.words.any(axis=0)):
+            frame.isetitem(j, table.numbers[:, j])
     return frame
 
 

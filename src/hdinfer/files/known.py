@@ -42,7 +42,7 @@ FORMATS = (
         r"|Missing Data freq\.?|Normalization|Assay warning",
         "Plate ID|QC .*|(Inc|Det|Ext|Amp) Ctrl.*",
     ),
-    Known("Olink", r"^(?=.*\bSampleID\t)(?=.*\tAssay\b)(?=.*\tNPX\b)", long=("SampleID", "Assay", "NPX")),
+    Known("Olink", r"(?i)^(?=.*\bSampleID\b)(?=.*\bAssay\b)(?=.*\bNPX\b)", long=("SampleID", "Assay", "NPX")),
 )
 
 

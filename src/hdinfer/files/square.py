@@ -36,7 +36,7 @@ def read_kinship(path: FilePath) -> pd.DataFrame:
         else:
             lines = [line for line in read_lines(path, None, "--encoding") if line.strip()]
             if ids is None and not (
-                all(map(is_number, lines[0].split())) and len(lines) == len(lines[0].split())
+                lines and all(map(is_number, lines[0].split())) and len(lines) == len(lines[0].split())
             ):
                 return _named(load(path, Request()), path)
             cells = (line.split()[3:] if stem.suffix == ".grm" else line.split() for line in lines)
@@ -71,11 +71,11 @@ def _square(values: np.ndarray, count: int, path: Path, king: bool) -> np.ndarra
 
 
 def _named(table: object, path: Path) -> pd.DataFrame:
-    if not isinstance(table, Table) or len(table.header) - len(table) not in (0, 1):
+    if not isinstance(table, Table) or len(own := np.flatnonzero(~table.annotations())) < len(table):
         raise InputError(
-            f"{path.name} is no square matrix. Give one, with its ids in the header and the first column."
+            f"{path.name} is no square matrix. Give one, with its ids in the header and a column."
         )
-    names = table.header[-len(table) :]
-    return pd.DataFrame(
-        table.numbers[:, -len(table) :], table.column(0) if len(table.header) > len(table) else names, names
-    )
+    own = own[-len(table) :]  # ids may be numbers
+    table.check_numbers(np.arange(len(table)), np.isin(np.arange(len(table.header)), own), [])
+    names, labels = [table.header[j] for j in own], sorted({*range(len(table.header))} - {*own})
+    return pd.DataFrame(table.numbers[:, own], table.column(labels[0]) if labels else names, names)

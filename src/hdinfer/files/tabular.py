@@ -20,7 +20,7 @@ from .source import Request
 from .table import Table, frame_table
 from .text import SEPARATORS, find_separator
 from .totals import without_totals
-from .variables import levels
+from .variables import levels, with_wanted_case
 
 _ROWS_TO_JUDGE = _CELLS_TO_JUDGE = 60
 
@@ -52,6 +52,7 @@ def widened(table: Table, request: Request) -> Table:
     """A long table, with a row for each sample and feature, as a matrix."""
     if not (names := request.long or table.known.long):
         return table
+    table = with_wanted_case(table, [*names], request.notes)
     if lacking := [name for name in names if name not in table.header]:
         raise InputError(f"{table.source} has no column {lacking[0]!r}. {nearest(lacking[0], table.header)}")
     *keys, value = map(table.header.index, names)

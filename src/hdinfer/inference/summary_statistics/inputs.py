@@ -34,6 +34,8 @@ def aligned(z: Any, ld: Any) -> tuple[Floats, Floats, pd.DataFrame, list[str]]:
         list[str](),
     )
     names, known = matrix.features, matrix.known()
+    if len(blank := table.index[~np.isfinite(table["z"].to_numpy(float))]):
+        notes.append(f"Left out for having no z-score: {listing(blank)}.")
     if has_labels(table) and not names.equals(pd.RangeIndex(len(names))):
         table = table.set_axis(table.index.map(str))
         if len(twice := table.index[table.index.duplicated()].intersection(names.map(str))):
