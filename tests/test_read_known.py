@@ -45,6 +45,18 @@ def test_maxquants_zeros_are_missing(read):
     np.testing.assert_array_equal(X, [[np.nan, 6], [5, 7]])
 
 
+def test_maxquants_flags_count_in_parquet_too(tmp_path):
+    pytest.importorskip("pyarrow")
+    table = {
+        "Protein IDs": ["P1", "P2"],
+        "A": [1.5, 2.5],
+        "B": [3.5, 4.5],
+        "Potential contaminant": ["", "+"],
+    }
+    pd.DataFrame(table).to_parquet(tmp_path / "x.parquet")
+    assert [*hd.read(tmp_path / "x.parquet", samples_in="columns").X] == ["P1"]
+
+
 def test_a_long_table_must_have_one_value_a_cell(read):
     with pytest.raises(hd.InputError, match="several values of A and f"):
         read("SampleID,Assay,NPX\nA,f,1\nA,f,3\nB,f,2\n")

@@ -145,4 +145,5 @@ def read_parquet(path: Path, request: Request) -> Table:
         labels = frame.index.to_frame(index=False)
         labels.columns = [name or "" for name in frame.index.names]
         frame = pd.concat([labels, frame.reset_index(drop=True)], axis=1)
-    return frame_table(frame, path.name)
+    table = frame_table(frame, path.name)
+    return replace(table, known=known_format([table.header]))
