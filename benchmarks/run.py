@@ -11,6 +11,8 @@ NAMES = (
     "mnr",
     "signals",
     "questions",
+    "prediction",
+    "genetics",
     "scale",
     "corners",
     "paths",
