@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from cox_designs import NAMES, cox_design
 from test_designs import REFERENCE, full, sets
 
 import hdinfer as hd
@@ -96,15 +97,13 @@ def test_depth_is_adjusted_for_where_it_follows_the_outcome(transform):
         hd.mnr(hd.prepare(sequenced(30.0, rng)[0], transform=transform), y)
 
 
-@pytest.mark.parametrize("name", ["entry", "strata", "weights", "all"])
+@pytest.mark.parametrize("name", NAMES)
 def test_the_test_of_proportional_hazards_is_rs(name):
-    data, theirs = pd.read_csv(REFERENCE / "designs_data.csv"), pd.read_csv(REFERENCE / "designs_zph.csv")
-    every = {"entry": data.entry, "strata": data.site, "weights": data.w}
-    options = {k: v for k, v in every.items() if name in (k, "all") or (k, name) == ("entry", "strata")}
-    problem = build_problem(data[["a", "b", "c"]], (data.time, data.cause), event_level=1, **options)
+    (X, y, options), theirs = cox_design(name), pd.read_csv(REFERENCE / "designs_zph.csv")
+    problem = build_problem(X, y, **options)
     outcome = problem.outcome
     if outcome.weighted:  # as in R, where their scale counts
-        outcome = outcome.reweighted(data.w.to_numpy()[problem.design.rows])
+        outcome = outcome.reweighted(options["weights"].to_numpy()[problem.design.rows])
     ours = proportional_hazards(outcome, problem.design.columns[problem.design.column_of])
     np.testing.assert_allclose(ours, theirs.query("fit == @name").p, rtol=1e-6)
 

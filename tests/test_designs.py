@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from cox_designs import NAMES, cox_design
 from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.miscmodels.ordinal_model import OrderedModel
@@ -29,12 +30,10 @@ def sets(found):
     return [set(features) for features in found["features"]]
 
 
-@pytest.mark.parametrize("name", ["entry", "strata", "weights", "all"])
+@pytest.mark.parametrize("name", NAMES)
 def test_cox_designs_are_those_of_rs_survival(name):
-    data, theirs = pd.read_csv(REFERENCE / "designs_data.csv"), pd.read_csv(REFERENCE / "designs_fits.csv")
-    every = {"entry": data.entry, "strata": data.site, "weights": data.w}
-    options = {k: v for k, v in every.items() if name in (k, "all") or (k, name) == ("entry", "strata")}
-    ours = full(data[["a", "b", "c"]], (data.time, data.cause), event_level=1, **options)
+    (X, y, options), theirs = cox_design(name), pd.read_csv(REFERENCE / "designs_fits.csv")
+    ours = full(X, y, **options)
     np.testing.assert_allclose(ours, theirs.query("fit == @name").iloc[:, 1:], rtol=1e-6)
 
 

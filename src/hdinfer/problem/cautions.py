@@ -12,7 +12,7 @@ from ..errors import listing
 from .design import FEW_CELLS, Design
 from .matrix import Matrix
 
-_FAR = 8  # standard deviations of the other values
+FAR = 8  # standard deviations of the other values
 _SHOWN = 5
 
 
@@ -71,12 +71,12 @@ def _far_cell_of(column: int, design: Design, matrix: Matrix) -> str:
 
 def _far_cells(rows: Floats) -> tuple[Bools, Floats]:
     """In standardised rows: the far cells, and the rows centred on the others, with those cells at 0."""
-    suspect = rows**2 > min(rows.shape[1] / FEW_CELLS, _FAR**2 / 2)
+    suspect = rows**2 > min(rows.shape[1] / FEW_CELLS, FAR**2 / 2)
     count = np.maximum((~suspect).sum(axis=1, keepdims=True), 1)
     centred = rows - np.where(suspect, 0, rows).sum(axis=1, keepdims=True) / count
     spread = np.sqrt((np.where(suspect, 0, centred) ** 2).sum(axis=1, keepdims=True) / count)
     # The carriers of a rare variant stand apart from others that are all alike, and are no errors.
-    far = suspect & (np.abs(centred) > _FAR * spread) & (spread > 1e-12)
+    far = suspect & (np.abs(centred) > FAR * spread) & (spread > 1e-12)
     return far, np.where(far, 0, centred)
 
 

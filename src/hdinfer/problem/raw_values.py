@@ -8,10 +8,10 @@ import pandas as pd
 from ..core.arrays import Floats, Ints
 from ..core.blocks import spans
 from ..errors import InputError, listing
+from .cautions import FAR
 from .matrix import Matrix
 
 _CODES = (9, 99, 999, 9999, 99999, 888, 777, -9, -99, -999, -9999, -888, -777)
-_FAR = 8  # standard deviations of the other values
 _GLANCE = 256  # samples, and features at a time
 _FEWEST_PARTS = 10  # fewer whole numbers are more likely ages and scores than counts of reads
 _HIGHEST_SCORE = 20  # lower whole numbers are more likely genotypes and grades
@@ -37,7 +37,7 @@ def check_codes(variables: dict[str, Any], matrix: Matrix, rows: Ints) -> None:
             rest = numbers[np.isfinite(numbers) & ~(np.isin(numbers, _CODES) & (abs(numbers) >= abs(code)))]
             if 2 * len(rest) <= len(numbers) or not np.ptp(rest) or (code == 9 and len({*rest}) > 3):
                 continue  # a count may well reach 9
-            if abs(code - rest.mean()) > _FAR * rest.std() and np.abs(rest - code).min() > np.ptp(rest):
+            if abs(code - rest.mean()) > FAR * rest.std() and np.abs(rest - code).min() > np.ptp(rest):
                 raise InputError(
                     f"{name} is {code:g} in sample {listing(matrix.samples[rows][numbers == code])}, far "
                     "outside its other values. If that means missing, leave it empty or give "
