@@ -287,7 +287,7 @@ def test_memory_is_in_proportion_to_the_file(tmp_path, shape):
 
 
 def test_the_size_limit(read, monkeypatch):
-    monkeypatch.setattr("hdinfer.files.text.MOST_CHARACTERS", 10_000)
+    monkeypatch.setattr("hdinfer.files.opening.MOST_CHARACTERS", 10_000)
     with pytest.raises(hd.InputError, match="past the limit"):
         read(gzip.compress(b"\n" * 10**7), "bomb.csv.gz")
 

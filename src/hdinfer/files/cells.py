@@ -2,10 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
 from typing import Literal
-
-from ..errors import InputError
 
 type Decimal = Literal[".", ","]
 
@@ -46,30 +43,3 @@ def is_number(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     return to_number(cell, ".") is None and to_number(cell, ",") is None
-
-
-def decimal_mark(cells: Iterable[tuple[str, int, str]], separator: str | None) -> Decimal | None:
-    """The mark that these cells, each after its place and column, can be read with. None if none tells."""
-    points = commas = 0
-    doubtful: dict[tuple[str, int], tuple[str, str]] = {}  # such as 1.234 or 1,234, by mark and column
-    whole = set()
-    for place, column, cell in cells:
-        if "," in cell or "." in cell:
-            with_point, with_comma = to_number(cell, "."), to_number(cell, ",")
-            points += with_comma is None and with_point is not None
-            commas += with_point is None and with_comma is not None
-            if with_point is not None and with_comma is not None and not math.isnan(with_point):
-                doubtful.setdefault(("," if "," in cell else ".", column), (place, cell))
-        elif cell.strip().isdecimal():
-            whole.add(column)
-    if points or commas:
-        return "," if commas > points else "."
-    for (mark, column), (place, cell) in doubtful.items():
-        if mark == "," and separator == ";":  # which spreadsheets use only where commas mark decimals
-            return ","
-        if mark == "," or (column in whole and separator in (";", "\t")):
-            raise InputError(
-                f"{place}: the {mark!r} in {cell!r} could mark decimals or thousands. "
-                'Name the decimal mark: --decimal "," or --decimal "."'
-            )
-    return None

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError, listing
+from .known import Known
 from .source import Request
 from .table import Table, frame_table
 
@@ -17,7 +18,7 @@ def read_cls(path: Path, lines: list[str], request: Request) -> Table:
     if numeric and request.cls_order:
         raise InputError(f"{name} holds numeric profiles, and no classes. Leave out --cls-order.")
     frame = _profiles(name, fields[1:]) if numeric else _classes(name, fields, request)
-    return replace(frame_table(frame, name), has_ids=False)
+    return replace(frame_table(frame, name), known=Known(has_ids=False))
 
 
 def _profiles(name: str, fields: list[list[str]]) -> pd.DataFrame:

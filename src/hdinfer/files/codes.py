@@ -1,7 +1,7 @@
 """Values that mean missing because the user or the file's format says so."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,42 +13,34 @@ from .cells import to_number
 FEATURES = "features"  # in place of a variable's name
 
 
-class Code(NamedTuple):
-    text: str
-    scope: str | None = None  # the one variable that it applies to
+class Codes:
+    """The user's codes. Each is a value, or NAME=VALUE for one variable alone."""
 
-    @property
-    def number(self) -> float | None:
-        return to_number(self.text, "," if "," in self.text else ".")
-
-
-def parse_codes(given: Any) -> tuple[Code, ...]:
-    """Each is a value, or NAME=VALUE."""
-    codes = []
-    for text in map(spelt, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]):
-        scope, _, value = (part.strip() for part in text.rpartition("="))
-        codes.append(Code(value, scope) if value and any(map(str.isalnum, scope)) else Code(text.strip()))
-    return tuple(codes)
-
-
-def check_scopes(codes: Iterable[Code], variables: Collection[str]) -> None:
-    for code in codes:
-        if code.scope not in (None, FEATURES, *variables):
-            raise InputError(
-                f"A missing code names {code.scope!r}, which is no variable. "
-                f"{nearest(code.scope, [*variables, FEATURES])}"
+    def __init__(self, given: Any = ()) -> None:
+        self._scoped = []
+        for text in map(
+            spelt, [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
+        ):
+            scope, _, value = map(str.strip, text.rpartition("="))
+            self._scoped.append(
+                (scope, value) if value and any(map(str.isalnum, scope)) else ("", text.strip())
             )
 
+    def of(self, name: str) -> list[str]:
+        return [code for scope, code in self._scoped if scope in ("", name)]
 
-def applying(codes: Iterable[Code], name: str) -> list[Code]:
-    return [code for code in codes if code.scope in (None, name)]
+    def check_names(self, variables: Collection[str]) -> None:
+        if unknown := sorted({scope for scope, _ in self._scoped} - {"", FEATURES, *variables}):
+            offer = nearest(unknown[0], [*variables, FEATURES])
+            raise InputError(f"A missing code names {unknown[0]!r}, which is no variable. {offer}")
 
 
-def coded(codes: list[Code], cells: list[str], numbers: Floats) -> Bools:
+def coded(codes: Collection[str], cells: list[str], numbers: Floats) -> Bools:
     """Which cells hold one of the codes, in any letter case, or as a number in any spelling."""
-    texts = {code.text.casefold() for code in codes}
+    texts = {code.casefold() for code in codes}
     return np.isin(numbers, numeric(codes)) | np.array([cell.casefold() in texts for cell in cells], bool)
 
 
-def numeric(codes: list[Code]) -> list[float]:
-    return [code.number for code in codes if code.number is not None]
+def numeric(codes: Iterable[str]) -> list[float]:
+    numbers = (to_number(code, "," if "," in code else ".") for code in codes)
+    return [number for number in numbers if number is not None]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from ..errors import InputError, listing
 from ..problem.annotation import annotation_in
 from ..problem.matrix import Matrix
 from ..problem.views import Blanked, Submatrix
-from .codes import FEATURES, Code, applying, numeric
+from .codes import FEATURES, numeric
 from .known import TECHNICAL, Known
 from .names import distinct
 from .source import Request, Source
@@ -25,34 +26,24 @@ def table_source(table: Table, labels: list[int], taken: set[str], rows: Ints, r
     usable[labels] = False
     for j in (j for j, name in enumerate(header) if not name):
         usable[j] &= not np.isnan(table.numbers[:, j]).all()
-    columns = np.flatnonzero(usable).tolist()
-    if len(columns) == 0:
+    if not (columns := np.flatnonzero(usable).tolist()):
         raise InputError(f"{table.source} has no numeric features. Check --separator and --decimal.")
-    table.check_numbers(rows, usable, applying(request.codes, FEATURES))
-    about = None if table.about is None else table.about.iloc[columns]
-    return Source(
-        table.source,
-        columns_of(table.numbers, columns),
-        [header[j] for j in columns],
-        about=about,
-        known=table.known,
-    )
+    table.check_numbers(usable, request.missing_codes.of(FEATURES), rows)
+    names, about = [header[j] for j in columns], None if table.about is None else table.about.iloc[columns]
+    if table.known.allele:
+        about = pd.Series(names).str.extract(table.known.allele).set_axis(["allele"], axis=1)
+    return Source(table.source, columns_of(table.numbers, columns), names, about=about, known=table.known)
 
 
 def matrix_of(source: Source, rows: Ints, samples: pd.Index, request: Request) -> Matrix:
     values, names, notes = source.values, source.features, request.notes
     about = pd.DataFrame(index=range(len(names))) if source.about is None else source.about
     technical, kept = _technical(names, about, source.known), None
-    if technical.any():
-        if technical.all():
-            raise InputError(
-                f"{source.name} holds only {listing(names)}, which are no features. Check the file."
-            )
-        aside = [names[j] for j in np.flatnonzero(technical)]
-        notes.append(
-            f"{source.name}: set aside as bookkeeping, unassigned reads, decoys or contaminants: "
-            f"{listing(aside)}."
-        )
+    if technical.all():
+        raise InputError(f"{source.name} holds only {listing(names)}, which are no features. Check the file.")
+    if aside := [*compress(names, technical)]:
+        kinds = "bookkeeping, unassigned reads, decoys or contaminants"
+        notes.append(f"{source.name}: set aside as {kinds}: {listing(aside)}.")
     if source.known.lineages:
         technical |= _other_ranks(names, source.name, notes)
     if technical.any():
@@ -64,9 +55,9 @@ def matrix_of(source: Source, rows: Ints, samples: pd.Index, request: Request) -
     elif not source.lazy:
         values = values if kept is None else columns_of(values, kept.tolist())
         values = values if some is None else values[some]
-    if codes := [*applying(request.codes, FEATURES), *map(Code, filter(None, [source.known.missing]))]:
+    if codes := [*request.missing_codes.of(FEATURES), *source.known.feature_codes]:
         values = Blanked(values, numeric(codes))
-        notes.append(f"In the features, any {listing([code.text for code in codes])} was read as missing.")
+        notes.append(f"In the features, any {listing(codes)} was read as missing.")
     features = distinct(names, source.name, notes)
     known, unmatched = annotation_in(about, features), source.values.shape[0] - len({*rows})
     matrix = Matrix(values, features, samples, True, annotation=known, unmatched=unmatched)

@@ -1,29 +1,56 @@
-"""Choose a file's reader, and word its failures."""
+"""The file formats by their extension: each one's reader, and the options that apply to it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
 from . import arrays, cls, expression, genotypes, plink, tabular
+from .opening import read_lines, reading, unpacked
 from .source import Request, Source
-from .table import Table
-from .text import OPENERS, read_lines
+from .table import Table, fractional
 
-_EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-# Any other extension is text.
-_BINARY: dict[str, Callable[[Path, Request], Table | Source]] = {
-    **dict.fromkeys(_EXCEL, tabular.read_excel),
-    **dict.fromkeys((".parquet", ".pq"), tabular.read_parquet),
-    ".npy": arrays.read_npy,
-    ".h5ad": arrays.read_anndata,
-    ".bed": plink.read_bed,
-    ".fam": plink.read_fam,
-    ".pgen": genotypes.read_pgen,
-    **dict.fromkeys((".vcf", ".bcf"), genotypes.read_vcf),
+
+class Format(NamedTuple):
+    read: Callable[[Path, Request], Table | Source]
+    options: tuple[str, ...] = ()
+
+
+def _lines(path: Path, request: Request) -> list[str]:
+    return read_lines(path, request.encoding, "--pheno-encoding" if request.sample_sheet else "--encoding")
+
+
+def _read_text(path: Path, request: Request) -> Table | Source:
+    lines = _lines(path, request)
+    for signature, reader in _BY_FIRST_LINE.items():
+        if lines and re.match(signature, lines[0]):
+            if given := [option for option in (*_LAYOUT, "separator") if getattr(request, option)]:
+                raise InputError(f"The format of {path.name} fixes its layout. Leave out {given[0]}.")
+            return reader(path, lines, request)
+    return tabular.read_delimited(path, lines, request)
+
+
+_BY_FIRST_LINE = {r"\s*#1\.[23]\s*$": expression.read_gct, '"*!(Series|Sample)_': expression.read_geo}
+_LAYOUT, _VARIANTS = ("samples_in", "no_ids", "long"), ("region", "variants")
+_TEXT = Format(_read_text, (*_LAYOUT, "separator", "decimal", "encoding"))
+_EXCEL = Format(tabular.read_excel, (*_LAYOUT, "sheet", "decimal"))
+_FORMATS = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _EXCEL),
+    **dict.fromkeys((".parquet", ".pq"), Format(tabular.read_parquet, _LAYOUT)),
+    **dict.fromkeys((".vcf", ".bcf"), Format(genotypes.read_vcf, _VARIANTS)),
+    ".bed": Format(genotypes.read_bed, _VARIANTS),
+    ".pgen": Format(genotypes.read_pgen, _VARIANTS),
+    ".fam": Format(lambda path, _: plink.read_people(path)),
+    ".npy": Format(arrays.read_npy, ("samples_in",)),
+    ".h5ad": Format(arrays.read_anndata, ("layer",)),
+    ".cls": Format(
+        lambda path, request: cls.read_cls(path, _lines(path, request), request),
+        ("cls_order", "encoding", "decimal"),
+    ),
 }
 _MAKE_BED = "Convert it to PLINK 1 with: plink2 {} --make-bed --out NAME"
 _FROM_R = "In R, load it and save the matrix with write.csv, or arrow::write_parquet"
@@ -46,64 +73,36 @@ _FOREIGN = {
 }
 
 
-def extension_of(path: Path) -> str:
-    """That of the content, if the file is compressed."""
-    return (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
-
-
-def is_text(path: Path) -> bool:
-    if path.suffix.lower() == ".bed" and path.is_file():  # tensorQTL's tables have PLINK's extension
-        with path.open("rb") as file:
-            return file.read(1) in (b"#", b"c", b"C", b"\xef")
-    return path.suffix.lower() not in _BINARY and extension_of(path) != ".vcf"
+def format_of(path: Path) -> Format:
+    """Any other extension is text."""
+    extension = unpacked(path).suffix.lower()
+    if extension in _FOREIGN:
+        kind, remedy = _FOREIGN[extension]
+        raise InputError(f"{path.name} is in the {kind} format, which is not read here. {remedy}.")
+    if path.is_dir():
+        if extension not in (".parquet", ".pq") and not any(path.glob("*.parquet")):
+            raise InputError(f"{path} is a folder. Name the file in it, or end a Parquet folder in .parquet.")
+        return _FORMATS[".parquet"]
+    if extension == ".bed" and path.is_file():  # tensorQTL's tables have PLINK's extension
+        with reading(path), path.open("rb") as file:
+            return _TEXT if path != unpacked(path) or file.read(1) in b"#cC\xef" else _FORMATS[".bed"]
+    return _FORMATS.get(extension, _TEXT)
 
 
 def holds_genotypes(path: Path) -> bool:
-    return extension_of(path) in (".bed", ".pgen", ".vcf", ".bcf") and not is_text(path)
-
-
-def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in _EXCEL
+    return "variants" in format_of(path).options
 
 
 def parts_of(path: Path) -> list[Path]:
     """The files that reading this one opens."""
-    if path.is_dir():
-        return sorted(path.rglob("*"))
-    plink = path.suffix.lower() in (".bed", ".pgen") and not is_text(path)
-    return [path, *(genotypes.companions(path) if plink else ())]
+    if path.suffix.lower() in (".bed", ".pgen") and holds_genotypes(path):
+        return [path, *plink.companions(path)]
+    return sorted(path.rglob("*")) if path.is_dir() else [path]
 
 
 def load(path: Path, request: Request) -> Table | Source:
-    extension = extension_of(path)
     with reading(path):
-        if path.is_dir() and (extension in (".parquet", ".pq") or any(path.glob("*.parquet"))):
-            return tabular.read_parquet(path, request)
-        if path.is_dir():
-            raise InputError(
-                f"{path} is a folder. Name the file in it, or end a Parquet folder's name in .parquet."
-            )
-        if extension in _FOREIGN:
-            kind, remedy = _FOREIGN[extension]
-            raise InputError(
-                f"{path.name} is in the {kind} format ({extension}), which is not read here. {remedy}."
-            )
-        if not is_text(path):
-            return _BINARY[extension](path, request)
-        lines = read_lines(
-            path, request.encoding, "--pheno-encoding" if request.sample_sheet else "--encoding"
-        )
-    if extension == ".cls":
-        reader: Callable[[Path, list[str], Request], Table | Source] = cls.read_cls
-    elif expression.is_gct(lines):
-        reader = expression.read_gct
-    elif expression.is_geo(lines):
-        reader = expression.read_geo_samples if request.sample_sheet else expression.read_geo
-    else:
-        return tabular.read_delimited(path, lines, request)
-    if request.separator is not None:
-        raise InputError(f"The format of {path.name} fixes its separator. Leave out --separator.")
-    return reader(path, lines, request)
+        return format_of(path).read(path, request)
 
 
 def load_annotation(path: Path, request: Request, numbers: bool = False) -> pd.DataFrame:
@@ -115,26 +114,7 @@ def load_annotation(path: Path, request: Request, numbers: bool = False) -> pd.D
         raise InputError(f"{path.name} is a matrix. Give the annotation as a table, or as a .bim file.")
     frame = table.frame(range(len(table.header)))
     if numbers:
-        table.check_numbers(
-            np.arange(len(table)),
-            (measured := ~table.annotations() & (table.numbers % 1 > 0).any(axis=0)),
-            [],
-        )
+        table.check_numbers(measured := ~table.annotations() & fractional(table.numbers).any(axis=0))
         for j in np.flatnonzero(measured | ~table.words.any(axis=0)):
             frame.isetitem(j, table.numbers[:, j])
     return frame
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    try:
-        if not path.exists():
-            raise InputError(f"There is no file {path}. Check the name and the folder.")
-        yield
-    except InputError, MemoryError:
-        raise
-    except Exception as error:  # the formats' own readers share no type of exception for a damaged file
-        raise InputError(
-            f"Cannot read {path}: {getattr(error, 'strerror', None) or error}. "
-            "Check that it is complete and readable, and that its extension names its format."
-        ) from error

@@ -1,21 +1,19 @@
 """Read sets from GMT, with a name, a description and the members on each line, or regions from BED."""
 
 import csv
-from pathlib import Path
 
 from ..errors import InputError
 from ..results.members import GeneSets
 from .atomic import FilePath
-from .formats import extension_of, reading
 from .names import distinct
-from .text import read_lines
+from .opening import read_lines, reading, unpacked
 
 
 def read_gene_sets(path: FilePath, encoding: str | None = None) -> GeneSets:
-    with reading(path := Path(path).expanduser()):
-        lines = read_lines(path, encoding, "--encoding")
+    with reading(path) as path:
+        lines = read_lines(path, encoding)
         rows = [[cell.strip() for cell in next(csv.reader([line], delimiter="\t"), [])] for line in lines]
-        if extension_of(path) == ".bed":
+        if unpacked(path).suffix.lower() == ".bed":
             rows = [
                 [] if line.startswith(("#", "track", "browser")) else _region(*line.split()) for line in lines
             ]

@@ -166,7 +166,7 @@ def _ids_in(table: Table, j: int) -> Ids:
 
 def sheet_candidates(sheet: Table, request: Request) -> list[Ids]:
     """A sheet with any column that could be ids is never matched by position."""
-    if len(sheet.header) == 1 or not sheet.has_ids:
+    if len(sheet.header) == 1 or not sheet.known.has_ids:
         return []
     found = candidates(sheet, label_columns(sheet, request), request)
     if request.id_column in sheet.header or any(ids.name.upper() == "IID" for ids in found):

@@ -7,11 +7,10 @@ from itertools import pairwise
 from ..errors import InputError, listing
 from .cells import is_number, is_word, to_number
 from .known import Known
-from .names import names_features, names_ids, names_samples
+from .names import names_axis, names_ids, names_totals
 from .rows import Row
-from .totals import SUMMARY
 
-_ROWS_TO_JUDGE = 200
+_ROWS_TO_JUDGE = _CELLS_TO_JUDGE = 200
 _CHARACTERS_TO_JUDGE = 2**18
 _MOST_TITLES = 60
 
@@ -20,53 +19,38 @@ def find_table(source: str, rows: list[Row], known: Known, notes: list[str]) -> 
     """The header, and the rows below it."""
     if len(rows) < 2:
         raise InputError(f"{source} holds no table. It needs a header line, and rows of values below it.")
-    named = (
-        i
-        for i, row in enumerate(rows[:_MOST_TITLES])
-        if known.name and re.fullmatch(known.header, row.cell(0))
-    )
-    start = _header_position(rows) if (start := next(named, None)) is None else start
-    top = rows[start]
+    named = [i for i, row in enumerate(rows[:_MOST_TITLES]) if re.fullmatch(known.header, row.cell(0))]
+    top, *body = rows[named[0] if named else _header_position(rows) :]
     header = top.trimmed
-    body = [row for row in rows[start + 1 :] if not (known.name and re.fullmatch(known.skipped, row.cell(0)))]
-    body = _without_footer([row for row in body if _is_data(row, top, len(header))], top)
+    body = [row for row in body if row.text != top.text and not _is_comment(row, len(header))]
+    body = [row for row in body if not (known.skipped and re.fullmatch(known.skipped, row.cell(0)))]
+    while len(body) > 1 and _ends_in_footnote(body, len(header)):
+        body.pop()
     if len(body) > 2 and _holds_units(*body[:2]):
         del body[0]
     if not body:
         raise InputError(f"{source} has no rows below its header on line {top.line}. Add the values.")
-    used = {top.line, *(row.line for row in body)}
-    if skipped := [row.line for row in rows if row.line not in used]:
+    if skipped := sorted({row.line for row in rows} - {row.line for row in [top, *body]}):
         notes.append(f"{source}: skipped as title, units, comment or total: line {listing(skipped)}.")
-    _check_is_header(top, header)
+    _check_is_header(top)
 
     if len(top.cells) == len(header) and _starts_with_row_names(header, body):
         header.insert(0, "")
         notes.append(f"{source}: the header is one field short, as R writes it, so rows start with names.")
-    margin = 0
-    while not header[margin] and not any(row.cell(margin) for row in [top, *body]):
-        margin += 1
-    if margin:
-        body = [Row.of(source, row.line, row.fitted(len(header))[margin:]) for row in body]
+    if margin := top.margin and min(row.margin for row in [top, *body]):
+        body = [row._replace(text=row.fitted(len(header)).text.split("\t", margin)[-1]) for row in body]
     header[margin] = header[margin].removeprefix("#").strip() or header[margin]
     return header[margin:], body
 
 
 def enough(rows: list[Row]) -> list[Row]:
-    """Enough of the first rows to judge the table's width by: fewer if they are long."""
-    count = _CHARACTERS_TO_JUDGE // len(rows[0].text)
-    return rows[: min(max(count, 5), _ROWS_TO_JUDGE)]
+    """Enough of the first rows to judge a table by: fewer if they are long."""
+    return rows and rows[: min(max(_CHARACTERS_TO_JUDGE // len(rows[0].text), 5), _ROWS_TO_JUDGE)]
 
 
-def _margin(row: Row) -> int:
-    return next(j for j, cell in enumerate(row.cells) if cell)
-
-
-def _starts_with_row_names(header: list[str], body: list[Row]) -> bool:
-    """Rows are one field longer, and not because the last name is lacking: that would shift every column."""
-    longer = Counter(len(row.trimmed) - len(header) for row in enough(body))
-    first, second = [*body[0].cells, ""][:2]
-    ids_come_first = names_ids(header[0]) and is_word(first) and is_number(second)
-    return 2 * longer[1] > longer.total() and not ids_come_first
+def _has_numbers(row: Row) -> bool:
+    """After its first cell, which may be a numeric id."""
+    return any(map(is_number, row.text.split("\t", _CELLS_TO_JUDGE)[1:_CELLS_TO_JUDGE]))
 
 
 def _filled(row: Row) -> int:
@@ -75,100 +59,87 @@ def _filled(row: Row) -> int:
 
 def _header_position(rows: list[Row]) -> int:
     """The first row that spans the table and is no comment or title."""
-    first = next((i for i, row in enumerate(rows) if not row.starts_with("#")), 0)
+    first = next((i for i, row in enumerate(rows) if not row.text.startswith("#")), 0)
     sample = rows[first : first + _ROWS_TO_JUDGE]
     lower = enough(sample[len(sample) // 2 :])
-    margin = min(map(_margin, lower))
-    width = Counter(len(row.trimmed) for row in lower).most_common(1)[0][0] - margin
+    margin = min(row.margin for row in lower)
+    width = Counter(row.text.rstrip().count("\t") + 1 for row in lower).most_common(1)[0][0] - margin
     for position in range(first, min(first + _MOST_TITLES, len(rows) - 1)):
-        row = rows[position]
-        filled = _filled(row)
-        spans = 2 * filled > width or (filled == 1 and width == 2 and " " not in row.trimmed[-1])
-        spans |= width == 2 and _margin(row) > margin
-        if spans and not row.starts_with("#") and not _is_title(rows[position : position + 3]):
-            # Some programs mark their header as a comment ("#OTU ID").
-            above = rows[position - 1]
-            marked = position and above.starts_with("#") and len(above.trimmed) == width + margin > 1
-            return position - 1 if marked and not _looks_like_header(row, above) else position
+        above, row = rows[position - 1], rows[position]
+        one_word = len(row.text.split()) == 1
+        spans = 2 * _filled(row) > width or (width == 2 and (one_word or row.margin > margin))
+        if spans and not row.text.startswith("#") and not _is_title(*rows[position : position + 3]):
+            # Some programs mark their header as a comment.
+            marked = position and above.text.startswith("#") and len(above.trimmed) == width + margin > 1
+            return position - bool(marked and (names_axis(above.cell(0).lstrip("# ")) or _has_numbers(row)))
     return first
 
 
-def _looks_like_header(row: Row, comment: Row) -> bool:
-    name = comment.cells[0].lstrip("# ")
-    return not (names_samples(name) or names_features(name)) and not any(map(is_number, row.cells[1:50]))
-
-
-def _is_title(rows: list[Row]) -> bool:
-    """Whether the first of these rows stands above a better header, though it has enough cells itself."""
-    if len(rows) < 3:
+def _is_title(row: Row, below: Row, values: Row | None = None) -> bool:
+    """Whether this row stands above a better header, though it has enough cells itself."""
+    if values is None:
         return False
-    row, below, values = rows
     apart = below.line > row.line + 1 and values.line == below.line + 1
-    prose = _is_spaced(row) and not _is_spaced(below)
+    prose = "\t " in row.text and "\t " not in below.text  # a space follows a sentence's commas
     if not (apart or prose or _filled(row) < _filled(below)):
         return False
-    names = below.cells[:50]
-    if names_samples(names[0]) or names_features(names[0]):
+    if names_axis(below.cell(0)):
         # Unless that is a feature called "protein", below a whole header with an empty corner.
-        whole = len(set(row.trimmed)) == len(below.trimmed) and not (apart or prose)
-        return not (whole and any(map(is_number, names[1:])))
-    return all(map(is_word, names[1:])) and any(map(is_number, values.cells[1:50]))
+        return apart or prose or len({*row.trimmed}) != len(below.trimmed) or not _has_numbers(below)
+    return all(map(is_word, below.cells[1:50])) and _has_numbers(values)
 
 
-def _is_spaced(row: Row) -> bool:
-    """Whether a space follows a separator, as it follows a sentence's commas."""
-    return f"{row.separator} " in row.text and not row.holds(row.separator)
-
-
-def _is_data(row: Row, top: Row, width: int) -> bool:
-    """An id may start with #, as in "#12". A comment does not fill the table's width."""
-    comment = row.starts_with("#") and (len(row.trimmed) < max(width // 2, 2) or _is_prose(row))
-    comment = comment and not (len(row.cells) >= width and any(map(is_number, row.trimmed[1:])))
-    return not comment and row.text != top.text
+def _is_comment(row: Row, width: int) -> bool:
+    """An id may start with #, as in "#12". A comment does not fill the table's width with values."""
+    if not row.text.startswith("#"):
+        return False
+    short = len(row.trimmed) < max(width // 2, 2)
+    if _has_numbers(row):
+        return short and len(row.cells) < width
+    return short or row.text.startswith(("# ", "##"))
 
 
 def _holds_units(row: Row, below: Row) -> bool:
     """A row under the header that has no numbers, and no id either."""
-    label, *cells = row.cells[:_ROWS_TO_JUDGE]
-    unnamed = label.strip("([])").lower() in ("", "-", "unit", "units") or (
-        names_ids(label) and not any(cells)
-    )
-    return unnamed and not any(map(is_number, cells)) and any(map(is_number, below.cells[1:_ROWS_TO_JUDGE]))
+    label = row.cell(0)
+    unnamed = label.strip("([])").lower() in ("", "-", "unit", "units")
+    heading = names_ids(label) and len(row.trimmed) == 1
+    return (unnamed or heading) and not _has_numbers(row) and _has_numbers(below)
 
 
-def _is_prose(row: Row) -> bool:
-    return row.starts_with("# ", "##") and not any(map(is_number, row.cells[1:50]))
+def _ends_in_footnote(body: list[Row], width: int) -> bool:
+    """Whether the last row is a note, or a total that is too short to be one of the table's rows."""
+    first, before, row = body[0], body[-2], body[-1]
+    label, *rest = row.trimmed[row.margin :]
+    ragged = len(row.cells) < width
+    if ragged and names_totals(label):
+        return True
+    if len(row.trimmed) >= width or any(map(is_number, rest[:_CELLS_TO_JUDGE])):
+        return False
+    after_the_only_gap = row.line > before.line + 1 and before.line - first.line == len(body) - 2
+    if rest:
+        return label.endswith(":") or (after_the_only_gap and ragged)
+    return after_the_only_gap or ":" in label or label.count(" ") >= 2
 
 
-def _without_footer(body: list[Row], top: Row) -> list[Row]:
-    """Notes below the table, and totals that are too short to be one of its rows."""
-    end = len(body)
-    while end > 1:
-        row = body[end - 1]
-        label, *rest = row.trimmed[_margin(row) :]
-        before = body[end - 2]
-        apart = row.line > before.line + 1 and before.line == body[0].line + end - 2
-        short = len(row.cells) < len(top.trimmed)
-        sentence = label.endswith(":") or (apart and short)
-        sentence |= not rest and (apart or label.count(" ") >= 2 or ":" in label)
-        is_note = sentence and len(row.trimmed) < len(top.trimmed) and not any(map(is_number, rest[:50]))
-        if not (is_note or (short and SUMMARY.fullmatch(label))):
-            break
-        end -= 1
-    return body[:end]
+def _starts_with_row_names(header: list[str], body: list[Row]) -> bool:
+    """Rows are one field longer, and not because the last name is lacking: that would shift every column."""
+    longer = [row.text.rstrip().count("\t") == len(header) for row in enough(body)]
+    first, second = [*body[0].cells, ""][:2]
+    ids_come_first = names_ids(header[0]) and is_word(first) and is_number(second)
+    return 2 * sum(longer) > len(longer) and not ids_come_first
 
 
-def _check_is_header(top: Row, header: list[str]) -> None:
+def _check_is_header(top: Row) -> None:
     """Numbers can be names too: ids are distinct whole numbers, and wavelengths are in order."""
-    first, *rest = header[:_ROWS_TO_JUDGE]
-    if not first or names_samples(first) or names_features(first) or len(rest) < 2:
-        return
-    if not all(map(is_number, rest)):
+    first, *rest = top.trimmed[:_CELLS_TO_JUDGE]
+    if not first or names_axis(first) or len(rest) < 2 or not all(map(is_number, rest)):
         return
     values = [to_number(cell, "," if "," in cell else ".") or 0.0 for cell in rest]
-    ids = len(set(rest)) == len(rest) and all(cell.isdigit() for cell in rest)
-    if not ids and len({a < b for a, b in pairwise(values)}) + (len(set(values)) < len(values)) > 1:
+    ids = len({*rest}) == len(rest) and all(map(str.isdigit, rest))
+    in_order = len({*values}) == len(values) and len({a < b for a, b in pairwise(values)}) == 1
+    if not (ids or in_order):
         raise InputError(
             f"{top.place}: this should be the header, but it holds values "
-            f"({listing(header, 3)}). Add a first line that names the columns."
+            f"({listing(top.trimmed, 3)}). Add a first line that names the columns."
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import pandas as pd
 
@@ -11,54 +11,42 @@ from ..errors import listing
 _SUBJECT = r"(sample|patient|subject|participant|individual|animal|mouse|donor|specimen|cell[ _.]?line)"
 _FEATURE = r"(gene|probe|probe[ _]?set|feature|transcript|protein|metabolite|snp|cpg|otu|asv)"
 _SUFFIX = r"[ _.-]?(ids?|names?|no\.?|nr|number|code|barcode)"
-_SAMPLES = re.compile(rf"{_SUBJECT}s?({_SUFFIX})?|[if]id|eid|barcode|geo_accession", re.IGNORECASE)
-_FEATURES = re.compile(
-    rf"{_FEATURE}s?({_SUFFIX})?"
-    r"|id_ref|(gene|hugo|hgnc)?[ _.]?symbol|(ensembl|entrez)([ _.]?gene)?[ _.]?(id)?",
-    re.IGNORECASE,
+_SAMPLES = rf"{_SUBJECT}s?({_SUFFIX})?|[if]id|eid|barcode|geo_accession"
+_FEATURES = (
+    rf"{_FEATURE}s?({_SUFFIX})?|id_ref|(gene|hugo|hgnc)?[ _.]?symbol|(ensembl|entrez)([ _.]?gene)?[ _.]?(id)?"
 )
 _ADDED = r"|#|row[ _.]?names?|unnamed: \d+(\.\d+)?|\.\.\.1"
-_ROW_NUMBERS = re.compile(rf"{_ADDED}|no\.?|index|row", re.IGNORECASE)
-# No measurement has one of these names. IDS is a gene, and "protein" and "NO" can be measured.
-_KEYS = re.compile(
+_ROWS = rf"{_ADDED}|no\.?|index|row"
+_KEYS = (
     rf"{_ADDED}|{_SUBJECT}(s?{_SUFFIX})?|{_FEATURE}[ _.-]?ids?|entrez([ _.]?gene)?([ _.]?id)?"
-    r"|(.*[ _.-]|case|record|study|[ife])?id|id_ref|barcode|geo_accession",
-    re.IGNORECASE,
-)
-_FIRST_LABELS = re.compile(rf"{_SUBJECT}s|index|row|no\.|nr\.?|code|tube|accession|record", re.IGNORECASE)
-_LABELS = re.compile(
-    "|".join([*(kind.pattern for kind in (_SAMPLES, _FEATURES, _KEYS, _ROW_NUMBERS)), "ids|names?"]),
-    re.IGNORECASE,
+    r"|(.*[ _.-]|case|record|study|[ife])?id|id_ref|barcode|geo_accession"
 )
 
 
-def names_samples(name: str) -> bool:
-    return bool(_SAMPLES.fullmatch(name))
+def _any_of(*patterns: str) -> Callable[[str], bool]:
+    compiled = re.compile("|".join(patterns), re.IGNORECASE)
+    return lambda name: bool(compiled.fullmatch(name))
 
 
-def names_features(name: str) -> bool:
-    return bool(_FEATURES.fullmatch(name))
-
-
-def names_rows(name: str) -> bool:
-    """Whether this is what programs call the row labels that they add."""
-    return bool(_ROW_NUMBERS.fullmatch(name))
-
-
-def names_keys(name: str) -> bool:
-    """Whether a column of this name holds labels even if they are numbers."""
-    return bool(_KEYS.fullmatch(name))
-
-
-def heads_labels(name: str) -> bool:
-    """Whether distinct whole numbers are labels under this name, if they come first."""
-    return bool(_FIRST_LABELS.fullmatch(name))
+names_samples, names_features, names_axis = (
+    _any_of(_SAMPLES),
+    _any_of(_FEATURES),
+    _any_of(_SAMPLES, _FEATURES),
+)
+names_totals = _any_of(r"((grand |sub)?totals?|sum|mean|average|median|stdev):?")
+names_rows = _any_of(_ROWS)  # what programs call the row labels that they add
+# No measurement has such a name, so its numbers are labels. IDS is a gene, and "protein" and "NO" can be
+# measured.
+names_keys = _any_of(_KEYS)
+# Distinct whole numbers are labels under such a name, if they come first.
+heads_labels = _any_of(rf"{_SUBJECT}s|index|row|no\.|nr\.?|code|tube|accession|record")
+_names_labels = _any_of(_SAMPLES, _FEATURES, _KEYS, _ROWS, "ids|names?")
 
 
 def names_ids(name: str) -> bool:
     """Whether a column of words under this name is likely to be the ids."""
     # Most features end in a digit, and are spared the patterns.
-    return (not name[-1:].isdigit() or name.startswith(("Unnamed", "..."))) and bool(_LABELS.fullmatch(name))
+    return (not name[-1:].isdigit() or name.startswith(("Unnamed", "..."))) and _names_labels(name)
 
 
 def distinct(names: Iterable[str], source: str, notes: list[str]) -> pd.Index:

@@ -17,7 +17,7 @@ _COORDINATES = re.compile(r"start|end|stop|strand|\(?c\)?m", re.IGNORECASE)
 
 def samples_in_rows(table: Table, request: Request, sheet_ids: list[Ids], wanted: list[str]) -> Table:
     """The table, transposed if need be. `wanted` are the variables that it must supply itself."""
-    if table.plink:
+    if table.known.genotypes:
         return table
     labels = label_columns(table, request, sheet_ids)
     row_labels = candidates(table, labels, request)

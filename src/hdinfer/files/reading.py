@@ -3,10 +3,10 @@
 import codecs
 import string
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -15,23 +15,17 @@ from ..problem.annotation import with_table
 from .assembly import assemble
 from .atomic import FilePath
 from .cells import Decimal
-from .codes import parse_codes
+from .codes import Codes
 from .dataset import Dataset
-from .formats import (
-    extension_of,
-    holds_genotypes,
-    is_text,
-    is_workbook,
-    load,
-    load_annotation,
-    parts_of,
-    reading,
-)
-from .plink import with_pedigree
+from .formats import format_of, load, load_annotation, parts_of
+from .opening import read_lines
+from .rows import SEPARATORS
 from .source import Request, Source
 from .table import Table
 from .tabular import widened
-from .text import SEPARATORS, read_lines
+
+_CHOICES = {"samples_in": ("rows", "columns"), "decimal": (".", ","), "cls_order": ("number", "appearance")}
+_OF_THE_MATRIX = ("sheet", "separator", "layer", "region", "variants", "samples_in", "no_ids", "long")
 
 
 def read(
@@ -118,114 +112,87 @@ def read(
     >>> data = hd.read("genes.tsv", "samples.xlsx")  # doctest: +SKIP
     >>> hd.mnr(data.X, data["response"], covariates=data[["age", "sex"]])  # doctest: +SKIP
     """
+    request = _request(locals())
     paths = [Path(given).expanduser() for given in (path, pheno) if given is not None]
-    levels = _names(categorical)
-    request = Request(
-        tuple(dict.fromkeys(_names(variables) + levels)),
-        levels,
-        samples_in,
-        id_column,
-        sheet,
-        "\t" if separator == r"\t" else separator,
-        decimal,
-        encoding,
-        id_pattern,
-        no_ids,
-        layer,
-        cls_order,
-        parse_codes(missing_codes),
-        region if region is None else str(region),
-        _variants(variants),
-        tuple(long.split(",") if isinstance(long, str) else long),
-        records,
-        with_sheet=pheno is not None,
-    )
-    beside = replace(request, sheet=pheno_sheet, separator=None, layer=None, sample_sheet=True)
-    beside = replace(beside, encoding=pheno_encoding or encoding)
     annotation_file = [Path(annotation).expanduser()] if isinstance(annotation, str | PathLike) else []
-    _check_values(request, pheno_encoding)
-    _check_options_apply(request, paths, annotation_file, pheno_sheet, pheno_encoding)
+    _check_options_apply(request, paths, annotation_file)
     data = load(paths[0], request)
-    data = with_pedigree(widened(data, request)) if isinstance(data, Table) else data
-    if samples_in is not None and isinstance(data, Source) and data.samples is not None:
-        raise InputError(f"The format of {data.name} says where its samples are. Leave out --samples-in.")
-    if (no_ids or long) and isinstance(data, Source):
-        raise InputError(f"{'no_ids' if no_ids else 'long'} applies only to a table. Leave it out.")
-    matrix, samples = assemble(data, None if pheno is None else _sample_sheet(paths[1], beside), request)
+    data = widened(data, request) if isinstance(data, Table) else data
+    matrix, samples = assemble(data, None if pheno is None else _sample_sheet(paths[1], request), request)
     if annotation is not None:
         source = annotation_file[0].name if annotation_file else "annotation"
         if annotation_file:
-            annotation = load_annotation(annotation_file[0], replace(beside, sheet=None, variables=()))
+            annotation = load_annotation(
+                annotation_file[0], replace(request.beside(), sheet=None, variables=())
+            )
         matrix = replace(matrix, annotation=with_table(matrix.known(), annotation, source, request.notes))
     matrix = replace(matrix, notes=tuple(request.notes))
     X = matrix if isinstance(data, Source) and data.lazy else matrix.frame()
     return Dataset(
-        X, samples, request.notes, [part for given in paths + annotation_file for part in parts_of(given)]
+        X, samples, request.notes, [part for each in paths + annotation_file for part in parts_of(each)]
     )
+
+
+def _request(given: dict[str, Any]) -> Request:
+    """The arguments of `read`, checked, and each in one form."""
+    variants, long, separator = given["variants"], given["long"], given["separator"]
+    if isinstance(variants, str | PathLike):
+        variants = " ".join(read_lines(variants)).split()
+    options = given | {
+        "variables": tuple(dict.fromkeys(_names(given["variables"]) + _names(given["categorical"]))),
+        "categorical": _names(given["categorical"]),
+        "missing_codes": Codes(given["missing_codes"]),
+        "long": _names(long.split(",") if isinstance(long, str) else long),
+        "region": None if given["region"] is None else str(given["region"]),
+        "variants": None if variants is None else frozenset(map(str, variants)),
+        "separator": "\t" if separator == r"\t" else separator,
+        "pheno": given["pheno"] is not None,
+    }
+    request = Request(
+        **{field.name: options[field.name] for field in fields(Request) if field.name in options}
+    )
+    _check_values(request)
+    return request
 
 
 def _names(names: str | Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(map(str, names))
 
 
-def _variants(given: FilePath | Iterable[str] | None) -> frozenset[str] | None:
-    if isinstance(given, str | PathLike):
-        with reading(path := Path(given).expanduser()):
-            return frozenset(" ".join(read_lines(path, None, "--encoding")).split())
-    return None if given is None else frozenset(map(str, given))
-
-
 def _sample_sheet(path: Path, request: Request) -> Table:
-    content = load(path, request)
-    sheet = content.samples if isinstance(content, Source) else content
-    if sheet is None:
+    content = load(path, request.beside())
+    if (sheet := content.samples if isinstance(content, Source) else content) is None:
         raise InputError(f"{path.name} has no column names. Give the sample sheet as a table, such as CSV.")
-    return with_pedigree(sheet)
+    return sheet
 
 
-def _check_values(request: Request, pheno_encoding: str | None) -> None:
-    for option, value, choices in (
-        ("samples_in", request.samples_in, ("rows", "columns")),
-        ("decimal", request.decimal, (".", ",")),
-        ("cls_order", request.cls_order, ("number", "appearance")),
-    ):
-        if value is not None:
+def _check_values(request: Request) -> None:
+    for option, choices in _CHOICES.items():
+        if (value := getattr(request, option)) is not None:
             check_choice(option, value, choices)
     check_switches(no_ids=request.no_ids, records=request.records)
     if len({*request.long}) != len(request.long) or len(request.long) not in (0, 3):
         raise InputError("long names three columns. Give those of the sample, the feature and the value.")
     if request.separator not in (None, "\t", " ", *string.punctuation.replace('"', "")):
         check_choice("separator", request.separator, SEPARATORS)
-    if request.id_pattern is not None and str(request.id_pattern).count("{}") != 1:
-        raise InputError(
-            f'id_pattern is {request.id_pattern!r}. Write {{}} where the id stands, as in "{{}}-01".'
-        )
-    for encoding in filter(None, (request.encoding, pheno_encoding)):
+    if (pattern := request.id_pattern) is not None and str(pattern).count("{}") != 1:
+        raise InputError(f'id_pattern is {pattern!r}. Write {{}} where the id stands, as in "{{}}-01".')
+    for encoding in filter(None, (request.encoding, request.pheno_encoding)):
         try:
             codecs.lookup(encoding)
         except LookupError as error:
             raise InputError(f"There is no encoding {encoding!r}. Try cp1252 or utf-16.") from error
 
 
-def _check_options_apply(
-    request: Request,
-    paths: list[Path],
-    annotation: list[Path],
-    pheno_sheet: str | None,
-    pheno_encoding: str | None,
-) -> None:
-    every = paths + annotation
-    for option, value, applies, kind in (
-        ("sheet", request.sheet, is_workbook(paths[0]), "a workbook"),
-        ("pheno_sheet", pheno_sheet, any(map(is_workbook, paths[1:])), "a sample sheet in a workbook"),
-        ("separator", request.separator, is_text(paths[0]), "a text file"),
-        ("encoding", request.encoding, any(map(is_text, every)), "a text file"),
-        ("pheno_encoding", pheno_encoding, any(map(is_text, every[1:])), "a text file beside the matrix"),
-        ("decimal", request.decimal, any(is_text(path) or is_workbook(path) for path in every), "text"),
-        ("layer", request.layer, extension_of(paths[0]) == ".h5ad", "an .h5ad file"),
-        ("region", request.region, holds_genotypes(paths[0]), "a file of genotypes"),
-        ("variants", request.variants, holds_genotypes(paths[0]), "a file of genotypes"),
-        ("cls_order", request.cls_order, ".cls" in map(extension_of, paths[1:]), "a CLS file"),
+def _check_options_apply(request: Request, paths: list[Path], annotation: list[Path]) -> None:
+    annotation = [path for path in annotation if path.suffix.lower() != ".bim"]
+    for options, files in (
+        (_OF_THE_MATRIX, paths[:1]),
+        (("pheno_sheet", "cls_order"), paths[1:]),
+        (("pheno_encoding",), paths[1:] + annotation),
+        (("encoding", "decimal"), paths + annotation),
     ):
-        if value is not None and not applies:
-            raise InputError(f"{option} applies only to {kind}. Leave it out.")
+        for option in filter(vars(request).get, options):
+            if not any(option.removeprefix("pheno_") in format_of(path).options for path in files):
+                target = " or ".join(path.name for path in files) or "a study without a sample sheet"
+                raise InputError(f"{option} does not apply to {target}. Leave it out.")

@@ -1,31 +1,25 @@
-"""The rows of a delimited file. The csv module makes their cells."""
+"""Cut lines of text into rows of cells. The csv module resolves the quotation marks."""
 
 import csv
-import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ..errors import InputError
 
-_USUAL_CELL_LENGTH = 64  # an upper guess; a longer cell only costs time
-_BREAKS = re.compile(r"[\r\n]+")
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": " "}
+_LINES_TO_JUDGE = 60
+_QUOTED = re.compile(r'"(?<![^\n\t;,|= ]")(?:[^"]|"")*+"')  # from a quote that opens a cell to its end
+_NOT_SPACED = re.compile(r"[\t;]|,(?!\d)|(?<!\d),")
+_BREAKS = re.compile(r"[\t\r\n]+")
 
 
 class Row(NamedTuple):
-    """Kept as text, since a list of its cells would take about eight times the memory."""
-
     source: str  # the file's name
     line: int
-    text: str
-    separator: str
-
-    @classmethod
-    def of(cls, source: str, line: int, cells: Iterable[str]) -> Row:
-        text = io.StringIO()
-        csv.writer(text, delimiter="\t", lineterminator="\r\n").writerow(cells)
-        return cls(source, line, _BREAKS.sub(" ", text.getvalue()[:-2]), "\t")
+    text: str  # the cells, unquoted, with tabs between them. A list would take eight times the memory
 
     @property
     def place(self) -> str:
@@ -33,87 +27,86 @@ class Row(NamedTuple):
 
     @property
     def cells(self) -> list[str]:
-        return self._parsed(self.text)
+        return [*map(str.strip, self.text.split("\t"))]
 
     @property
     def trimmed(self) -> list[str]:
         """The cells up to the last that holds anything."""
-        cells = self.cells
-        while cells and not cells[-1]:
-            cells.pop()
-        return cells
+        return self._replace(text=self.text.rstrip()).cells
+
+    @property
+    def margin(self) -> int:
+        """How many empty cells come first."""
+        return self.text.count("\t", 0, len(self.text) - len(self.text.lstrip()))
 
     def cell(self, j: int) -> str:
-        """From the row's start alone if possible: thousands of numbers may follow."""
-        text = self.text[: _USUAL_CELL_LENGTH * (j + 1)]
-        start = self._parsed(text) if '"' in text else text.split(self.separator, j + 1)
-        return start[j].strip() if len(start) > j + 1 else self.cells[j]
+        """Without cutting up the thousands of other cells. A negative `j` counts from the end."""
+        return (self.text.split("\t", j + 1) if j >= 0 else self.text.rsplit("\t", -j))[j].strip()
 
-    def cell_near_end(self, j: int, width: int) -> str:
-        """From the row's end alone, unless that begins within quotes or may run past `width` cells."""
-        end = self.text[_USUAL_CELL_LENGTH * (j - width) :].partition(self.separator)[2]
-        cells = self._parsed(end)
-        sure = len(cells) >= width - j and cells[-1] and end.count('"') % 2 == 0
-        return cells[j - width] if sure else self.cells[j]
-
-    def starts_with(self, *prefixes: str) -> bool:
-        return self.text.removeprefix('"').startswith(prefixes)
-
-    def holds(self, mark: str) -> bool:
-        """Whether a cell holds this character, which the separator can be only between quotes."""
-        parts = self.text.split('"')[1::2] if mark == self.separator else [self.text]
-        return any(mark in part for part in parts)
-
-    def fitted(self, width: int) -> list[str]:
-        """The cells without trailing separators. It is an error if they then differ from the header."""
-        cells = self.cells
-        if len(cells) < width:
+    def fitted(self, width: int) -> Row:
+        """Without trailing separators. It is an error if the row then differs from the header."""
+        if (count := self.text.count("\t") + 1) < width:
             raise InputError(
-                f"{self.place}, column {len(cells) + 1}: the row ends after {len(cells):,} of {width:,} "
-                "columns. Complete it, with empty cells or NA where values are missing."
+                f"{self.place}, column {count + 1}: the row ends after {count:,} of {width:,} columns. "
+                "Complete it, with empty cells or NA where values are missing."
             )
-        if any(cells[width:]):
+        text, *beyond = self.text.rsplit("\t", count - width)
+        if "".join(beyond).strip():
             raise InputError(
                 f"{self.place}, column {width + 1}: the row runs past the {width:,} columns that "
                 "the header names. Name every column, and quote any cell that holds the separator."
             )
-        return cells[:width]
-
-    def _parsed(self, text: str) -> list[str]:
-        try:
-            cells = next(csv.reader([text], delimiter=self.separator, skipinitialspace=True))
-        except csv.Error as error:
-            raise InputError(f"{self.place}: {error}. Check --separator and the quotation marks.") from error
-        return list(map(str.strip, cells))
+        return self._replace(text=text) if beyond else self
 
 
-def rows_of(lines: Iterable[str], separator: str, source: str) -> Iterator[Row]:
-    """The rows that hold anything."""
-    numbered = enumerate(lines, 1)
+def joined(cells: Iterable[str]) -> str:
+    return _BREAKS.sub(" ", "\0".join(cells)).replace("\0", "\t")
+
+
+def rows_of(lines: list[str], separator: str, source: str) -> list[Row]:
+    """The rows that hold anything. It empties `lines` as it goes, so that a large file is held once."""
+    lines.reverse()
+    numbered: Iterator[tuple[int, str]] = ((number, lines.pop()) for number in range(1, len(lines) + 1))
+    rows = []
     for number, line in numbered:
-        if separator != "\t":
-            line = line.replace("\t", " ")
-        row = Row(source, number, line.strip() if separator == " " else line, separator)
-        if '"' in line and line.count('"') % 2 and not line.startswith("#"):
-            row = _continued(row, (later for _, later in numbered))
-        elif ("  " if separator == " " else ' "') in row.text:
-            row = Row.of(source, number, row.cells)  # NumPy, which reads the numbers, skips no padding
-        if not _is_blank(row):
-            yield row
+        line = line if separator == "\t" else line.replace("\t", " ")
+        line = line.strip() if separator == " " else line
+        spans_lines = '"' in line and line.count('"') % 2 == 1 and not line.startswith("#")
+        # What follows the last quoted cell, often thousands of numbers, needs no parser.
+        end = len(line) if spans_lines or (separator == " " and "  " in line) else line.rfind('"') + 1
+        end = end and end + len(line[end:].partition(separator)[0])
+        text = line[end:].replace(separator, "\t")
+        if end:
+            parts = chain([line[:end]], (later for _, later in numbered) if spans_lines else ())
+            ended = (f"{part}\n" for part in parts)
+            reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=spans_lines)
+            try:
+                text = joined(next(reader)) + text
+            except csv.Error as error:
+                raise InputError(
+                    f"{source}, line {number}: a quotation mark opens a cell that does not end properly "
+                    f"({error}). Close the quotation, remove the mark, or check --separator."
+                ) from error
+        if text and not text.isspace():
+            rows.append(Row(source, number, text))
+    return rows
 
 
-def _is_blank(row: Row) -> bool:
-    return not any(map(str.isalnum, row.text)) and not any(row.cells)  # the first test spares the parsing
+def find_separator(lines: list[str]) -> str:
+    """The separator under which the earliest line is as wide as the rows below it, as a header is.
 
-
-def _continued(row: Row, later: Iterable[str]) -> Row:
-    """A row with an open quotation, and the lines that it spans."""
-    lines = (f"{line}\n" for line in chain([row.text], later))
-    try:
-        cells = next(csv.reader(lines, delimiter=row.separator, skipinitialspace=True, strict=True))
-    except csv.Error as error:
-        raise InputError(
-            f"{row.place}: a quotation mark opens a cell that does not end properly "
-            f"({error}). Close the quotation or remove the mark."
-        ) from error
-    return Row.of(row.source, row.line, cells)
+    The rows alone would not tell, since decimal commas divide them as evenly as a separator does.
+    """
+    filled = (line for line in lines if line.strip() and not line.startswith(("# ", "##")))
+    top = list(islice(filled, _LINES_TO_JUDGE))
+    if any('"' in line for line in top):
+        top = _QUOTED.sub("x", "\n".join(top)).split("\n")
+    middle, starts = len(top) // 2, {}
+    for separator in SEPARATORS.values():
+        if separator == " " and any(map(_NOT_SPACED.search, top[middle:][:9])):
+            continue
+        widths = [len(line.split()) if separator == " " else line.count(separator) + 1 for line in top]
+        for usual, _ in Counter(widths[middle:]).most_common(1):
+            if usual > 1:
+                starts[separator] = [width > 1 and abs(width - usual) <= 1 for width in widths].index(True)
+    return min(starts, key=starts.__getitem__, default=max("\t;,", key="".join(top[:1]).count))

@@ -10,11 +10,10 @@ from ..core.arrays import Ints
 from ..errors import InputError, listing
 from ..problem.matching import check_unique
 from .ids import NAME_THE_IDS, Ids
-from .names import names_ids
+from .names import names_ids, names_totals
 from .pairing import fits, pair_samples
 from .source import Request
 from .table import Table
-from .totals import SUMMARY
 
 
 class SampleRows(NamedTuple):
@@ -92,7 +91,7 @@ def _chosen_rows(name: str, count: int, ours: list[Ids], request: Request) -> In
             f"{name} holds MaxQuant's totals and several blocks of measurements beside each other. "
             'Choose one, as in --id-pattern "LFQ intensity {}".'
         )
-    elif request.id_column is None and (totals := [value for value in values if SUMMARY.fullmatch(value)]):
+    elif request.id_column is None and (totals := [*filter(names_totals, values)]):
         raise InputError(
             f"{name} has a sample called {listing(totals)}. If that is a summary, delete it. If it is a "
             f"sample, {NAME_THE_IDS}."

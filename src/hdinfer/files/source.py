@@ -1,12 +1,12 @@
 """What a reader is told, and what it hands on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import pandas as pd
 
 from .cells import Decimal
-from .codes import Code
+from .codes import Codes
 from .known import Known
 from .table import Table
 
@@ -17,24 +17,33 @@ class Request:
 
     variables: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    missing_codes: Codes = field(default_factory=Codes)
     samples_in: Literal["rows", "columns"] | None = None
     id_column: str | None = None
+    id_pattern: str | None = None
+    no_ids: bool = False
+    long: tuple[str, ...] = ()
+    records: bool = False
+    layer: str | None = None
+    region: str | None = None
+    variants: frozenset[str] | None = None
+    cls_order: Literal["number", "appearance"] | None = None
     sheet: str | None = None
+    pheno_sheet: str | None = None
     separator: str | None = None
     decimal: Decimal | None = None
     encoding: str | None = None
-    id_pattern: str | None = None
-    no_ids: bool = False
-    layer: str | None = None
-    cls_order: Literal["number", "appearance"] | None = None
-    codes: tuple[Code, ...] = ()
-    region: str | None = None
-    variants: frozenset[str] | None = None
-    long: tuple[str, ...] = ()
-    records: bool = False
-    with_sheet: bool = False  # whether there is a sample sheet
+    pheno_encoding: str | None = None
+    pheno: bool = False  # whether there is a sample sheet
     sample_sheet: bool = False  # whether the file at hand is that, or another table beside the matrix
     notes: list[str] = field(default_factory=list)
+
+    def beside(self) -> Request:
+        """For the sample sheet, which has none of the matrix's own options."""
+        own = replace(self, sheet=self.pheno_sheet, encoding=self.pheno_encoding or self.encoding)
+        return replace(
+            own, sample_sheet=True, separator=None, layer=None, samples_in=None, no_ids=False, long=()
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ import pandas as pd
 from ..errors import InputError
 from .atomic import FilePath
 from .cells import is_number
-from .formats import load, reading
+from .formats import load
+from .opening import read_lines, reading, unpacked
 from .source import Request
 from .table import Table
-from .text import OPENERS, read_lines
 
 
 def read_kinship(path: FilePath) -> pd.DataFrame:
@@ -21,12 +21,9 @@ def read_kinship(path: FilePath) -> pd.DataFrame:
     also be a table with the ids in its header and its first column, or bare numbers in the order of X, as
     from GEMMA.
     """
-    path = Path(path).expanduser()
-    stem = path.with_suffix("") if path.suffix.lower() in (".bin", *OPENERS) else path
-    with reading(path):
-        listed = next(
-            (each for end in (".id", ".vars") if (each := stem.with_name(stem.name + end)).is_file()), None
-        )
+    with reading(path) as path:
+        stem = path.with_suffix("") if path.suffix.lower() == ".bin" else unpacked(path)
+        listed = next(filter(Path.is_file, (Path(f"{stem}{end}") for end in (".id", ".vars"))), None)
         if listed is None and stem.suffix in (".grm", ".rel", ".king"):
             raise InputError(f"{stem.name}.id is missing. Put it in the folder of {path.name}.")
         ids = None if listed is None else _ids(listed)
@@ -34,10 +31,9 @@ def read_kinship(path: FilePath) -> pd.DataFrame:
             single = path.stat().st_size in (4 * len(ids) ** 2, 2 * len(ids) * (len(ids) + 1))
             values = np.fromfile(path, "<f4" if single else "<f8").astype(float)
         else:
-            lines = [line for line in read_lines(path, None, "--encoding") if line.strip()]
-            if ids is None and not (
-                lines and all(map(is_number, lines[0].split())) and len(lines) == len(lines[0].split())
-            ):
+            lines = [line for line in read_lines(path) if line.strip()]
+            first = "".join(lines[:1]).split()
+            if ids is None and not (0 < len(lines) == len(first) and all(map(is_number, first))):
                 return _named(load(path, Request()), path)
             cells = (line.split()[3:] if stem.suffix == ".grm" else line.split() for line in lines)
             values = np.concatenate([np.array(row, float) for row in cells])
@@ -47,7 +43,7 @@ def read_kinship(path: FilePath) -> pd.DataFrame:
 
 
 def _ids(path: Path) -> pd.Index:
-    rows = [line.split() for line in read_lines(path, None, "--encoding") if line.strip()]
+    rows = [line.split() for line in read_lines(path) if line.strip()]
     header = rows.pop(0) if rows[0][0].startswith("#") else ["FID", "IID"][-len(rows[0]) :]
     ids = [row[header[0].endswith("FID")] for row in rows]
     return pd.Index(ids if len({*ids}) == len(ids) else ["_".join(row[:2]) for row in rows], dtype=object)
@@ -63,19 +59,14 @@ def _square(values: np.ndarray, count: int, path: Path, king: bool) -> np.ndarra
     elif len(values) == count * (count + 1 - 2 * king) // 2:
         matrix[np.tril_indices(count, -king)] = values
     else:
-        raise InputError(
-            f"{path.name} has the wrong size for {count:,} samples. Use the .id file that was written with "
-            "it."
-        )
+        raise InputError(f"{path.name} has the wrong size for {count:,} samples. Use its own .id file.")
     return np.asarray(matrix + np.tril(matrix, -1).T)
 
 
 def _named(table: object, path: Path) -> pd.DataFrame:
     if not isinstance(table, Table) or len(own := np.flatnonzero(~table.annotations())) < len(table):
-        raise InputError(
-            f"{path.name} is no square matrix. Give one, with its ids in the header and a column."
-        )
+        raise InputError(f"{path.name} is no square matrix. Give one, with ids in its header and a column.")
     own = own[-len(table) :]  # ids may be numbers
-    table.check_numbers(np.arange(len(table)), np.isin(np.arange(len(table.header)), own), [])
+    table.check_numbers(own)
     names, labels = [table.header[j] for j in own], sorted({*range(len(table.header))} - {*own})
     return pd.DataFrame(table.numbers[:, own], table.column(labels[0]) if labels else names, names)

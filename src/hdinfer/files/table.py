@@ -1,7 +1,8 @@
 """A rectangle of cells under a header, whichever format it came from."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..errors import InputError, listing
 from ..problem.annotation import fields_among
 from ..problem.spelling import spelt
 from .cells import is_number, to_number
-from .codes import Code, coded
+from .codes import coded
 from .known import Known
 
 
@@ -28,12 +29,8 @@ class Table:
     row: Callable[[int], list[str]]
     place: Callable[[int, int], str]  # where the user finds a cell
     categories: dict[int, Any] = field(default_factory=dict)  # columns that the format marks as categorical
-    variables: tuple[str, ...] = ()  # columns that the format marks as no features
-    codes: tuple[Code, ...] = ()  # what the format writes for a missing value
     about: pd.DataFrame | None = None  # a row for each column: what else the file says about that feature
-    has_ids: bool = True  # False if the format has none
     flipped: bool = False  # whether the file has these columns as its rows
-    plink: bool = False
     known: Known = Known()  # noqa: RUF009 - it is immutable
 
     def __len__(self) -> int:
@@ -44,30 +41,12 @@ class Table:
         words = self.words.sum(axis=0)
         mixed = np.flatnonzero((words > 0) & (words < len(self)))
         values, found = self.numbers[:, mixed], words == len(self)
-        numbers, fractions = (~np.isnan(values)).sum(axis=0), (values > np.floor(values)).sum(axis=0)
+        numbers, fractions = (~np.isnan(values)).sum(axis=0), fractional(values).sum(axis=0)
         found[mixed] = (words[mixed] > numbers) & (fractions <= len(self) // 50)
         # A few marks such as "ND", however often they stand, do not outweigh the counts beside them.
         for j, count in zip(mixed[found[mixed]].tolist(), numbers[found[mixed]], strict=True):
-            found[j] = (
-                len({cell for cell, word in zip(self.column(j), self.words[:, j], strict=True) if word})
-                > count
-            )
+            found[j] = len({*compress(self.column(j), self.words[:, j])}) > count
         return np.asarray(found)
-
-    def take(self, rows: list[int]) -> Table:
-        def column(j: int) -> list[str]:
-            cells = self.column(j)
-            return [cells[i] for i in rows]
-
-        return replace(
-            self,
-            numbers=self.numbers[rows],
-            words=self.words[rows],
-            column=column,
-            row=lambda i: self.row(rows[i]),
-            place=lambda i, j: self.place(rows[i], j),
-            categories={j: values[rows] for j, values in self.categories.items()},
-        )
 
     def frame(self, columns: Iterable[int]) -> pd.DataFrame:
         """These columns as text, but a position as a number, since it may have thousands marks."""
@@ -75,9 +54,8 @@ class Table:
         header = [self.header[j] for j in columns]
         cells: dict[int, Any] = {k: self.column(j) for k, j in enumerate(columns)}
         if (k := fields_among(header).get("position")) is not None:
-            cells[k] = np.where(
-                self.words[:, columns[k]], np.array(cells[k], object), self.numbers[:, columns[k]]
-            )
+            j = columns[k]
+            cells[k] = np.where(self.words[:, j], np.array(cells[k], object), self.numbers[:, j])
         return pd.DataFrame(cells, range(len(self)), dtype=object).set_axis(header, axis=1)
 
     def transposed(self, names: list[str], kept: list[int]) -> Table:
@@ -95,31 +73,22 @@ class Table:
         def place(i: int, j: int) -> str:
             return self.place(j - 1, kept[i]) if j else f"{self.source}, header of column {kept[i] + 1}"
 
-        return Table(
-            self.source,
-            ["sample", *names],
-            numbers.T,
-            words.T,
-            column,
-            row,
-            place,
-            flipped=True,
-            known=self.known,
-        )
+        table = Table(self.source, ["sample", *names], numbers.T, words.T, column, row, place, flipped=True)
+        return replace(table, known=self.known)
 
-    def check_numbers(self, rows: Ints, columns: Bools, codes: list[Code]) -> None:
-        """Refuse the first word in these rows and columns that is none of the codes."""
-        worded = rows[(self.words[rows] & columns).any(axis=1)].tolist()
+    def check_numbers(self, columns: Any, codes: Collection[str] = (), rows: Ints | None = None) -> None:
+        """Refuse the first word in these columns and rows that is none of the codes."""
+        chosen = np.zeros(len(self.header), bool)
+        chosen[columns] = True
+        worded = np.flatnonzero((self.words & chosen).any(axis=1))
         # Python writes None for a gap. Among whole numbers it may be a level, as in none, 1, 2.
-        measured = np.asarray((self.numbers > np.floor(self.numbers)).any(axis=0)) if worded else columns
-        for i in worded:
-            places, row = np.flatnonzero(self.words[i] & columns), self.row(i)
+        measured = fractional(self.numbers).any(axis=0) if len(worded) else chosen
+        for i in worded.tolist() if rows is None else np.intersect1d(worded, rows).tolist():
+            places, row = np.flatnonzero(self.words[i] & chosen), self.row(i)
             cells = [row[j] for j in places]
             gaps = measured[places] & [cell.lower() == "none" for cell in cells]
-            if len(faults := places[~(gaps | coded(codes, cells, self.numbers[i, places]))]):
-                raise self.not_a_number(
-                    i, int(faults[0]), "If this is no feature, leave it out with --ignore."
-                )
+            if faults := places[~(gaps | coded(codes, cells, self.numbers[i, places]))].tolist():
+                raise self.not_a_number(i, faults[0], "If this is no feature, leave it out with --ignore.")
 
     def note_annotations(self, columns: Iterable[int], notes: list[str]) -> None:
         if names := [self.header[j] or f"column {j + 1}" for j in columns]:
@@ -136,6 +105,10 @@ class Table:
             f"{self.place(i, j)}: {cell[:40]!r} is not a number. "
             f"Correct it, or name it with --missing-code if the value is missing. {remedy}"
         )
+
+
+def fractional(values: Floats) -> Any:
+    return values > np.floor(values)
 
 
 def columns_of(values: np.ndarray, columns: list[int]) -> np.ndarray:

@@ -1,51 +1,49 @@
 """The formats that hold one general table: delimited text, Excel and Parquet."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError, import_extra, listing, nearest
 from ..problem.spelling import spelt
-from .cells import Decimal, is_number
-from .codes import FEATURES, applying
+from .cells import is_number
+from .codes import FEATURES
 from .known import known_format
 from .layout import enough, find_table
-from .parsing import find_decimal, text_table
-from .rows import Row, rows_of
+from .numbers import find_decimal
+from .rows import SEPARATORS, Row, find_separator, joined, rows_of
 from .source import Request
 from .table import Table, frame_table
-from .text import SEPARATORS, find_separator
-from .totals import without_totals
+from .text_table import text_table
 from .variables import levels, with_wanted_case
 
-_ROWS_TO_JUDGE = _CELLS_TO_JUDGE = 60
+_CORNER = 60  # the rows and columns by which a worksheet is judged
+_SIGNATURE_ROWS = 12
 
 
 def read_delimited(path: Path, lines: list[str], request: Request) -> Table:
-    if lines and len(lines[0].strip('"')) == 5 and lines[0].strip('"').startswith("sep="):  # Excel's hint
+    if lines and re.fullmatch('"?sep=."?', lines[0]):  # Excel's hint
         lines[0] = ""
     separator = SEPARATORS.get(request.separator or "", request.separator) or find_separator(lines)
     if separator == " " and request.separator is None:
         request.notes.append(f"{path.name}: spaces were read as separators.")
-    rows = list(rows_of(lines, separator, path.name))
-    return _table(path, rows, request, request.decimal, separator)
+    return _table(path, rows_of(lines, separator, path.name), request, separator)
 
 
-def _table(
-    path: Path, rows: list[Row], request: Request, decimal: Decimal | None, separator: str | None
-) -> Table:
-    known, notes = known_format([row.cells for row in enough(rows[:12])] if rows else []), request.notes
-    header, body = find_table(path.name, rows, known, notes)
-    table = without_totals(
-        text_table(header, body, notes, decimal, separator), [row.line for row in body], notes
+def _table(path: Path, rows: list[Row], request: Request, separator: str = "") -> Table:
+    top = [row.cells for row in enough(rows[:_SIGNATURE_ROWS])]
+    known = known_format(top)
+    header, body = find_table(path.name, rows, known, request.notes)
+    table = text_table(header, body, request.notes, request.decimal, separator)
+    types = next((cells[: len(header)] for cells in top if re.fullmatch(known.types, cells[0])), [])
+    declared = [j for j, kind in enumerate(types) if kind.lower() == "categorical"]
+    return replace(
+        table, known=known, categories={j: pd.Categorical(levels(table.column(j))) for j in declared}
     )
-    types = next((row.cells for row in rows[:12] if row.starts_with("#q2:types")), [])[: len(header)]
-    declared = {j: levels(table.column(j)) for j, kind in enumerate(types) if kind.lower() == "categorical"}
-    return replace(table, known=known, categories={j: pd.Categorical(each) for j, each in declared.items()})
 
 
 def widened(table: Table, request: Request) -> Table:
@@ -56,9 +54,7 @@ def widened(table: Table, request: Request) -> Table:
     if lacking := [name for name in names if name not in table.header]:
         raise InputError(f"{table.source} has no column {lacking[0]!r}. {nearest(lacking[0], table.header)}")
     *keys, value = map(table.header.index, names)
-    table.check_numbers(
-        np.arange(len(table)), np.arange(len(table.header)) == value, applying(request.codes, FEATURES)
-    )
+    table.check_numbers(value, request.missing_codes.of(FEATURES))
     cells = pd.Series(table.numbers[:, value], [table.column(j) for j in keys])
     if not cells.index.is_unique:
         raise InputError(
@@ -79,37 +75,36 @@ def read_excel(path: Path, request: Request) -> Table:
     if request.sheet is not None and request.sheet not in names:
         raise InputError(f"{path.name} has no sheet {request.sheet!r}. {nearest(request.sheet, names)}")
     visible = [sheet.name for sheet in worksheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
-    sheets = {
-        name: book.get_sheet_by_name(name, load_merged_cells=False)
-        for name in ([request.sheet] if request.sheet else visible)
-    }
-    if not sheets:
+    wanted = [request.sheet] if request.sheet else visible
+    if not (sheets := {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted}):
         raise InputError(f"{path.name} has no visible sheet. Name one with --sheet.")
     name = _chosen_sheet(path, sheets, request)
     if len(sheets) > 1:
         request.notes.append(f"{path.name}: read the sheet {name}, out of {listing(sheets)}.")
     cells = sheets[name].to_python(skip_empty_area=False)
+
+    def rows(spell: Callable[[Any], str]) -> list[Row]:
+        texts = (joined(spell(value).strip() for value in values) for values in cells)
+        return [Row(path.name, line, text) for line, text in enumerate(texts, 1) if text.strip()]
+
     # Numbers that were typed in as text have a decimal mark. The others are spelt to agree with them.
-    typed_in = _rows(path, cells, lambda value: value if isinstance(value, str) else "")
-    decimal = request.decimal or find_decimal(typed_in, len(cells[0]) if cells else 1, None)
-    spell = _spelt_with_comma if decimal == "," else spelt
-    return _table(path, _rows(path, cells, spell), request, decimal or ".", None)
+    typed_in = rows(lambda value: value if isinstance(value, str) else "")
+    mark = request.decimal or find_decimal(typed_in, sheets[name].width, "") or "."
+    marked = rows(lambda value: spelt(value).replace(".", mark) if isinstance(value, float) else spelt(value))
+    return _table(path, marked, replace(request, decimal=mark))
 
 
 def _chosen_sheet(path: Path, sheets: dict[str, Any], request: Request) -> str:
     """The first that is no cover. Where there is a sample sheet, that is the one that names the variables."""
     tops = {
-        name: [
-            [spelt(cell).strip() for cell in row[:_CELLS_TO_JUDGE]]
-            for row in sheet.to_python(nrows=_ROWS_TO_JUDGE)
-        ]
+        name: [{spelt(cell).strip() for cell in row[:_CORNER]} for row in sheet.to_python(nrows=_CORNER)]
         for name, sheet in sheets.items()
     }
-    naming = [name for name, top in tops.items() if any(set(row) & set(request.variables) for row in top)]
+    naming = [name for name, top in tops.items() if any(row & {*request.variables} for row in top)]
     if request.sample_sheet and naming:
         return naming[0]
     tables = [name for name, top in tops.items() if sum(any(map(is_number, row)) for row in top) > 2]
-    if request.with_sheet and not request.sample_sheet:
+    if request.pheno and not request.sample_sheet:
         tables = [name for name in tables if name not in naming] or tables
     sizes = {name: sheets[name].height * sheets[name].width for name in tables or sheets}
     first, largest = next(iter(sizes)), max(sizes, key=sizes.__getitem__)
@@ -124,15 +119,6 @@ def _chosen_sheet(path: Path, sheets: dict[str, Any], request: Request) -> str:
     return first
 
 
-def _rows(path: Path, values: list[list[Any]], spell: Callable[[Any], str]) -> list[Row]:
-    rows = ([spell(value).strip() for value in row] for row in values)
-    return [Row.of(path.name, line, cells) for line, cells in enumerate(rows, 1) if any(cells)]
-
-
-def _spelt_with_comma(value: Any) -> str:
-    return spelt(value).replace(".", ",") if isinstance(value, float) else spelt(value)
-
-
 def read_parquet(path: Path, request: Request) -> Table:
     stored = import_extra("pyarrow.parquet", "parquet").read_table(path)
     frame = stored.to_pandas()
@@ -142,8 +128,6 @@ def read_parquet(path: Path, request: Request) -> Table:
     if frame.empty:
         raise InputError(f"{path.name} holds no table. It needs columns, and rows of values.")
     if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name:
-        labels = frame.index.to_frame(index=False)
-        labels.columns = [name or "" for name in frame.index.names]
-        frame = pd.concat([labels, frame.reset_index(drop=True)], axis=1)
+        frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
     table = frame_table(frame, path.name)
     return replace(table, known=known_format([table.header]))

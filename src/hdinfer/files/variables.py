@@ -2,19 +2,19 @@
 
 import unicodedata
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..core.arrays import Bools, Floats, Ints
 from ..errors import InputError, listing, nearest
 from ..problem.spelling import spelt, with_one_spelling
 from .cells import MISSING, TCGA_MISSING, TRUTHS, is_number, to_number
-from .codes import Code, applying, coded, numeric
+from .codes import coded, numeric
 from .names import names_keys
 from .source import Request
-from .table import Table
+from .table import Table, fractional
 
 _NULL_GENOTYPE = ("null", "Null")  # databases write NULL
 
@@ -59,18 +59,23 @@ def variables_of(table: Table, rows: Ints, names: set[str], request: Request) ->
 
 def _variable(table: Table, j: int, rows: Ints, request: Request) -> Any:
     name, numbers = table.header[j], table.numbers[rows, j]
-    asked, codes = name in request.variables, applying(table.codes + request.codes, name)
+    asked, codes = name in request.variables, [*table.known.variable_codes, *request.missing_codes.of(name)]
     notes = request.notes if asked or not request.variables else []
     if j in table.categories:
-        return _without_codes(table.categories[j][rows], codes, name, notes)
+        values = table.categories[j][rows]
+        cells = [*map(spelt, values.categories)]
+        gone = coded(
+            [*codes, *TCGA_MISSING], cells, np.array([to_number(cell, ".") for cell in cells], float)
+        )
+        _note_codes(name, cells, gone, notes)
+        return values.remove_categories(values.categories[gone]) if gone.any() else values
     labels = name in request.categorical or (names_keys(name) and not asked)
     if not labels and np.isfinite(numbers).all() and not np.isin(numbers, numeric(codes)).any():
         return _numbers(numbers, table, j, rows)  # without a look at the text, which is slow
     column = table.column(j)
     cells = [column[i] for i in rows]
-    if (gaps := coded(codes, cells, numbers)).any():
-        _note_codes(name, [cells[i] for i in np.flatnonzero(gaps)], notes)
-        cells, numbers[gaps] = ["" if gap else cell for cell, gap in zip(cells, gaps, strict=True)], np.nan
+    _note_codes(name, cells, gaps := coded(codes, cells, numbers), notes)
+    cells, numbers[gaps] = ["" if gap else cell for cell, gap in zip(cells, gaps, strict=True)], np.nan
     if labels:
         return levels(cells)
     words = table.words[rows, j] & ~gaps
@@ -83,17 +88,9 @@ def _variable(table: Table, j: int, rows: Ints, request: Request) -> Any:
     return with_one_spelling(levels(cells), name, notes) if asked or not request.variables else levels(cells)
 
 
-def _without_codes(levels: pd.Categorical, codes: list[Code], name: str, notes: list[str]) -> pd.Categorical:
-    cells = [spelt(level) for level in levels.categories]
-    codes = [*codes, *map(Code, TCGA_MISSING)]
-    gone = levels.categories[coded(codes, cells, np.array([to_number(cell, ".") for cell in cells], float))]
-    if len(gone):
-        _note_codes(name, gone.tolist(), notes)
-    return levels.remove_categories(gone) if len(gone) else levels
-
-
-def _note_codes(name: str, cells: list[Any], notes: list[str]) -> None:
-    notes.append(f"In {name}, {listing(dict.fromkeys(cells))} was read as missing.")
+def _note_codes(name: str, cells: list[str], gaps: Bools, notes: list[str]) -> None:
+    if gaps.any():
+        notes.append(f"In {name}, {listing(dict.fromkeys(compress(cells, gaps)))} was read as missing.")
 
 
 def _numbers(numbers: Floats, table: Table, j: int, rows: Ints) -> np.ndarray:
@@ -107,7 +104,7 @@ def _numbers(numbers: Floats, table: Table, j: int, rows: Ints) -> np.ndarray:
 
 def _check_is_text(table: Table, j: int, rows: Ints, numbers: Floats, words: Bools, cells: list[str]) -> None:
     remedy = "If it is a level, name the column with --categorical."
-    if (~np.isnan(numbers)).sum() > words.sum() or (numbers > np.floor(numbers)).any():
+    if (~np.isnan(numbers)).sum() > words.sum() or fractional(numbers).any():
         raise table.not_a_number(int(rows[words.argmax()]), j, remedy)
     if nulls := [i for i, cell in zip(rows.tolist(), cells, strict=True) if cell in _NULL_GENOTYPE]:
         raise InputError(
@@ -117,8 +114,7 @@ def _check_is_text(table: Table, j: int, rows: Ints, numbers: Floats, words: Boo
 
 
 def levels(cells: list[str]) -> np.ndarray:
-    missing = (cell.lower() in MISSING and cell not in _NULL_GENOTYPE for cell in cells)
-    levels = [
-        None if gap else unicodedata.normalize("NFC", cell) for cell, gap in zip(cells, missing, strict=True)
-    ]
-    return np.array(levels, object)
+    missing = {cell for cell in cells if cell.lower() in MISSING and cell not in _NULL_GENOTYPE}
+    return np.array(
+        [None if cell in missing else unicodedata.normalize("NFC", cell) for cell in cells], object
+    )
