@@ -1,6 +1,5 @@
 """Every format gives the same data, and a damaged file gives an InputError."""
 
-import contextlib
 import sys
 import tracemalloc
 
@@ -271,8 +270,11 @@ def test_damaged_text_is_read_consistently_or_refused(tmp_path_factory, text, ed
         text = text[: start % (len(text) + 1)] + insert + text[start % (len(text) + 1) + length :]
     path.write_text(text)
     X.to_csv(folder / "sound.csv")
-    with contextlib.suppress(hd.InputError):
+    try:
         data = hd.read(folder / "sound.csv", path) if as_sheet else hd.read(path)
+    except hd.InputError as error:
+        assert not str(error).startswith("Cannot read")  # that would be an exception of ours in disguise
+    else:
         assert data.X.index.equals(data.samples.index)
         assert data.X.index.is_unique and data.X.columns.is_unique
 

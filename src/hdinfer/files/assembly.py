@@ -15,7 +15,7 @@ from . import plink
 from .features import matrix_of, table_source
 from .ids import candidates, label_columns, sheet_candidates
 from .orientation import samples_in_rows, sheet_in_rows
-from .sample_rows import check_has_header, sample_rows
+from .pairing import by_ids, by_position, check_has_header
 from .source import Request, Source
 from .table import Table
 from .variables import check_variables, variables_of, with_wanted_case
@@ -47,7 +47,10 @@ def assemble(data: Table | Source, sheet: Table | None, request: Request) -> tup
     check_variables(request, own, sheet)
 
     name, count = (data.source, len(data)) if isinstance(data, Table) else (data.name, data.values.shape[0])
-    samples = sample_rows(name, count, own_ids, sheet, sheet_ids, request)
+    if sheet is not None and own_ids and sheet_ids:
+        samples = by_ids(name, own_ids, sheet, sheet_ids, request)
+    else:
+        samples = by_position(name, count, own_ids, sheet, sheet_ids, request)
     variables = {} if sheet is None else variables_of(sheet, samples.sheet_rows, set(sheet.header), request)
     case_coded = {} if sheet is None else plink.case_coded(sheet, variables, genotypes)
     if isinstance(data, Table):

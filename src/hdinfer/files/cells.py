@@ -10,20 +10,20 @@ _TCGA = ("not available", "not applicable", "not evaluated", "not reported", "un
 TCGA_MISSING = frozenset({"'--", *(f"[{mark}]" for mark in _TCGA)})
 MISSING = TCGA_MISSING | {"", "na", "n/a", "#n/a", "nan", "null", "<na>"}
 # Among words these can be levels ("-" against "+"), so they are missing only among numbers.
-_MISSING_NUMBER = MISSING | {"-", "--", "\u2013", "\u2014", ".", "?", "n.a.", "missing"}
+MISSING_NUMBER = MISSING | {"-", "--", "\u2013", "\u2014", ".", "?", "n.a.", "missing"}
 TRUTHS = {"true": 1.0, "false": 0.0}
 PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([, '\u2019\xa0\u202f])\d{3}(?:\1\d{3})*(?:\.\d*)?", re.ASCII)
-SWAP_MARKS = str.maketrans(".,", ",.")
+_SWAP_MARKS = str.maketrans(".,", ",.")
 
 
 def to_number(cell: str, decimal: Decimal | None) -> float | None:
     """NaN for a missing value and None for a word. While `decimal` is unknown, no number holds a comma."""
     cell = cell.strip().lower().replace("\u2212", "-")
-    if cell in _MISSING_NUMBER:
+    if cell in MISSING_NUMBER:
         return math.nan
     if decimal == ",":
-        cell = cell.translate(SWAP_MARKS)
+        cell = cell.translate(_SWAP_MARKS)
     elif decimal is None and "," in cell:
         return None
     divisor = 100 if cell.endswith("%") else 1

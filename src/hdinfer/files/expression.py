@@ -55,7 +55,7 @@ def read_gct(path: Path, lines: list[str], request: Request) -> Source:
 
 def read_geo(path: Path, lines: list[str], request: Request) -> Source | Table:
     """As a sample sheet, it gives the characteristics alone: the matrix was published in another file."""
-    name, rows = path.name, rows_of(_without_prose(lines), "\t", path.name)
+    name, rows = path.name, rows_of(_without_prose(lines, not request.sample_sheet), "\t", path.name)
     marks = [row.cell(0) for row in rows]
     for mark in [_ACCESSION] if request.sample_sheet else [_TABLE_END, _TABLE_BEGIN]:
         if mark not in marks:
@@ -73,7 +73,7 @@ def read_geo(path: Path, lines: list[str], request: Request) -> Source | Table:
     return _source(name, header, 1, table[1:], _characteristics(about, len(header) - 1), request)
 
 
-def _without_prose(lines: list[str]) -> list[str]:
+def _without_prose(lines: list[str], with_table: bool) -> list[str]:
     """GEO's free text can hold line breaks, and quotation marks that are never closed."""
     top, last = next((i for i, line in enumerate(lines) if _TABLE_BEGIN in line[:30]), len(lines)), 0
     for position, line in enumerate(lines[:top]):
@@ -82,7 +82,7 @@ def _without_prose(lines: list[str]) -> list[str]:
         elif line:
             lines[last], lines[position] = f"{lines[last]} {line}", ""
     lines[:top] = [line if line.lstrip('"').startswith(_KEPT) else "" for line in lines[:top]]
-    return lines
+    return lines if with_table else lines[:top]
 
 
 def _characteristics(rows: list[Row], n: int) -> Fields:

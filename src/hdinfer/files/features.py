@@ -37,6 +37,11 @@ def table_source(table: Table, labels: list[int], taken: set[str], rows: Ints, r
 
 def matrix_of(source: Source, rows: Ints, samples: pd.Index, request: Request) -> Matrix:
     values, names, notes = source.values, source.features, request.notes
+    if source.known.totals_column in samples:
+        raise InputError(
+            f"{source.name} holds totals and several blocks of measurements beside each other. "
+            'Choose one, as in --id-pattern "LFQ intensity {}".'
+        )
     about = pd.DataFrame(index=range(len(names))) if source.about is None else source.about
     technical, kept = _technical(names, about, source.known), None
     if technical.all():

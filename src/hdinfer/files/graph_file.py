@@ -4,7 +4,7 @@ Every later release must read every version of it, so a change of layout takes a
 """
 
 import json
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import pandas as pd
 from ..core.arrays import Lists
 from ..errors import InputError
 from .atomic import FilePath, atomic_write
+from .opening import reading
 
 _FORMAT, _VERSION = "hdinfer-graph", 1
 
@@ -33,12 +34,9 @@ def write_graph(path: FilePath, names: pd.Index, lists: Lists, method: str, opti
 
 def read_graph(path: FilePath) -> tuple[pd.Index, Lists, str, dict[str, Any]]:
     """What `write_graph` was given."""
-    try:
-        content = json.loads(Path(path).expanduser().read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
-    except ValueError, RecursionError:
-        content = None
+    content = None
+    with reading(path) as found, suppress(ValueError, RecursionError):
+        content = json.loads(found.read_bytes())
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise InputError(
             f"{path} is not a saved graph, or is cut short. Write one with graph.save or hdinfer graph."

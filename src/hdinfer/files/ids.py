@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from .names import heads_labels, names_features, names_ids, names_keys, names_rows, names_samples
 from .source import Request
-from .table import Table
+from .table import Table, fractional
 
 NAME_THE_IDS = "name the column of ids with --id-column, or a long table's three with --long"
 _MOST_CANDIDATES = 24
@@ -40,6 +40,12 @@ class Ids:
     @cached_property
     def repeats(self) -> int:
         return len(self.values) - len(set(self.values))
+
+    @cached_property
+    def has_families(self) -> bool:
+        """Without families, programs fill the FID with one value or with the IID."""
+        parts = [pair.partition(" ")[::2] for pair in self.pairs or ()]
+        return len({family for family, _ in parts}) > 1 and any(family != member for family, member in parts)
 
     @cached_property
     def loose(self) -> list[str] | None:
@@ -80,18 +86,13 @@ def _is_key(table: Table, j: int, leading: bool) -> bool:
     if j > 0 and not (name.lower().endswith("_id") if table.flipped else name):
         return False
     decimals_allowed = leading and (names_samples(name) or not name)  # samples can be 1.1, 1.2, ...
-    return names_keys(name) and (
-        decimals_allowed or bool(table.words[:, j].any()) or _whole(table.numbers[:, j])
-    )
-
-
-def _whole(values: np.ndarray) -> bool:
-    return not (values > np.floor(values)).any()
+    measured = fractional(table.numbers[:, j]).any() and not table.words[:, j].any()
+    return names_keys(name) and (decimals_allowed or not measured)
 
 
 def _distinct_whole_numbers(table: Table, j: int) -> bool:
     values = table.numbers[:, j]
-    return _whole(values) and not (values < 0).any() and len(set(table.column(j))) == len(table)
+    return not (fractional(values) | (values < 0)).any() and len(set(table.column(j))) == len(table)
 
 
 def _are_known(table: Table, j: int, known: Sequence[Ids]) -> bool:
@@ -100,11 +101,9 @@ def _are_known(table: Table, j: int, known: Sequence[Ids]) -> bool:
 
 
 def _first_is_label(table: Table, request: Request, known: Sequence[Ids]) -> bool:
-    name, values = table.header[0], table.numbers[:, 0]
-    samples_in_rows = request.samples_in == "rows" or any(
-        wanted in table.header for wanted in request.variables
-    )
-    if names_features(name) and not samples_in_rows and _whole(values):
+    name = table.header[0]
+    samples_in_rows = request.samples_in == "rows" or not {*request.variables}.isdisjoint(table.header)
+    if names_features(name) and not samples_in_rows and not fractional(table.numbers[:, 0]).any():
         return True
     if not _distinct_whole_numbers(table, 0):
         return False
@@ -121,7 +120,7 @@ def _check_first_is_feature(table: Table, ids_expected: bool) -> None:
     if not _distinct_whole_numbers(table, 0):
         return
     name, values, others = table.header[0], table.numbers[:, 0], table.numbers[:, 1:200]
-    among_measurements = 2 * (others > np.floor(others)).any(axis=0).sum() > others.shape[1]
+    among_measurements = 2 * fractional(others).any(axis=0).sum() > others.shape[1]
     rising = len(table) > 4 and (values[1:] > values[:-1]).all()
     if ids_expected or among_measurements or rising or names_ids(name):
         raise InputError(
@@ -159,9 +158,8 @@ def _ids_in(table: Table, j: int) -> Ids:
         return Ids(name, values, j)
     families = table.column(headings.index("FID"))
     pairs = [f"{family} {member}" for family, member in zip(families, values, strict=True)]
-    if len(set(values)) < len(values):
-        return Ids(name, [pair.replace(" ", "_") for pair in pairs], j, pairs)
-    return Ids(name, values, j, pairs)
+    unique = len({*values}) == len(values)
+    return Ids(name, values if unique else [pair.replace(" ", "_") for pair in pairs], j, pairs)
 
 
 def sheet_candidates(sheet: Table, request: Request) -> list[Ids]:
@@ -179,6 +177,6 @@ def sheet_candidates(sheet: Table, request: Request) -> list[Ids]:
     ]
     if any(not ids.row_numbers for ids in found):
         numbered = [
-            ids for ids in numbered if (ids.column == 0 or names_ids(ids.name)) and not ids.counts_rows
+            ids for ids in numbered if (not ids.column or names_ids(ids.name)) and not ids.counts_rows
         ]
     return found + numbered

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from .cells import is_number
+
 _NOTHING = "(?!)"
 
 
@@ -17,7 +19,7 @@ class Known(NamedTuple):
     aside: str = _NOTHING  # the names, or cells under `flags`, of what is no feature
     flags: tuple[str, ...] = ()
     allele: str = ""  # where a feature's name holds the counted allele
-    totals_column: str = _NOTHING  # its presence tells that each sample has several columns
+    totals_column: str | None = None  # its presence tells that each sample has several columns
     feature_codes: tuple[str, ...] = ()  # for missing values
     variable_codes: tuple[str, ...] = ()
     long: tuple[str, ...] = ()  # the columns of sample, feature and value
@@ -65,5 +67,6 @@ FORMATS = {
 
 
 def known_format(top: list[list[str]]) -> Known:
-    text = "\n".join("\t".join(cells) for cells in top)
+    """Searching rows of numbers to their ends would only take time."""
+    text = "\n".join("\t".join(cells[:4] if is_number(cells[-1]) else cells) for cells in top)
     return next((each for each in FORMATS.values() if re.search(each.signature, text, re.MULTILINE)), Known())

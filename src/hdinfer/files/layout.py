@@ -96,7 +96,7 @@ def _is_comment(row: Row, width: int) -> bool:
     short = len(row.trimmed) < max(width // 2, 2)
     if _has_numbers(row):
         return short and len(row.cells) < width
-    return short or row.text.startswith(("# ", "##"))
+    return short or row.text.startswith(("# ", "#\t", "##"))
 
 
 def _holds_units(row: Row, below: Row) -> bool:

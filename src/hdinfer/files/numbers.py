@@ -1,52 +1,70 @@
-"""Read the numbers in rows of text with `numpy.loadtxt`, which rounds exactly as `float` does."""
+"""Read the numbers in rows of text with `pandas.read_csv`, which rounds exactly as `float` does."""
 
+import csv
+import io
 import math
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..core.arrays import Bools, Floats
 from ..errors import InputError
-from .cells import PLAIN, SWAP_MARKS, Decimal, to_number
+from .cells import MISSING_NUMBER, PLAIN, Decimal, to_number
 from .rows import Row
 
-_WORD = -math.nan  # NumPy's converters must return floats, so the sign tells a word from a missing value
-_CELLS_TO_JUDGE = 5000
+_WORD = -math.nan  # the sign tells a word from a missing value
+_GAPS = {"NaN", *(spell(gap) for gap in MISSING_NUMBER for spell in (str.lower, str.upper, str.title))}
+# The cells are read as one long column, since pandas spends more on each column than on its cells.
+_ONE_COLUMN = {"names": [0], "dtype": float, "lineterminator": "\t", "sep": "\0", "quoting": csv.QUOTE_NONE}
+_ONE_COLUMN |= {"skip_blank_lines": False, "skipinitialspace": True}
+_CELLS_TO_JUDGE, _BATCH_CELLS = 5000, 2**17
 
 
 def read_numbers(rows: list[Row], width: int, decimal: Decimal | None) -> tuple[Floats, Bools]:
     """Every cell as a number, and which cells are words.
 
-    NumPy takes only plain numerals. A row that it refuses is read cell by cell, and shows which columns hold
-    other things and how gaps are spelt, so that NumPy can take the later rows of that kind.
+    pandas takes only plain numerals and gaps, so the columns in which a middle row has others are read apart.
     """
-    swap = SWAP_MARKS if decimal == "," else {}  # NumPy knows only decimal points
-
-    @lru_cache(2**14)
-    def convert(swapped: str) -> float:
-        number = to_number(swapped.translate(swap), decimal)
-        return _WORD if number is None else number
-
-    numbers, converters, gaps = np.empty((len(rows), width)), dict[Any, Any](), set[str]()
-    for row, out in zip(rows, numbers, strict=True):
-        text = plain = row.text.translate(swap) if swap else row.text
-        for gap in gaps:  # twice, as neighbouring gaps share a tab
-            plain = f"\t{plain}\t".replace(gap, "\tnan\t").replace(gap, "\tnan\t")[1:-1]
-        try:
-            out[:] = np.loadtxt([plain], delimiter="\t", comments=None, converters=converters)
-        except ValueError:
-            for j, cell in enumerate(text.split("\t")):
-                if PLAIN.fullmatch(cell):
-                    out[j] = float(cell)
-                elif (number := convert(cell)) is _WORD or not math.isnan(number):
-                    out[j], converters[j] = number, convert
-                else:
-                    out[j] = number
-                    gaps.add(f"\t{cell}\t")
+    sample = rows[len(rows) // 2].cells
+    odd = [j for j, cell in enumerate(sample) if not PLAIN.fullmatch(cell.replace(decimal or ".", "."))]
+    gaps = {sample[j] for j in odd} & _GAPS
+    odd = [j for j in odd if sample[j] not in gaps]
+    apart = [j if 2 * j < width else j - width for j in odd]
+    leading, trailing = max([-1, *apart]) + 1, -min([0, *apart])
+    numbers, step = np.empty((len(rows), width)), max(_BATCH_CELLS // width, 1)
+    for start in range(0, len(rows), step):
+        texts, others = [], []
+        for row in rows[start : start + step]:
+            *cells, rest = row.text.split("\t", leading)
+            cells += rest.rsplit("\t", trailing)
+            for j in apart:
+                others.append(_number(cells[j], decimal))
+                cells[j] = "0"
+            texts.append("\t".join(cells))
+        batch = numbers[start : start + step]
+        batch[:] = _numerals("\t".join([*texts, ""]), decimal, gaps).reshape(batch.shape)
+        batch[:, apart] = np.reshape(others, (len(batch), len(apart)))
     words = np.isnan(numbers) & np.signbit(numbers)
     numbers[words] = np.nan
     return numbers, words
+
+
+def _numerals(text: str, decimal: Decimal | None, gaps: set[str]) -> Floats:
+    """Looking for gaps takes time, so only those that were met are named. This adds to them."""
+    missing = {"na_values": gaps, "na_filter": bool(gaps), "keep_default_na": False}
+    try:
+        return pd.read_csv(io.BytesIO(text.encode()), decimal=decimal or ".", **_ONE_COLUMN, **missing)[
+            0
+        ].to_numpy()
+    except ValueError:
+        gaps |= _GAPS.intersection(map(str.strip, cells := text.split("\t")[:-1]))
+        return np.array([_number(cell, decimal) for cell in cells])
+
+
+@lru_cache(2**14)
+def _number(cell: str, decimal: Decimal | None) -> float:
+    return _WORD if (number := to_number(cell, decimal)) is None else number
 
 
 def find_decimal(rows: list[Row], width: int, separator: str) -> Decimal | None:

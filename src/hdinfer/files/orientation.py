@@ -6,8 +6,8 @@ from dataclasses import replace
 from ..errors import InputError, listing
 from ..problem.annotation import fields_among
 from .ids import Ids, candidates, label_columns
+from .matches import find_matches, most_shared
 from .names import names_features, names_samples
-from .pairing import inner_matches, most_shared, whole_matches
 from .source import Request
 from .table import Table
 
@@ -21,40 +21,26 @@ def samples_in_rows(table: Table, request: Request, sheet_ids: list[Ids], wanted
         return table
     labels = label_columns(table, request, sheet_ids)
     row_labels = candidates(table, labels, request)
-    axis, reason = request.samples_in, ""
-    if axis is None:
+    in_columns, reason = request.samples_in == "columns", ""
+    if request.samples_in is None:
         in_columns, reason = _evidence(table, row_labels, sheet_ids, wanted, request)
-        axis = "columns" if in_columns else "rows"
     if reason:
+        axis = "columns" if in_columns else "rows"
         request.notes.append(f"{table.source}: the samples were taken to be in {axis}, {reason}.")
-    if axis == "rows":
+    if not in_columns:
         return table
-    return _transposed(table, labels, row_labels, sheet_ids, wanted, request.notes)
-
-
-def _transposed(
-    table: Table,
-    labels: list[int],
-    row_labels: list[Ids],
-    sheet_ids: list[Ids],
-    wanted: list[str],
-    notes: list[str],
-) -> Table:
     if not labels:
         raise InputError(f"{table.source} has no feature names. Add them as its first column.")
     # Feature names may well repeat, so the first column of them is preferred to a unique description.
-    order = sorted(
-        row_labels, key=lambda ids: (not set(wanted) & set(ids.values), ids.row_numbers, ids.column)
-    )
-    first, *others = order or [Ids("", table.column(labels[0]), labels[0])]
+    row_labels.sort(key=lambda ids: ({*wanted}.isdisjoint(ids.values), ids.row_numbers, ids.column))
+    first, *others = row_labels or [Ids("", table.column(labels[0]), labels[0])]
     names = first.values
     if others and names_features(others[0].name):  # cBioPortal has genes with only an Entrez id
         names = [name or substitute for name, substitute in zip(names, others[0].values, strict=True)]
     samples = {value for ids in sheet_ids for value in ids.values}
     labels = sorted({*labels, *(j for j in _places(table.header) if table.header[j] not in samples)})
-    table.note_annotations([j for j in labels if j != first.column], notes)
-    kept = sorted(set(range(len(table.header))) - set(labels))
-    if not kept:
+    table.note_annotations([j for j in labels if j != first.column], request.notes)
+    if not (kept := sorted({*range(len(table.header))} - {*labels})):
         raise InputError(f"{table.source} has no column of numbers. Check --separator and --decimal.")
     fields = [labels[k] for k in fields_among(table.header[j] for j in labels).values()]
     flags = [j for j, name in enumerate(table.header) if name in table.known.flags]
@@ -76,11 +62,10 @@ def _evidence(
     table: Table, row_labels: list[Ids], sheet_ids: list[Ids], wanted: list[str], request: Request
 ) -> tuple[bool, str]:
     """Whether the samples are in columns, and why, unless that goes without saying."""
-    corner, axes = row_labels[0].name if row_labels else "", (row_labels, [Ids("header", table.header)])
-    down, across = (most_shared(whole_matches(axis, sheet_ids, request)) for axis in axes)
-    if sheet_ids and 2 * max(down, across) < min(len(sheet_ids[0].values), *table.numbers.shape):
-        inner = [most_shared(inner_matches(axis, sheet_ids, request)) for axis in axes]
-        down, across = inner if max(inner) > 2 * max(down, across) else (down, across)
+    corner = row_labels[0].name if row_labels else ""
+    matches = find_matches([*row_labels, Ids("header", table.header)], sheet_ids, request.id_pattern)
+    down = most_shared([match for match in matches if match.ours.column >= 0])
+    across = most_shared([match for match in matches if match.ours.column < 0])
     if 10 * min(down, across) > max(down, across):
         if not (names_samples(corner) or names_features(corner)):
             raise InputError(
@@ -104,7 +89,5 @@ def sheet_in_rows(sheet: Table, request: Request) -> Table:
     wanted = set(request.variables)
     if wanted & set(sheet.header) or not wanted & set(sheet.column(0)) or len(sheet.header) < 2:
         return sheet
-    request.notes.append(
-        f"{sheet.source}: the samples were taken to be in columns, as variables name its rows."
-    )
+    request.notes.append(f"{sheet.source}: the samples are in columns, as variables name its rows.")
     return sheet.transposed(sheet.column(0), list(range(1, len(sheet.header))))

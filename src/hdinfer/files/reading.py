@@ -138,7 +138,7 @@ def _request(given: dict[str, Any]) -> Request:
     variants, long, separator = given["variants"], given["long"], given["separator"]
     if isinstance(variants, str | PathLike):
         variants = " ".join(read_lines(variants)).split()
-    options = given | {
+    options: dict[str, Any] = given | {
         "variables": tuple(dict.fromkeys(_names(given["variables"]) + _names(given["categorical"]))),
         "categorical": _names(given["categorical"]),
         "missing_codes": Codes(given["missing_codes"]),

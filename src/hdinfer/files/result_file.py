@@ -7,7 +7,6 @@ a default, and any other change to a record needs a new version and a migration 
 import dataclasses
 import json
 import zlib
-from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
@@ -31,8 +30,10 @@ from ..results.facts import Done, Study
 from ..results.overall import Overall
 from ..results.signals import ErrorRate, Found, Rival, Signal
 from .atomic import FilePath, atomic_write
+from .opening import reading
 
 _FORMAT, _VERSION = "hdinfer-result", 1
+_DAMAGE = BadZipFile, zlib.error, EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError
 _FACTS = Done, Errors, FeatureMap, Modifier, Origin, Preparation, Study
 _FINDINGS = ErrorRate, Estimates, Found, Overall, Rival, Signal
 # The only classes that a file can make
@@ -49,32 +50,17 @@ def write_result(path: FilePath, content: dict[str, Any]) -> None:
 
 
 def read_result(path: FilePath) -> dict[str, Any]:
-    try:
-        file = Path(path).expanduser().open("rb")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
-    try:
-        with file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+    with reading(path) as found, found.open("rb") as file:
+        try:
+            arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
             head = json.loads(arrays["json"].tobytes())
             if (version := {_FORMAT: head["version"]}[head["format"]]) == _VERSION:
                 return dict(_decoded(head["content"], arrays))
-    except (
-        BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        OSError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise InputError(
-            f"{path} is not a saved result, or is damaged. Write one with fit.save or hdinfer fit --save."
-        ) from error
-    raise InputError(
-        f"{path} has format version {version!r:.20}, and this release reads version {_VERSION}. Upgrade "
-        "hdinfer."
-    )
+        except _DAMAGE as error:
+            raise InputError(
+                f"{path} is not a saved result, or is damaged. Write one with fit.save or hdinfer fit --save."
+            ) from error
+    raise InputError(f"{path} has format version {version!r:.20}, newer than {_VERSION}. Upgrade hdinfer.")
 
 
 def _encoded(value: Any, arrays: dict[str, Any]) -> Any:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space":
 _LINES_TO_JUDGE = 60
 _QUOTED = re.compile(r'"(?<![^\n\t;,|= ]")(?:[^"]|"")*+"')  # from a quote that opens a cell to its end
 _NOT_SPACED = re.compile(r"[\t;]|,(?!\d)|(?<!\d),")
-_BREAKS = re.compile(r"[\t\r\n]+")
+_TO_PLAIN = str.maketrans("\0\t\r\n", "\t   ")
+_MOST_QUOTES = 99  # odd, so that a line with more seems to have an open one
 
 
 class Row(NamedTuple):
@@ -60,28 +61,23 @@ class Row(NamedTuple):
 
 
 def joined(cells: Iterable[str]) -> str:
-    return _BREAKS.sub(" ", "\0".join(cells)).replace("\0", "\t")
+    return "\0".join(cells).translate(_TO_PLAIN)
 
 
 def rows_of(lines: list[str], separator: str, source: str) -> list[Row]:
     """The rows that hold anything. It empties `lines` as it goes, so that a large file is held once."""
     lines.reverse()
-    numbered: Iterator[tuple[int, str]] = ((number, lines.pop()) for number in range(1, len(lines) + 1))
+    numbered = ((number, lines.pop()) for number in range(1, len(lines) + 1))
     rows = []
     for number, line in numbered:
         line = line if separator == "\t" else line.replace("\t", " ")
         line = line.strip() if separator == " " else line
-        spans_lines = '"' in line and line.count('"') % 2 == 1 and not line.startswith("#")
-        # What follows the last quoted cell, often thousands of numbers, needs no parser.
-        end = len(line) if spans_lines or (separator == " " and "  " in line) else line.rfind('"') + 1
-        end = end and end + len(line[end:].partition(separator)[0])
-        text = line[end:].replace(separator, "\t")
-        if end:
-            parts = chain([line[:end]], (later for _, later in numbered) if spans_lines else ())
-            ended = (f"{part}\n" for part in parts)
-            reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=spans_lines)
+        if (text := _plain(line, separator)) is None:
+            spans_lines = line.count('"') % 2 == 1 and not line.startswith("#")
+            parts = chain([line], (f"\n{later}" for _, later in numbered) if spans_lines else ())
+            reader = csv.reader(parts, delimiter=separator, skipinitialspace=True, strict=spans_lines)
             try:
-                text = joined(next(reader)) + text
+                text = joined(next(reader))
             except csv.Error as error:
                 raise InputError(
                     f"{source}, line {number}: a quotation mark opens a cell that does not end properly "
@@ -90,6 +86,16 @@ def rows_of(lines: list[str], separator: str, source: str) -> list[Row]:
         if text and not text.isspace():
             rows.append(Row(source, number, text))
     return rows
+
+
+def _plain(line: str, separator: str) -> str | None:
+    """A row's text, if at most a few whole cells are quoted: then its thousands of numbers need no parser."""
+    pieces = line.split('"', _MOST_QUOTES)
+    opening = [pieces[0] or separator, *pieces[2::2]][:-1]
+    if len(pieces) % 2 == 0 or "\t" in "".join(pieces[1::2]) or (separator == " " and "  " in line):
+        return None
+    pieces[::2] = [piece.replace(separator, "\t") for piece in pieces[::2]]
+    return "".join(pieces) if all(piece.endswith(separator) for piece in opening) else None
 
 
 def find_separator(lines: list[str]) -> str:

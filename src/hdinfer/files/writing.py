@@ -1,12 +1,11 @@
 """Write a result table in the format that its extension names."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError, import_extra
@@ -34,9 +33,14 @@ def check_table_path(path: FilePath) -> str:
 
 
 def check_table_length(path: FilePath, rows: int) -> None:
-    if Path(path).suffix.lower() == ".xlsx" and rows > _EXCEL_ROWS:
+    if Path(path).suffix.lower() == ".xlsx":
+        _check_excel_holds(rows, _EXCEL_ROWS, "rows")
+
+
+def _check_excel_holds(count: int, most: int, things: str) -> None:
+    if count > most:
         raise InputError(
-            f"Excel holds {_EXCEL_ROWS:,} rows, and this table has {rows:,}. Write .csv or .parquet."
+            f"Excel holds {most:,} {things}, and this table needs {count:,}. Write .csv or .parquet."
         )
 
 
@@ -73,30 +77,25 @@ def write_tables(table: pd.DataFrame, others: dict[str, pd.DataFrame], path: Fil
     with ExitStack() as stack:
         drafts = [stack.enter_context(atomic_write(each)) for each in (path, *side_paths(path, others))]
         if extension == ".xlsx":
-            check_table_length(path, max(map(len, tables.values())))
             return _write_excel(tables, drafts[0])
         for each, draft in zip(tables.values(), drafts, strict=True):
             if extension == ".parquet":
                 each.to_parquet(draft, index=False)
             else:
-                _write_text(each, draft, _SEPARATORS[extension], Path(path).suffix.lower() == ".gz")
+                packing = "gzip" if Path(path).suffix.lower() == ".gz" else None
+                safe = _with_text(each, _defused).rename(columns=_defused)
+                safe.to_csv(draft, sep=_SEPARATORS[extension], index=False, compression=packing)
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
     table = table.reset_index(drop=not any(table.index.names))
-    table[_text(table)] = table[_text(table)].astype(object).map(_flattened)
+    return _with_text(table, _flattened)
+
+
+def _with_text(table: pd.DataFrame, change: Callable[[object], object]) -> pd.DataFrame:
+    text = [name for name, kind in table.dtypes.items() if kind.kind == "O"]
+    table[text] = table[text].astype(object).map(change)
     return table
-
-
-def _text(table: pd.DataFrame) -> pd.Index:
-    return table.columns[np.array([kind.kind == "O" for kind in table.dtypes], bool)]
-
-
-def _write_text(table: pd.DataFrame, path: Path, separator: str, zipped: bool) -> None:
-    table[_text(table)] = table[_text(table)].map(_defused)
-    table.rename(columns=_defused).to_csv(
-        path, sep=separator, index=False, compression={"method": "gzip" if zipped else None}
-    )
 
 
 def _flattened(value: object) -> object:
@@ -118,28 +117,14 @@ def _write_excel(tables: dict[str, pd.DataFrame], path: Path) -> None:
 
 def _fill_sheet(sheet: Any, table: pd.DataFrame) -> None:
     """Each cell is written by its type, since XlsxWriter's `write` takes "{=1+1}" for a formula."""
-    if table.shape[1] > _EXCEL_COLUMNS:
-        raise InputError(
-            f"Excel holds {_EXCEL_COLUMNS:,} columns, and this table has {table.shape[1]:,}. "
-            "Write .csv or .parquet."
-        )
+    _check_excel_holds(len(table), _EXCEL_ROWS, "rows")
+    _check_excel_holds(table.shape[1], _EXCEL_COLUMNS, "columns")
     sheet.freeze_panes(1, 1)
     sheet.set_column(0, table.shape[1] - 1, 14)
     for j, (name, column) in enumerate(table.items()):
-        sheet.write_string(0, j, _fitting(str(name)))
-        for i, value in enumerate(column.tolist(), 1):
-            if pd.isna(value):
-                continue
-            if isinstance(value, str) or abs(value) == float("inf"):
-                sheet.write_string(i, j, _fitting(str(value)))
-            else:
+        for i, value in enumerate([str(name), *column.tolist()]):
+            if isinstance(value, str) or (not pd.isna(value) and abs(value) == float("inf")):
+                _check_excel_holds(len(str(value)), _EXCEL_CHARACTERS, "characters in a cell")
+                sheet.write_string(i, j, str(value))
+            elif not pd.isna(value):
                 sheet.write(i, j, value)
-
-
-def _fitting(text: str) -> str:
-    if len(text) > _EXCEL_CHARACTERS:
-        raise InputError(
-            f"An Excel cell holds {_EXCEL_CHARACTERS:,} characters, and the text that starts "
-            f"{text[:30]!r} has {len(text):,}. Write .csv or .parquet."
-        )
-    return text
