@@ -107,6 +107,11 @@ def test_families_are_joined_on_both_ids(tmp_path, matrix, rows, case):
     np.testing.assert_array_equal(as_matrix(data.X).block(slice(None)), G.iloc[sorted(rows)])
 
 
+def test_chromosome_0_is_unknown_among_numbered_ones():
+    write_plink("a.bed", G.iloc[:, :2], IDS, ["u", "v"], chromosome=["0", "1"], bp_position=[5, 6])
+    assert hd.read("a.bed").X.annotation["chromosome"].isna().tolist() == [True, False]
+
+
 def test_the_same_member_number_in_another_family_is_another_person(tmp_path):
     write_plink("a.bed", G[:3], "123", G.columns, fid=[*"ABC"])
     (tmp_path / "a.phe").write_text("FID IID y\nA 1 0.5\nC 2 1.5\nC 3 2.5\n")

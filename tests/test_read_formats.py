@@ -222,6 +222,11 @@ def test_geo_characteristics_go_by_key_not_by_line(tmp_path):
     np.testing.assert_array_equal(data["y"], [np.nan, *PHENO["y"][1:]])
 
 
+def test_an_inch_mark_in_a_geo_characteristic(tmp_path):
+    (tmp_path / "geo.txt").write_text(geo_text(X, PHENO.assign(height=['70"', *["tall"] * 11])))
+    assert_reads_as(hd.read(tmp_path / "geo.txt"), X, PHENO)
+
+
 def test_geo_as_the_sheet_of_a_supplementary_matrix(tmp_path):
     (tmp_path / "geo.txt").write_text(geo_text(X.iloc[:, :0], PHENO))
     with pytest.raises(hd.InputError, match="this file as --pheno"):

@@ -38,14 +38,18 @@ def test_ties_and_extremes(tmp_path):
 
 
 @settings(max_examples=300)
-@given(st.lists(st.text("0159.,eE+- NAé_%", max_size=7), min_size=1, max_size=4), st.sampled_from(".,"))
-def test_every_cell_is_read_as_the_grammar_says(tmp_path_factory, cells, decimal):
-    """Twice, since the first row of a kind is read cell by cell, and the second by NumPy."""
-    plain = [f"1{decimal}5"] * len(cells)
-    rows = [plain, plain, cells, cells, plain]
-    expected = [[to_number(cell, decimal) for cell in row] for row in rows]
-    if None in expected[2]:
-        with pytest.raises(hd.InputError, match=f"line 4, column {expected[2].index(None) + 2}"):
+@given(
+    st.lists(st.text("0159.,eE+- NAé_%", max_size=7), min_size=1, max_size=4),
+    st.sampled_from(".,"),
+    st.integers(1, 2),
+)
+def test_every_cell_is_read_as_the_grammar_says(tmp_path_factory, cells, decimal, row):
+    """The odd cells of the middle row are read apart, and those of other rows go to pandas first."""
+    rows = [[f"1{decimal}5"] * len(cells)] * 5
+    rows[row] = cells
+    expected = [[to_number(cell, decimal) for cell in each] for each in rows]
+    if None in expected[row]:
+        with pytest.raises(hd.InputError, match=f"line {row + 2}, column {expected[row].index(None) + 2}"):
             read(tmp_path_factory.getbasetemp(), rows, decimal)
     else:
         np.testing.assert_array_equal(read(tmp_path_factory.getbasetemp(), rows, decimal), expected)
@@ -53,5 +57,5 @@ def test_every_cell_is_read_as_the_grammar_says(tmp_path_factory, cells, decimal
 
 @pytest.mark.parametrize("word", ["-nan", "NAB", "1_0", "0x10", "1d5", "\u0661"])
 def test_what_other_parsers_take_for_a_number_is_a_word(tmp_path, word):
-    with pytest.raises(hd.InputError, match="line 4, column 2"):
-        read(tmp_path, [["1.5", "2"], ["NA", "2"], [word, "2"], ["2.5", "2"]])
+    with pytest.raises(hd.InputError, match="line 3, column 2"):
+        read(tmp_path, [["1.5", "2"], [word, "2"], ["NA", "2"], ["2.5", "2"]])

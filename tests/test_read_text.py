@@ -242,6 +242,7 @@ def with_cell(line, column, text):
         (with_cell(1, 3, "ages"), "no column 'age'.*Did you mean 'ages'"),
         (TABLE.T.to_csv().replace("209.8002", "high"), r"line 8, column 2 \(S00\): 'high'"),
         (X.to_csv(header=False), "line 1: this should be the header"),
+        ("FID\xa0IID\xa0a\xa0b\xa0c\nf p 0 0 1\nf q 2 1 0\ng r 1 1 0\n", "line 2: this should be the header"),
         (HEADER, "holds no table"),
         ("", "holds no table"),
     ],

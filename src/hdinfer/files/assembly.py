@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Ints
-from ..errors import InputError, listing, nearest
+from ..errors import listing
 from ..problem.matrix import Matrix
 from ..problem.outcome import CASE_CODED
 from . import plink
@@ -23,7 +23,7 @@ from .variables import check_variables, variables_of, with_wanted_case
 
 def assemble(data: Table | Source, sheet: Table | None, request: Request) -> tuple[Matrix, pd.DataFrame]:
     own = data if isinstance(data, Table) else data.samples
-    _check_id_column(request, own, sheet)
+    check_variables([request.id_column] if request.id_column else [], own, sheet)
     wanted, sheet_ids, genotypes = list(request.variables), [], own is not None and own.known.genotypes
     for table in filter(None, (own, sheet)):
         if table.known.genotypes:
@@ -44,7 +44,7 @@ def assemble(data: Table | Source, sheet: Table | None, request: Request) -> tup
         own_ids = candidates(own, sorted({0, *label_columns(own, replace(request, no_ids=True))}), request)
         own_ids.sort(key=lambda ids: ids.column > 0)  # the format says that the first column holds the ids
     check_has_header(sheet, sheet_ids, own_ids)
-    check_variables(request, own, sheet)
+    check_variables(request.variables, own, sheet)
 
     name, count = (data.source, len(data)) if isinstance(data, Table) else (data.name, data.values.shape[0])
     if sheet is not None and own_ids and sheet_ids:
@@ -81,9 +81,3 @@ def _repeated_from_sheet(table: Table, variables: dict[str, Any], rows: Ints, re
     if repeated:
         request.notes.append(f"{table.source}: no features, as the sheet has them: {listing(repeated)}.")
     return repeated
-
-
-def _check_id_column(request: Request, *tables: Table | None) -> None:
-    known = [name for table in tables if table is not None for name in table.header]
-    if request.id_column is not None and request.id_column not in known:
-        raise InputError(f"There is no column {request.id_column!r}. {nearest(request.id_column, known)}")

@@ -52,7 +52,7 @@ FORMATS = {
         "Assay",
         r"(?i)Uniprot ID|OlinkID|Unit|(Assay |Plate |Max )?LOD|[LU]LOQ|LQL"
         r"|Missing Data freq\.?|Normalization|Assay warning",
-        aside="Plate ID|QC .*|(Inc|Det|Ext|Amp) Ctrl.*",
+        aside=r"Plate\sID|QC\s.*|(Inc|Det|Ext|Amp)\sCtrl.*",
     ),
     "Olink, long": Known(
         r"(?i)^(?=.*\bSampleID\b)(?=.*\bAssay\b)(?=.*\bNPX\b)", long=("SampleID", "Assay", "NPX")

@@ -32,7 +32,7 @@ def find_table(source: str, rows: list[Row], known: Known, notes: list[str]) -> 
         raise InputError(f"{source} has no rows below its header on line {top.line}. Add the values.")
     if skipped := sorted({row.line for row in rows} - {row.line for row in [top, *body]}):
         notes.append(f"{source}: skipped as title, units, comment or total: line {listing(skipped)}.")
-    _check_is_header(top)
+    _check_is_header(top, body[0])
 
     if len(top.cells) == len(header) and _starts_with_row_names(header, body):
         header.insert(0, "")
@@ -130,9 +130,11 @@ def _starts_with_row_names(header: list[str], body: list[Row]) -> bool:
     return 2 * sum(longer) > len(longer) and not ids_come_first
 
 
-def _check_is_header(top: Row) -> None:
+def _check_is_header(top: Row, below: Row) -> None:
     """Numbers can be names too: ids are distinct whole numbers, and wavelengths are in order."""
     first, *rest = top.trimmed[:_CELLS_TO_JUDGE]
+    if not names_ids(first):  # further columns of words, such as PLINK's second id, tell nothing
+        rest = [pair[0] for pair in zip(rest, below.cells[1:], strict=False) if not all(map(is_word, pair))]
     if not first or names_axis(first) or len(rest) < 2 or not all(map(is_number, rest)):
         return
     values = [to_number(cell, "," if "," in cell else ".") or 0.0 for cell in rest]

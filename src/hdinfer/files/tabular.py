@@ -19,7 +19,7 @@ from .rows import SEPARATORS, Row, find_separator, joined, rows_of
 from .source import Request
 from .table import Table, frame_table
 from .text_table import text_table
-from .variables import levels, with_wanted_case
+from .variables import check_variables, levels, with_wanted_case
 
 _CORNER = 60  # the rows and columns by which a worksheet is judged
 _SIGNATURE_ROWS = 12
@@ -51,8 +51,7 @@ def widened(table: Table, request: Request) -> Table:
     if not (names := request.long or table.known.long):
         return table
     table = with_wanted_case(table, [*names], request.notes)
-    if lacking := [name for name in names if name not in table.header]:
-        raise InputError(f"{table.source} has no column {lacking[0]!r}. {nearest(lacking[0], table.header)}")
+    check_variables(names, table)
     *keys, value = map(table.header.index, names)
     table.check_numbers(value, request.missing_codes.of(FEATURES))
     cells = pd.Series(table.numbers[:, value], [table.column(j) for j in keys])

@@ -1,6 +1,7 @@
 """Take outcomes and covariates out of a table."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -31,18 +32,18 @@ def with_wanted_case(table: Table, wanted: list[str], notes: list[str]) -> Table
     return replace(table, header=header)
 
 
-def check_variables(request: Request, *given: Table | None) -> None:
+def check_variables(names: Iterable[str], *given: Table | None) -> None:
     """Each variable is taken from the last table that has it."""
     tables = [table for table in given if table is not None]
-    for name in request.variables:
-        holders = [table for table in tables if name in table.header]
+    for name in names:
         if not tables:
             raise InputError(f"The file has no variables, so {name!r} needs a sample sheet. Pass --pheno.")
-        if not holders:
-            known = [column for table in reversed(tables) for column in table.header if column]
+        if not (holders := [table for table in tables if name in table.header]):
+            remedy = nearest(
+                name, [column for table in reversed(tables) for column in table.header if column]
+            )
+            remedy += " If the first line is no header, add one." * any(map(is_number, tables[-1].header[:3]))
             sources = " or ".join(table.source for table in tables)
-            bare = any(map(is_number, tables[-1].header[:3]))
-            remedy = nearest(name, known) + (" If the first line is no header, add one." if bare else "")
             raise InputError(f"There is no column {name!r} in {sources}. {remedy}")
         if holders[-1].header.count(name) > 1:
             raise InputError(f"{holders[-1].source} has several columns named {name!r}. Rename all but one.")
