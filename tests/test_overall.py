@@ -63,6 +63,14 @@ def test_subjects_are_no_evidence_if_they_are_declared():
     assert all(each.significant for each in ignored)
 
 
+def test_subjects_whose_count_of_samples_follows_the_outcome_are_no_evidence():
+    rng, level = np.random.default_rng(0), np.r_[[3.0] * 4, [0.0] * 46]
+    subject = np.repeat(np.arange(50), np.where(level > 0, 25, 1))
+    X = rng.standard_normal((50, 200))[subject] + 0.7 * rng.standard_normal((len(subject), 200))
+    ys = [(level + rng.standard_normal(50))[subject] + 0.5 * rng.standard_normal(len(X)) for _ in range(20)]
+    assert sum(each.p_dense <= 0.05 for each in overall_tests(X, ys, clusters=subject)) <= 3
+
+
 @pytest.mark.parametrize(("family", "noise"), [("gaussian", 1), ("binomial", 3.29), ("cox", 1.645)])
 @pytest.mark.parametrize("count", [2, 400])
 @pytest.mark.slow

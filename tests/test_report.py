@@ -40,6 +40,40 @@ def test_a_note_names_a_far_value_but_the_page_does_not_hold_it(base_case, tmp_p
     assert "g1 in sample s7." in section(path, "left-out")
 
 
+def test_the_page_agrees_with_itself_on_a_lead_with_copies(tmp_path):
+    rng, path = np.random.default_rng(1), tmp_path / "report.html"
+    X = pd.DataFrame(rng.standard_normal((100, 20))).add_prefix("g")
+    X = X.assign(**dict.fromkeys("abcde", X.g0), g1=X.g0 + 0.02 * X.g1)
+    y = X.g0 + rng.standard_normal(100)
+    hd.mnr(X, y).report(path)
+    assert "The lead has exact copies" in section(path, "signals")
+    assert "row in the table is adjusted" not in section(path, "signals")
+
+
+def test_alone_names_all_that_it_allows_for_and_a_mutation_is_had(tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "report.html"
+    G = pd.DataFrame(rng.binomial(2, 0.3, (150, 300))).add_prefix("rs").assign(lesion=np.arange(150) % 2)
+    hd.mnr(G, 2 * G.lesion + rng.standard_normal(150), covariates={"age": rng.random(150)}).report(path)
+    assert "allows only for the covariates and the samples' relatedness" in section(path, "features")
+    assert "covariates are held fixed. A mixed model" in section(path, "evidence")
+    assert "Having lesion goes with higher" in section(path, "header")
+
+
+def test_the_methods_of_several_classes_tell_of_no_groups_that_the_page_lacks(tmp_path):
+    rng, path, y = np.random.default_rng(0), tmp_path / "report.html", np.resize([*"abc"], 90)
+    X = rng.standard_normal((90, 200)) + np.outer(y == "a", np.arange(200) < 100)
+    fit = hd.mnr(X, y)
+    fit.report(path)
+    assert fit["a"].shown_groups()
+    assert "modules" not in section(path, "methods")
+
+
+def test_a_log_is_not_advised_twice(base_case):
+    X, y = base_case
+    fit = hd.mnr(hd.prepare(2 ** X.assign(g1=X.g1.mask(X.index == "s7", 90)), transform="log"), y)
+    assert "or use a rank transform" in fit.summary()
+
+
 def test_every_one_of_very_many_signals_is_on_the_page(tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.standard_normal((400, 55))).add_prefix("g")
@@ -107,7 +141,7 @@ def test_every_method_has_a_report_in_words_of_its_own(method, base_case, tmp_pa
     assert paragraph in section(tmp_path / "report.html", "methods")
     assert "The method was" not in paragraph
     assert ("Cauchy" in paragraph) == ("Is there anything?" in section(tmp_path / "report.html", "header"))
-    assert len(references(fit)) == len(set(re.findall(r"[\w.]+ [\w.]* ?(?:19|20)\d\d[;)]", paragraph)))
+    assert len(references(paragraph)) == len(set(re.findall(r"[\w.]+ [\w.]* ?(?:19|20)\d\d[;)]", paragraph)))
 
 
 def test_the_paragraph_follows_the_options(base_case):
@@ -116,8 +150,8 @@ def test_the_paragraph_follows_the_options(base_case):
     for fit, present, absent in [
         (
             hd.mnr(X, y),
-            ["linear", "Rubin", "random effect, and", "sandwich", "Holm", "95%"],
-            ["Firth", "shrinkage", "stepwise", "transformed", "left out", "Simes", "latent"],
+            ["linear", "started from a stepwise", "Rubin", "random effect, and", "sandwich", "Holm", "95%"],
+            ["Firth", "shrinkage", "transformed", "left out", "Simes", "latent"],
         ),
         (hd.mnr(X, y, selector=[]), ["random effect, and"], ["Rubin"]),
         (hd.mnr(X, y, selector=hd.select(X, y, method="stepwise")), ["stepwise"], ["Rubin"]),

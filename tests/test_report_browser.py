@@ -1,4 +1,4 @@
-"""The report as a reader meets it: in Chromium, on a desk, on a phone and on paper."""
+"""The report as a reader meets it: on a desk, a phone and paper in Chromium, and its numbers in Firefox."""
 
 import re
 import shutil
@@ -6,6 +6,7 @@ import subprocess
 from decimal import Decimal
 from pathlib import Path
 
+import firefox
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,13 +98,46 @@ def page(tab):
     assert tab.problems == []
 
 
+@pytest.fixture(scope="module")
+def firefox_tab(tmp_path_factory):
+    with firefox.open_page(tmp_path_factory.mktemp("downloads")) as tab:
+        yield tab
+
+
+@pytest.fixture(params=["page", "firefox_tab"], ids=["chromium", "firefox"])
+def either(request):
+    """A page in each browser."""
+    page = request.getfixturevalue(request.param)
+    page.set_viewport_size(size("desktop"))
+    yield page
+    assert page.problems == []
+
+
+def size(name):
+    return dict(zip(("width", "height"), VIEWS[name], strict=True))
+
+
+def texts(page, selector):
+    return page.evaluate("(css) => [...document.querySelectorAll(css)].map((e) => e.textContent)", selector)
+
+
+def text(page, selector):
+    return texts(page, selector)[0]
+
+
+def assert_legible(page):
+    for name in ("desktop", "phone"):
+        page.set_viewport_size(size(name))
+        assert page.evaluate(FAULTS) == [], name
+
+
 def view(page, name):
-    page.set_viewport_size(dict(zip(("width", "height"), VIEWS[name], strict=True)))
+    page.set_viewport_size(size(name))
     page.emulate_media(media="print" if name == "print" else "screen")
 
 
 def names(page):
-    return page.locator("#features tbody th").all_text_contents()
+    return texts(page, "#features tbody th")
 
 
 def saved(page, link):
@@ -112,9 +146,9 @@ def saved(page, link):
     return download.value.path()
 
 
-def assert_rounded_once(texts, values):
+def assert_rounded_once(cells, values):
     """Each text lies within half a unit of its last significant digit from the exact value."""
-    for text, value in zip(texts, values, strict=True):
+    for text, value in zip(cells, values, strict=True):
         if np.isnan(value):
             assert text == ""
             continue
@@ -150,14 +184,14 @@ def test_the_answer_comes_first_and_everything_is_legible(page, studies, kind):
 
 
 @pytest.mark.parametrize("kind", FIRST_SCREEN)
-def test_every_number_is_the_results_rounded_once(page, studies, kind):
+def test_every_number_is_the_results_rounded_once(either, studies, kind):
     fit, address = studies[kind]
-    page.goto(address)
-    shown = pd.read_csv(saved(page, "#features .controls a"), dtype=str, keep_default_na=False, index_col=0)
-    assert shown.index[:20].tolist() == names(page)
+    either.goto(address)
+    shown = pd.read_csv(saved(either, "#features .controls a"), dtype=str, keep_default_na=False, index_col=0)
+    assert shown.index[:20].tolist() == names(either)
     first = re.findall(
         r"[-\d.e+]+",
-        " ".join(page.locator("#features tbody tr").first.locator(".interval, .number").all_text_contents()),
+        " ".join(texts(either, "#features tbody tr:first-child :is(.interval, .number)")),
     )
     assert first == [cell for cell in shown.filter(regex="^(Given|Alone)").iloc[0] if cell]
     sd = pd.Series(fit.study.features.feature_scale, fit.table.index)
@@ -171,25 +205,26 @@ def test_every_number_is_the_results_rounded_once(page, studies, kind):
             assert_rounded_once(own[f"{group}: {title}"], table[column])
     assert_rounded_once(shown["Given all others: Holm p"][fit.table.index], fit.table["p_holm"])
 
-    answer, overall = page.text_content("#answer"), fit.overall()
+    answer, overall = text(either, "#answer"), fit.overall()
     assert_rounded_once([re.search(r"p = (\S+)\)", answer)[1]], [overall.p_value])
     for number, signal in enumerate(fit.signals().itertuples(), 1):
         effect = np.array([signal.estimate, signal.ci_low, signal.ci_high])
-        headline = page.locator("#answer li").nth(number - 1).text_content()
-        texts = re.search(
+        headline = texts(either, "#answer li")[number - 1]
+        found = re.search(
             r"is (\S+) per .*95% interval (\S+) to (\S+); adjusted p = (\S+)\)", headline
         ).groups()
         assert_rounded_once(
-            texts, [*scale(effect * (sd[signal.lead] if kind == "binary" else 1)), signal.p_adjusted]
+            found, [*scale(effect * (sd[signal.lead] if kind == "binary" else 1)), signal.p_adjusted]
         )
-        card = page.text_content(f"#signal-{number}")
-        texts = re.search(r"deviation(\S+) 95% interval (\S+) to (\S+?)Standard", card).groups()
-        assert_rounded_once(texts, scale(effect * sd[signal.lead]))
-        members = page.locator(f"#signal-{number} tbody th").all_text_contents()
-        shares = page.locator(f"#signal-{number} td[data-label^=Share]").all_text_contents()
+        card = text(either, f"#signal-{number}")
+        found = re.search(r"deviation(\S+) 95% interval (\S+) to (\S+?)Standard", card).groups()
+        assert_rounded_once(found, scale(effect * sd[signal.lead]))
+        members = texts(either, f"#signal-{number} tbody th")
+        shares = texts(either, f"#signal-{number} td[data-label^=Share]")
         assert sorted(members) == sorted(signal.features)
         exact = dict(zip(signal.features, signal.shares, strict=True))
         assert shares == [f"{exact[name]:.0%}" for name in members if len(members) > 1]
+    assert_legible(either)
 
 
 def test_a_member_that_its_twin_hides_is_marked_with_the_reason(page, studies):
@@ -254,50 +289,54 @@ def test_several_genes_can_be_searched_and_back_keeps_the_box_and_the_table_toge
     assert sorted(names(page)) == ["g12", "g299", "g7"]
 
 
-def test_members_and_places_can_be_searched(page, studies):
-    page.goto(studies["survival"][1])
-    page.fill("#groups input", "g299")
-    assert [name[-3:] for name in page.locator("#groups tbody th").all_text_contents()] == ["_24"]
-    page.goto(studies["genotype"][1])
-    for text, places in {
+def test_members_and_places_can_be_searched(either, studies):
+    either.goto(studies["survival"][1])
+    either.fill("#groups input", "g299")
+    assert [name[-3:] for name in texts(either, "#groups tbody th")] == ["_24"]
+    either.goto(studies["genotype"][1])
+    for query, places in {
         "chr2": range(15, 30),
         "2:10000000": [15],
         "chr2:20,000,000-30000000": [16, 17],
     }.items():
-        page.fill("#features input", text)
-        assert {*names(page)} == {f"rs1347{j}" for j in places}
-    assert re.match(r'<svg[^>]* width="\d+" height="\d+"', saved(page, "figcaption a >> nth=0").read_text())
+        either.fill("#features input", query)
+        assert {*names(either)} == {f"rs1347{j}" for j in places}
+    assert re.match(r'<svg[^>]* width="\d+" height="\d+"', saved(either, "figcaption a").read_text())
 
 
-def test_several_classes_have_one_table_and_the_numbers_of_the_files(page, tmp_path):
+def test_several_classes_have_one_table_and_the_numbers_of_the_files(either, tmp_path):
     rng = np.random.default_rng(0)
     X, y = pd.DataFrame(rng.standard_normal((240, 60))).add_prefix("g"), np.resize([*"abc"], 240)
     X["g0"], X["g1"] = X.g0 + 1.5 * (y == "a"), 1.0 * (rng.random(240) < 0.05 + 0.85 * (y == "c"))
     fit = hd.mnr(X, y)
     fit.groups({f"set{k}": X.columns[k : k + 2] for k in range(20)})
     fit.report(tmp_path / "r.html")
-    page.goto((tmp_path / "r.html").as_uri())
+    either.goto((tmp_path / "r.html").as_uri())
     assert fit.signals()["class"][0] == "c"
     for number, (level, lead) in enumerate(fit.signals()[["class", "lead"]].to_numpy(), 1):
-        card = page.locator(f"#class-{'abc'.index(level) + 1} #signal-{number} h3")
-        assert card.text_content() == f"Signal {number} {lead}"
-    assert "carriers against non-carriers" in page.inner_text("#signal-1")
-    assert "adjusted for 180 tests" in page.inner_text("#methods")
-    assert page.inner_text("#groups .count").endswith("of 60")
-    page.fill("#features input", "g59")
-    rows = page.locator("#features tbody tr").all_inner_texts()
-    shown = {row.split("\t")[1]: float(row.split("\t")[4]) for row in rows}
+        card = text(either, f"#class-{'abc'.index(level) + 1} #signal-{number} h3")
+        assert card == f"Signal {number} {lead}"
+    assert "carriers against non-carriers" in text(either, "#signal-1")
+    assert "g1 is more common in c than in the rest" in text(either, "#answer")
+    assert "adjusted for 180 tests" in text(either, "#methods")
+    assert text(either, "#groups .count").endswith("of 60")
+    either.fill("#features input", "g59")
+    levels, p_values = (texts(either, f"#features tbody td:nth-child({k})") for k in (2, 5))
+    shown = dict(zip(levels, map(float, p_values), strict=True))
     assert shown == pytest.approx(fit.table["p_value"].xs("g59", level=1).to_dict(), rel=0.05)
     assert fit.detached().ranked().index[0] == fit.table["p_value"].idxmin()
+    assert_legible(either)
 
 
-def test_a_validation_shows_its_scores(page, tmp_path):
+def test_a_validation_shows_its_scores(either, tmp_path):
     X, y, *_ = hd.simulate.study("ar2", n=300, p=60)
     validation = hd.mnr(X[:200], y[:200]).validate(X[200:], y[200:])
     validation.report(tmp_path / "r.html")
-    page.goto((tmp_path / "r.html").as_uri())
-    assert f"{validation.score:.2f}" in page.inner_text("body")
-    assert page.evaluate(FAULTS) == []
+    either.goto((tmp_path / "r.html").as_uri())
+    numbers = re.search(r"is (\S+) \(95% interval (\S+) to (\S+)\)", text(either, "#answer")).groups()
+    assert_rounded_once(numbers, [validation.score, validation.ci_low, validation.ci_high])
+    assert texts(either, "#signals tbody th") == [*map(str, validation.signals["lead"])] != []
+    assert_legible(either)
 
 
 def test_a_wide_report_is_small_and_odd_names_stay_text(page, tmp_path):

@@ -85,5 +85,5 @@ def test_each_direction_is_in_the_outcomes_own_words():
 def test_finding_nothing_is_not_told_as_no_effect():
     rng = np.random.default_rng(0)
     summary = hd.mnr(rng.standard_normal((60, 100)), rng.standard_normal(60)).summary()
-    assert "This does not show that there is no effect" in summary
+    assert "An empty list does not show that there is no effect" in summary
     assert "% chance" not in summary

@@ -20,7 +20,7 @@ _LINE_OVERHEAD = 256  # what Python's objects cost in memory, which a file of ti
 def reading(path: FilePath) -> Iterator[Path]:
     try:
         if not (found := Path(path).expanduser()).exists():
-            raise InputError(f"Cannot read {path}: there is no such file. Check the name and the folder.")
+            raise InputError(f"Cannot read {path}. There is no file of that name: check it and the folder.")
         yield found
     except InputError, MemoryError:
         raise

@@ -40,7 +40,7 @@ def check_table_length(path: FilePath, rows: int) -> None:
 def _check_excel_holds(count: int, most: int, things: str) -> None:
     if count > most:
         raise InputError(
-            f"Excel holds {most:,} {things}, and this table needs {count:,}. Write .csv or .parquet."
+            f"Excel holds {most:,} {things}, and this table has {count:,}. Write .csv or .parquet."
         )
 
 

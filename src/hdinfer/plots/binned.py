@@ -63,7 +63,7 @@ def outcome_chart(result: Analysis, position: int, beside: Sequence[int] = ()) -
     if (bins := _bins(problem, position, most)) is None:
         return None
     held = ["the covariates"] * bool(result.study.covariates) + ["the other signals"] * bool(beside)
-    adjusted = "The samples are weighted." if problem.outcome.weighted else "Nothing is adjusted for."
+    adjusted = "The samples are weighted." if problem.outcome.weighted else "The picture adjusts for nothing."
     within = " Features are taken from their stratum's mean." * (result.study.strata > 1)
     if problem.outcome.least_squares and held:
         problem, adjusted = _freed(problem, position, beside), f"It is adjusted for {' and '.join(held)}."
@@ -141,7 +141,7 @@ def _by_arm(problem: Problem, design: Interactions, position: int, words: Words)
         marks += [Line(x, means, colour, 2, short(f"{modifier.name}: {name}")), Points(x, means, colour, 7)]
     low, high = min(min(mark.y) for mark in marks), max(max(mark.y) for mark in marks)
     margin = 0.15 * (high - low) or 1
-    caption = f"The outcome's mean by the feature's value and by {modifier.name}. Nothing is adjusted for."
+    caption = f"The outcome's mean by the feature's value and by {modifier.name}, with no adjustment."
     return Chart(bins.axis(), Axis(short(axis), low - margin, high + margin), marks), caption
 
 

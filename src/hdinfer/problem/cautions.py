@@ -54,9 +54,10 @@ def hidden_features(design: Design, matrix: Matrix, outcome: Outcome, covariates
         return []
     cells = [_far_cell_of(column, design, matrix) for column in leading[:_SHOWN]]
     more = f"; and {len(leading) - _SHOWN:,} more" if len(leading) > _SHOWN else ""
+    transform = "rank" if any(step.transform for step in matrix.preparation) else "log or rank"
     return [
         f"A value far outside its feature's others can hide an effect: {'; '.join(cells)}{more}. "
-        "Check for an error or a code, or use a log or rank transform."
+        f"Check for an error or a code, or use a {transform} transform."
     ]
 
 

@@ -6,8 +6,7 @@ from ..results.words import words_for
 from .answer import about, answer
 from .figures import diagnostics, evidence
 from .groups import groups_section
-from .markup import bullets, joined, tag
-from .methods import methods_paragraph, references
+from .methods import methods_paragraph, methods_section
 from .page import Section, page_of, write_page
 from .record import left_out, provenance
 from .signals import candidates_section, signals_section
@@ -29,7 +28,7 @@ def report_page(result: Analysis) -> str:
 
 
 def _sections(result: Analysis) -> list[Section]:
-    methods = joined([tag("blockquote", methods_paragraph(result)), bullets(references(result))])
+    methods = methods_section(methods_paragraph(result))
     return [
         ("signals", "Signals", "Signals", signals_section(result)),
         ("candidates", "Candidates", "Candidates", candidates_section(result)),

@@ -78,6 +78,7 @@ def candidates_answer(result: Analysis, section: str) -> Html:
         f"What else could explain it: {each.rival}."
         for each in candidates.head(_MOST_SIGNALS).itertuples()
     ]
+    lines += [f"{len(candidates) - _MOST_SIGNALS:,} more, below."] * (len(candidates) > _MOST_SIGNALS)
     link = tag("a", counted(len(candidates), "candidate"), href=f"#{section}")
     return joined([tag("p", link, f": {CANDIDATES_KEY}."), bullets(lines)])
 

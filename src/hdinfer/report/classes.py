@@ -13,7 +13,7 @@ from ..results.rounding import counted
 from .answer import candidates_answer, questions, verdict
 from .groups import groups_part
 from .markup import Html, bullets, joined, paragraphs, tag
-from .methods import classes_paragraph, references
+from .methods import classes_paragraph, methods_section
 from .page import Section, page_of
 from .record import provenance, without_measurements
 from .signals import candidates_section, headline, signals_section
@@ -42,7 +42,7 @@ def classes_page(
         (f"class-{k}", level, f"{level} against the rest", _cards(part, numbers[level]))
         for k, (level, part) in enumerate(parts.items(), 1)
     ]
-    methods = joined([tag("blockquote", classes_paragraph(first, [*parts])), bullets(references(first))])
+    methods = methods_section(classes_paragraph(first, [*parts], groups is not None))
     sections += [
         ("groups", "Groups", "Groups", Html() if groups is None else groups_part(groups, _PAIRS, False)),
         ("features", "All features", "All features", classes_table(parts, numbers)),

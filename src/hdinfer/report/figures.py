@@ -28,8 +28,8 @@ def figure(chart: Chart, name: str, title: str, caption: str, height: int = 220,
 def evidence(result: Analysis) -> Html:
     conditional = manhattan_chart(result, marginal=False)
     diamonds = any(getattr(mark, "marker", None) == "D" for mark in conditional.marks)
-    alone = " Only the covariates are held fixed." * bool(result.study.covariates)
-    alone = " A mixed model allows for the samples' relatedness." if result.shows_mixed else alone
+    alone = " The covariates are held fixed." * bool(result.study.covariates)
+    alone += " A mixed model allows for the samples' relatedness." * result.shows_mixed
     return joined(
         [
             paragraphs(
@@ -66,7 +66,10 @@ def evidence(result: Analysis) -> Html:
 def _probabilities(result: Analysis) -> Html:
     if "sets" not in result.done.steps:
         return Html()
-    caption = "A signal's members share its probability. A candidate's is low where its rival fits as well."
+    caption = (
+        "A signal's members share its probability. The background is allowed for here, so a candidate can "
+        "have less than in the list of candidates."
+    )
     title = "Each feature's probability of an effect."
     return figure(probability_chart(result), "probabilities", title, caption, 190, wide=True)
 

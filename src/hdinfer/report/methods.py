@@ -1,12 +1,13 @@
 """A paragraph for a paper's methods section, worded from what the run recorded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import PackageNotFoundError, version
 
 from ..preparation.transforms import DESCRIPTIONS
 from ..results.analysis import Analysis
 from ..results.rounding import counted, level_text
 from ..results.words import words_for
+from .markup import Html, bullets, joined, tag
 from .references import REFERENCES
 from .wording import describe
 
@@ -25,26 +26,34 @@ def own_version() -> str:
 
 def methods_paragraph(result: Analysis) -> str:
     """The analysis in sentences, from what the run recorded."""
-    parts = (_preparation, _model, _overall, _signals, describe, _multiplicity, _groups)
-    sentences = [sentence for part in parts for sentence in part(result)]
+    return _paragraph(result, _groups(result))
+
+
+def classes_paragraph(first: Analysis, classes: list[str], with_groups: bool) -> str:
+    opening = f"Each of {len(classes)} classes ({', '.join(classes)}) was set against the rest"
+    shared = (
+        "The classes shared the signals' error rate equally, adjusted p-values counted the tests of all of "
+        "them, and their overall tests were joined by Cauchy's combination."
+    )
+    last = [*(_groups(first) if with_groups else ()), shared]
+    return f"{opening}, as described here for {classes[0]}. {_paragraph(first, last)}"
+
+
+def _paragraph(result: Analysis, last: Iterable[str]) -> str:
+    parts = (_preparation, _model, _overall, _signals, describe, _multiplicity)
+    sentences = [*(sentence for part in parts for sentence in part(result)), *last]
     if "sets" in result.done.steps:
         sentences.append("hdinfer's own steps are supported by simulation, and are not proved.")
     return " ".join([*sentences, f"The analysis used hdinfer {own_version()}."])
 
 
-def classes_paragraph(first: Analysis, classes: list[str]) -> str:
-    return (
-        f"Each of {len(classes)} classes ({', '.join(classes)}) was set against the rest, as described here "
-        f"for {classes[0]}. {methods_paragraph(first)} The classes shared the signals' error rate equally, "
-        "adjusted p-values counted the tests of all of them, and their overall tests were joined by Cauchy's "
-        "combination."
-    )
-
-
-def references(result: Analysis) -> list[str]:
-    """The works that the paragraph cites."""
-    paragraph = methods_paragraph(result)
+def references(paragraph: str) -> list[str]:
+    """The works that it cites."""
     return [f"{citation}. {source}" for citation, source in REFERENCES.items() if citation in paragraph]
+
+
+def methods_section(paragraph: str) -> Html:
+    return joined([tag("blockquote", paragraph), bullets(references(paragraph))])
 
 
 def _preparation(result: Analysis) -> Iterator[str]:
@@ -165,8 +174,8 @@ def _signals(result: Analysis) -> Iterator[str]:
     )
     if len(result.candidates()):
         yield (
-            "Further sets with a probability of at least 0.8 in a model with no background are called "
-            "candidates, and carry no error rate."
+            "Further sets with a probability of at least 0.8 in a model with no background, and further "
+            "features that pass Holm's correction below, are called candidates. Their list has no error rate."
         )
 
 

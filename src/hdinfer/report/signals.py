@@ -51,9 +51,9 @@ def candidates_section(result: Analysis, numbers: list[int] | None = None) -> Ht
     if (candidates := result.candidates()).empty:
         return Html()
     key = (
-        f"Candidates are {CANDIDATES_KEY}. The effects and probabilities of most hold only without a "
-        "background, such as a batch, ancestry or many small effects. Where you can rule its rival out, a "
-        "candidate is worth following up."
+        f"Candidates are {CANDIDATES_KEY}. They come from a model with no background, or are hits in the "
+        "table. Their numbers here hold only without a background, such as a batch, ancestry or many small "
+        "effects. Where you can rule its rival out, a candidate is worth following up."
     )
     candidates = candidates if numbers is None else candidates.set_axis(np.array(numbers, int) - 1)
     shown = _lines(result, candidates, "candidate")
@@ -138,7 +138,8 @@ def _facts(result: Analysis, signals: pd.DataFrame, number: int) -> dict[str, st
     for per_sd in (None,) if signal["binary"] else (None, True):
         estimate, interval, per = _effect(result, signals, number, per_sd)
         facts[f"{name[0].upper()}{name[1:]}, {per}"] = joined([f"{estimate} ", tag("small", interval)])
-    facts["Standard deviation of the lead"] = significant([signal["lead_sd"]])[0]
+    if not signal["binary"]:
+        facts["Standard deviation of the lead"] = significant([signal["lead_sd"]])[0]
     facts["p-value, adjusted for the whole search"] = p_texts([signal["p_adjusted"]])[0]
     if np.isfinite(signal["probability"]):
         facts["Probability that it holds a real effect"] = probability_text(signal["probability"])
@@ -152,17 +153,19 @@ def _remarks(result: Analysis, signal: pd.Series[Any], marginal: pd.DataFrame) -
             "The members are too alike for the data to say which one matters, so the lead's effect "
             "stands for the set."
         )
+    if max(signal["shares"]) > dict(zip(signal["features"], signal["shares"], strict=True))[signal["lead"]]:
+        yield "The lead has exact copies, which split its share. Together they are the likeliest member."
     members, lead = (pd.Index(each, tupleize_cols=False) for each in (signal["features"], [signal["lead"]]))
     if not (result.table["p_holm"].reindex(members) <= ALPHA).all():
         yield (
-            "A large p-value given all others does not count against the signal: that test holds a member's "
-            "close correlates fixed, which leaves little of it to test."
+            "That a member is not significant given all others does not count against the signal: that "
+            "test holds its close correlates fixed, which leaves little of it to test."
         )
     alone = marginal.reindex(lead).iloc[0]
     if alone["estimate"] * signal["estimate"] < 0:
         yield "Alone, the lead trends the other way. This direction holds given the other features."
     elif alone["q_value"] > ALPHA:
-        yield "Alone, the lead looks weak. Its effect shows once the other features are allowed for."
+        yield "Alone, the lead misses the 5% false discovery rate. It shows once the others are allowed for."
 
 
 def _picture(result: Analysis, signals: pd.DataFrame, number: int) -> Html:
@@ -207,7 +210,8 @@ def _members(
 
 def _adjusters(result: Analysis, lead: int) -> Html:
     features = result.study.features
-    if lead not in result.requested or not (roles := result.model.adjusters(int(features.column_of[lead]))):
+    tested = lead in result.requested and result.table["p_value"].notna()[features.names[lead]]
+    if not tested or not (roles := result.model.adjusters(int(features.column_of[lead]))):
         return Html()
     positions, by_role = features.feature_of[[*roles]], dict[str, list[str]]()
     for role, name, r in zip(

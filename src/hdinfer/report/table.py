@@ -163,7 +163,10 @@ def _intervals(effects: Effects) -> list[str]:
 
 def _key(result: Analysis, effect: str, steps: list[str], most: int) -> list[str]:
     ratio = result.study.family.ratio
-    alone = "allows only for the samples' relatedness" if result.shows_mixed else "ignores them"
+    held = ["the covariates"] * bool(result.study.covariates) + [
+        "the samples' relatedness"
+    ] * result.shows_mixed
+    alone = f"allows only for {' and '.join(held)}" if held else "ignores them"
     per = " or per ".join(_STEPS[step] for step in steps)
     why = " SD serves where one raw unit would say little." * ("SD" in steps)
     lines = [
@@ -192,7 +195,7 @@ def _notes(
     }
     for number, rows in zip(numbers.candidates, candidates, strict=True):
         notes |= dict.fromkeys(rows[rows >= 0].tolist(), ("", f"In candidate {number}."))
-    hidden = f" “{_GIVEN}” holds its close correlates fixed, which hides the effect and can turn its sign."
+    hidden = f" “{_GIVEN}” holds its close correlates fixed, which can hide the effect or turn its sign."
     for number, rows in zip(numbers.signals, signals, strict=True):
         for row in rows[rows >= 0].tolist():
             why = "" if declared[row] else hidden if status[row] == "ok" else f" {notes[row][1]}"

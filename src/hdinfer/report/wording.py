@@ -17,7 +17,7 @@ _GRAPHS = {
 _SELECTORS = {
     "stepwise": "hdinfer's stepwise search under the extended BIC (Chen and Chen 2008)",
     "stepwise, linear": "hdinfer's stepwise search on the marginal likelihood",
-    "pooled": "the Bayesian regression",
+    "pooled": "the Bayesian regression, which started from a stepwise search",
     "lasso": "the lasso (Tibshirani 1996)",
     "elastic_net": "the elastic net (Zou and Hastie 2005)",
     "ridge": "ridge regression",

@@ -14,7 +14,7 @@ from .overall import ALPHA
 from .rounding import p_equals, p_texts, probability_text, share_text
 from .signals import COLUMNS, ErrorRate, by_share, checks_in
 
-CANDIDATES_KEY = "what a model with no background, or the table, adds. No error rate is promised for them"
+CANDIDATES_KEY = "further leads, which another explanation may fit too. The list has no error rate"
 _MOST_SIGNALS, _MOST_CANDIDATES = 50, 10
 
 

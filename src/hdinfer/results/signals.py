@@ -145,6 +145,10 @@ def _row(signal: Signal, study: Study) -> dict[str, object]:
     if signal.cohorts is not None:
         for cohort, (effect, *limits) in zip(study.origin.cohorts, unit * signal.cohorts, strict=True):
             cohorts |= zip([f"{part}[{cohort}]" for part in LIMITS], [effect, *sorted(limits)], strict=True)
+    phrase = feature_phrase(features, positions[lead])
+    had = features.binary[positions[lead]] and pd.isna(
+        features.annotation.iloc[positions[lead]].get("allele")
+    )
     return cohorts | {
         "p_proportional": signal.p_proportional,
         "p_heterogeneity": signal.p_heterogeneity,
@@ -159,7 +163,7 @@ def _row(signal: Signal, study: Study) -> dict[str, object]:
         "shares": tuple((signal.shares / np.bincount(places))[places].tolist()),
         "lead_sd": features.feature_sd[positions[lead]],
         "binary": features.binary[positions[lead]],
-        "meaning": words_for(study).direction(feature_phrase(features, positions[lead]), positive[lead]),
+        "meaning": words_for(study).direction(phrase, positive[lead], had),
         "directions": directions,
         "rival": signal.rival and signal.rival.text(features),
     }

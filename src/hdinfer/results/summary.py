@@ -112,6 +112,7 @@ def without_signals(result: Answers) -> list[str]:
         return sentences
     return [
         *sentences,
-        "This does not show that there is no effect, even a large one. Each row's interval says how large "
-        "that feature's could be, and hd.calibrate measures what a study like this one would find.",
+        "An empty list does not show that there is no effect, even a large one. Each row's interval says "
+        "how large that feature's could be, and hd.calibrate measures what a study like this one would "
+        "find.",
     ]

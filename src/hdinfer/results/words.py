@@ -25,9 +25,14 @@ class Words:
     detail: str = ""  # follows `outcome` in a methods section
     whose: str = "its"  # variance the features explain
 
-    def direction(self, feature: str, positive: bool) -> str:
-        """A sentence without its full stop."""
-        return self.sentence.format(feature=feature, trend=self.rises if positive else self.falls)
+    def direction(self, feature: str, positive: bool, binary: bool = False) -> str:
+        """A sentence without its full stop. A 0/1 feature is not higher or lower, but there or not."""
+        trend = self.rises if positive else self.falls
+        if not binary:
+            return self.sentence.format(feature=feature, trend=trend)
+        if self.sentence == _GOES_WITH:
+            return f"Having {feature} {trend}"
+        return f"{feature} is {'more' if positive else 'less'} common {trend.partition(' ')[2]}"
 
 
 def words_for(study: Study) -> Words:
@@ -81,7 +86,8 @@ def _classes(study: Study) -> Words:
         title=f"{name}: {contrast}" if name and not coded else contrast,
         outcome=name or "the class",
         samples=f"{study.samples:,} samples ({study.events:,} {'with ' * coded}{event} and "
-        f"{study.samples - study.events:,} {'with ' * coded}{reference})",
+        f"{study.samples - study.events:,} "
+        f"{'with ' * coded}{'of ' * reference.startswith('the ')}{reference})",
         rises=f"higher in {event} than in {reference}",
         falls=f"lower in {event} than in {reference}",
         effect=f"{study.family.ratio} for {event}",

@@ -5,6 +5,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.linalg import orthonormalise, without
 from ...core.permutation import compress
+from ...problem import Problem
 from .search import Search
 
 MOST_ROTATIONS = 32
@@ -33,7 +34,9 @@ class NullModel:
                 self.chances = problem.outcome.y - curve.residual
         self._strata = _by_size(self.stratum)
         self._standardise(problem.covariates.columns, self.residual)
-        if not problem.family.has_events and (weights := problem.noise_weights(self.errors)) is not None:
+        noise = None if problem.family.has_events else problem.noise_weights(self.errors)
+        if noise is not None or self.clusters is not None:
+            weights = (1.0 if noise is None else noise) * _per_cluster(problem)
             self.roots = self.roots * weights
             self._standardise(problem.covariates.columns, self.residual * weights**2)
         if self.chances is None:
@@ -72,6 +75,17 @@ class NullModel:
         for members in self._strata:
             drawn[:, members] = stream.permuted(np.tile(self.errors[members], (count, 1, 1)), axis=2)
         return drawn
+
+
+def _per_cluster(problem: Problem) -> Floats:
+    """Root weights under which clusters count alike. A subject's start-stop rows add up as they are.
+
+    Otherwise the largest clusters would set the means of X and of the outcome, and the rest would seem alike.
+    """
+    if problem.clusters is None or len(problem.outcome.entry):
+        return np.ones(problem.design.n)
+    shares = 1 / np.bincount(problem.clusters)[problem.clusters]
+    return np.sqrt(shares / shares.mean())
 
 
 def _by_size(stratum: Ints) -> list[Ints]:
