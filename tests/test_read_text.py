@@ -59,6 +59,7 @@ FORMS = {
     "group names above the header": lines(",clinical,,,genes,,,,,", HEADER, *LINES),
     "comments": lines('# made on a 5" disk; by us', "#v2", HEADER, *LINES[:4], "# batch 2", *LINES[4:]),
     "a comment among spaces": TABLE.to_csv(sep=" ") + "# so many words that they fill a whole row\n",
+    "a comment below the header": lines(HEADER, "# a, b, c, d, e, f, g, h, i, j, k", *LINES),
     "header marked as a comment": lines("# from a pipeline", "#" + HEADER, *LINES),
     "separator hint": "sep=;\n" + TABLE.to_csv(sep=";"),
     "blank rows": lines("", HEADER, "", *LINES[:4], "  ", "," * 9, *LINES[4:], ",,,", ""),

@@ -48,15 +48,12 @@ def read_anndata(path: Path, request: Request) -> Source:
             f"{path.name} has no X. Choose a layer with --layer: {listing(layers) or 'it has none'}."
         )
     if layers and not request.sample_sheet:
-        chosen = (
-            f"the layer {request.layer}" if request.layer else f"X. --layer chooses among {listing(layers)}"
-        )
-        request.notes.append(f"{path.name}: read {chosen}.")
+        chosen = f"the layer {request.layer}" if request.layer else "X"
+        request.notes.append(f"{path.name}: read {chosen}. --layer chooses among {listing(layers)}.")
     samples = data.obs.reset_index(drop=True)
     samples.insert(0, "sample", data.obs_names, allow_duplicates=True)
     if "sample" in data.obs:
         samples.columns = ["barcode", *data.obs.columns]
     sparse, names = hasattr(values, "tocsc"), about.index.astype(str).tolist()
-    return Source(
-        path.name, values.tocsc() if sparse else values, names, frame_table(samples, path.name), about, sparse
-    )
+    values = values.tocsc() if sparse else values
+    return Source(path.name, values, names, frame_table(samples, path.name), about, lazy=sparse)

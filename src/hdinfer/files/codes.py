@@ -18,13 +18,11 @@ class Codes:
 
     def __init__(self, given: Any = ()) -> None:
         self._scoped = []
-        for text in map(
-            spelt, [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
-        ):
+        several = isinstance(given, Iterable) and not isinstance(given, str)
+        for text in map(spelt, given if several else [given]):
             scope, _, value = map(str.strip, text.rpartition("="))
-            self._scoped.append(
-                (scope, value) if value and any(map(str.isalnum, scope)) else ("", text.strip())
-            )
+            named = value and any(map(str.isalnum, scope))
+            self._scoped.append((scope, value) if named else ("", text.strip()))
 
     def of(self, name: str) -> list[str]:
         return [code for scope, code in self._scoped if scope in ("", name)]

@@ -81,9 +81,8 @@ def _without_prose(lines: list[str], with_table: bool) -> list[str]:
             last = position
         elif line:
             lines[last], lines[position] = f"{lines[last]} {line}", ""
-    lines[:top] = [
-        line.replace('"', "") if line.lstrip('"').startswith(_KEPT) else "" for line in lines[:top]
-    ]
+    unquoted = (line.replace('"', "") for line in lines[:top])
+    lines[:top] = [line if line.startswith(_KEPT) else "" for line in unquoted]
     return lines if with_table else lines[:top]
 
 

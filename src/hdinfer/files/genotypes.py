@@ -100,9 +100,8 @@ def _plink_source(name: str, read: Any, samples: Table, about: pd.DataFrame, req
     keys = np.array([*(chromosome_key(each) if human or not each.isdecimal() else "" for each in names), ""])
     if np.isin(keys, ("X", *_HAPLOID)).any():
         request.notes.append(f"{name}: Y, MT and the X of males count one copy.")
-    values: Any = Genotypes(
-        read, keys[codes], np.array(samples.column(samples.header.index("sex"))) == "male"
-    )
+    male = np.array(samples.column(samples.header.index("sex"))) == "male"
+    values: Any = Genotypes(read, keys[codes], male)
     if len(chosen := _chosen(name, about, request)) < len(about):
         values, about = Submatrix(values, None, chosen), about.iloc[chosen]
     return Source(name, values, about["variant"].tolist(), samples, about, lazy=True)
@@ -173,10 +172,8 @@ def _counts(record: Any, alleles: int) -> list[np.ndarray]:
     fields, haploid = keys.split(":"), chromosome_key(record.chrom) in _HAPLOID
     if fields != ["GT"]:
         call, dosage = (fields.index(key) if key in fields else -1 for key in ("GT", "DS"))
-        padding = ":." * len(fields)  # a cell may leave out its last fields
-        cells = [
-            f"{parts[call]}:{parts[dosage]}" for parts in ((cell + padding).split(":") for cell in cells)
-        ]
+        padded = ((cell + ":." * len(fields)).split(":") for cell in cells)  # a cell may omit its last fields
+        cells = [f"{parts[call]}:{parts[dosage]}" for parts in padded]
     codes, distinct = pd.factorize(np.array(cells, object))
     copies = ([_copies(each, allele, haploid) for each in distinct] for allele in range(1, alleles + 1))
     return [np.array(each, np.float32)[codes] for each in copies]

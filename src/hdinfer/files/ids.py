@@ -61,9 +61,7 @@ def label_columns(table: Table, request: Request, known: Sequence[Ids] = ()) -> 
     A column of numbers is among them only for a reason that no measurement would give.
     """
     header, shared = table.header, {ids.name for ids in known} - {""}
-    named = [
-        j for j, name in enumerate(header) if name == request.id_column or name in shared or names_ids(name)
-    ]
+    named = [j for j, name in enumerate(header) if name in (request.id_column, *shared) or names_ids(name)]
     labels = set(np.flatnonzero(table.annotations()).tolist())
     for j in named:
         chosen = header[j] == request.id_column or (header[j] in shared and _are_known(table, j, known))
@@ -176,7 +174,6 @@ def sheet_candidates(sheet: Table, request: Request) -> list[Ids]:
         if _distinct_whole_numbers(sheet, j)
     ]
     if any(not ids.row_numbers for ids in found):
-        numbered = [
-            ids for ids in numbered if (not ids.column or names_ids(ids.name)) and not ids.counts_rows
-        ]
+        likely = (ids for ids in numbered if ids.column == 0 or names_ids(ids.name))
+        numbered = [ids for ids in likely if not ids.counts_rows]
     return found + numbered

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from ..errors import InputError, listing
 from .cells import is_number, is_word, to_number
@@ -66,18 +66,19 @@ def _header_position(rows: list[Row]) -> int:
     width = Counter(row.text.rstrip().count("\t") + 1 for row in lower).most_common(1)[0][0] - margin
     for position in range(first, min(first + _MOST_TITLES, len(rows) - 1)):
         above, row = rows[position - 1], rows[position]
+        later = (each for each in rows[position + 1 :] if not _is_comment(each, width))
         one_word = len(row.text.split()) == 1
         spans = 2 * _filled(row) > width or (width == 2 and (one_word or row.margin > margin))
-        if spans and not row.text.startswith("#") and not _is_title(*rows[position : position + 3]):
+        if spans and not row.text.startswith("#") and not _is_title(row, *islice(later, 2)):
             # Some programs mark their header as a comment.
             marked = position and above.text.startswith("#") and len(above.trimmed) == width + margin > 1
             return position - bool(marked and (names_axis(above.cell(0).lstrip("# ")) or _has_numbers(row)))
     return first
 
 
-def _is_title(row: Row, below: Row, values: Row | None = None) -> bool:
+def _is_title(row: Row, below: Row | None = None, values: Row | None = None) -> bool:
     """Whether this row stands above a better header, though it has enough cells itself."""
-    if values is None:
+    if below is None or values is None:
         return False
     apart = below.line > row.line + 1 and values.line == below.line + 1
     prose = "\t " in row.text and "\t " not in below.text  # a space follows a sentence's commas

@@ -34,9 +34,8 @@ class Match:
     def merit(self) -> tuple[int, bool, bool, bool]:
         """Numbers under just any name are no better than row numbers: they may be ranks, or ages."""
         ours, theirs = self.ours, self.theirs
-        labels = not theirs.row_numbers and (
-            names_ids(theirs.name) or not all(map(str.isdecimal, theirs.values))
-        )
+        worded = not all(map(str.isdecimal, theirs.values))
+        labels = not theirs.row_numbers and (worded or names_ids(theirs.name))
         named = not ours.row_numbers
         return self.shared, named and labels, not self.manner, named and ours.name == theirs.name
 

@@ -54,12 +54,11 @@ def _numerals(text: str, decimal: Decimal | None, gaps: set[str]) -> Floats:
     """Looking for gaps takes time, so only those that were met are named. This adds to them."""
     missing = {"na_values": gaps, "na_filter": bool(gaps), "keep_default_na": False}
     try:
-        return pd.read_csv(io.BytesIO(text.encode()), decimal=decimal or ".", **_ONE_COLUMN, **missing)[
-            0
-        ].to_numpy()
+        frame = pd.read_csv(io.BytesIO(text.encode()), decimal=decimal or ".", **_ONE_COLUMN, **missing)
     except ValueError:
         gaps |= _GAPS.intersection(map(str.strip, cells := text.split("\t")[:-1]))
         return np.array([_number(cell, decimal) for cell in cells])
+    return frame.to_numpy().ravel()
 
 
 @lru_cache(2**14)

@@ -82,9 +82,8 @@ def _leaders(keys: list[str], sheet: Table, request: Request) -> list[int]:
     compared = (request.variables or sheet.header) if len({*keys}) < len(keys) and not request.records else ()
     columns = [sheet.column(j) for j, name in enumerate(sheet.header) if name in compared]
     first: dict[object, int] = {}
-    leaders = [
-        first.setdefault(row if row[0] else i, i) for i, row in enumerate(zip(keys, *columns, strict=True))
-    ]
+    rows = enumerate(zip(keys, *columns, strict=True))
+    leaders = [first.setdefault(row if row[0] else i, i) for i, row in rows]
     if len(first) < len(keys) and not request.records:
         request.notes.append(f"{sheet.source}: rows that agree on the id and the variables are one sample.")
     return leaders

@@ -49,12 +49,9 @@ def read_people(path: Path) -> Table:
     frame["sex"] = frame["SEX"].map(_SEXES) if "SEX" in frame else None
     if fam:
         frame["phenotype"] = pd.to_numeric(frame.pop("phenotype"), errors="coerce")
-    others = frame.drop(columns=["IID", "SID", "PAT", "MAT", "SEX"], errors="ignore").replace(
-        str(MISSING), ""
-    )
-    return people(
-        frame[["IID"]].join(others.astype(dict.fromkeys({"FID"} & {*others}, "category"))), path.name
-    )
+    others = frame.drop(columns=["IID", "SID", "PAT", "MAT", "SEX"], errors="ignore")
+    others = others.replace(str(MISSING), "").astype({"FID": "category"} if "FID" in others else {})
+    return people(frame[["IID"]].join(others), path.name)
 
 
 def people(frame: pd.DataFrame, source: str) -> Table:
@@ -79,9 +76,8 @@ def _is_phenotype_file(sheet: Table, beside_genotypes: bool) -> bool:
 def with_missing_code(sheet: Table, beside_genotypes: bool) -> Table:
     if not (beside_genotypes or _is_phenotype_file(sheet, False)):
         return sheet
-    return replace(
-        sheet, known=sheet.known._replace(variable_codes=(*sheet.known.variable_codes, str(MISSING)))
-    )
+    codes = (*sheet.known.variable_codes, str(MISSING))
+    return replace(sheet, known=sheet.known._replace(variable_codes=codes))
 
 
 def case_coded(sheet: Table, variables: dict[str, Any], beside_genotypes: bool) -> dict[str, bool]:

@@ -3,7 +3,7 @@
 import codecs
 import string
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -122,15 +122,13 @@ def read(
     if annotation is not None:
         source = annotation_file[0].name if annotation_file else "annotation"
         if annotation_file:
-            annotation = load_annotation(
-                annotation_file[0], replace(request.beside(), sheet=None, variables=())
-            )
+            beside = replace(request.beside(), sheet=None, variables=())
+            annotation = load_annotation(annotation_file[0], beside)
         matrix = replace(matrix, annotation=with_table(matrix.known(), annotation, source, request.notes))
     matrix = replace(matrix, notes=tuple(request.notes))
     X = matrix if isinstance(data, Source) and data.lazy else matrix.frame()
-    return Dataset(
-        X, samples, request.notes, [part for each in paths + annotation_file for part in parts_of(each)]
-    )
+    files = [part for each in paths + annotation_file for part in parts_of(each)]
+    return Dataset(X, samples, request.notes, files)
 
 
 def _request(given: dict[str, Any]) -> Request:
@@ -148,9 +146,7 @@ def _request(given: dict[str, Any]) -> Request:
         "separator": "\t" if separator == r"\t" else separator,
         "pheno": given["pheno"] is not None,
     }
-    request = Request(
-        **{field.name: options[field.name] for field in fields(Request) if field.name in options}
-    )
+    request = Request(**{name: options[name] for name in options.keys() - {"path", "annotation"}})
     _check_values(request)
     return request
 

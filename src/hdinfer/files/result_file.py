@@ -114,9 +114,8 @@ def _decoded(value: Any, arrays: Any) -> Any:
             return (FAMILIES if kind == "family" else arrays)[inner]
         case "frame":
             index, columns, *attrs = inner
-            frame = pd.DataFrame(
-                {name: pd.Series(each, index, each.dtype) for name, each in columns.items()}, index
-            )
+            series = {name: pd.Series(each, index, each.dtype) for name, each in columns.items()}
+            frame = pd.DataFrame(series, index)
             frame.attrs = dict(*attrs)
             return frame
         case "index":

@@ -40,10 +40,9 @@ class Request:
 
     def beside(self) -> Request:
         """For the sample sheet, which has none of the matrix's own options."""
-        own = replace(self, sheet=self.pheno_sheet, encoding=self.pheno_encoding or self.encoding)
-        return replace(
-            own, sample_sheet=True, separator=None, layer=None, samples_in=None, no_ids=False, long=()
-        )
+        encoding = self.pheno_encoding or self.encoding
+        own = replace(self, sample_sheet=True, sheet=self.pheno_sheet, encoding=encoding)
+        return replace(own, separator=None, layer=None, samples_in=None, no_ids=False, long=())
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,9 +41,8 @@ def _table(path: Path, rows: list[Row], request: Request, separator: str = "") -
     table = text_table(header, body, request.notes, request.decimal, separator)
     types = next((cells[: len(header)] for cells in top if re.fullmatch(known.types, cells[0])), [])
     declared = [j for j, kind in enumerate(types) if kind.lower() == "categorical"]
-    return replace(
-        table, known=known, categories={j: pd.Categorical(levels(table.column(j))) for j in declared}
-    )
+    categories = {j: pd.Categorical(levels(table.column(j))) for j in declared}
+    return replace(table, known=known, categories=categories)
 
 
 def widened(table: Table, request: Request) -> Table:

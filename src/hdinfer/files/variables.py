@@ -1,10 +1,10 @@
 """Take outcomes and covariates out of a table."""
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import compress
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -39,9 +39,7 @@ def check_variables(names: Iterable[str], *given: Table | None) -> None:
         if not tables:
             raise InputError(f"The file has no variables, so {name!r} needs a sample sheet. Pass --pheno.")
         if not (holders := [table for table in tables if name in table.header]):
-            remedy = nearest(
-                name, [column for table in reversed(tables) for column in table.header if column]
-            )
+            remedy = nearest(name, [each for table in tables[::-1] for each in table.header if each])
             remedy += " If the first line is no header, add one." * any(map(is_number, tables[-1].header[:3]))
             sources = " or ".join(table.source for table in tables)
             raise InputError(f"There is no column {name!r} in {sources}. {remedy}")
@@ -65,9 +63,8 @@ def _variable(table: Table, j: int, rows: Ints, request: Request) -> Any:
     if j in table.categories:
         values = table.categories[j][rows]
         cells = [*map(spelt, values.categories)]
-        gone = coded(
-            [*codes, *TCGA_MISSING], cells, np.array([to_number(cell, ".") for cell in cells], float)
-        )
+        numbers = np.array([to_number(cell, ".") for cell in cells], float)
+        gone = coded([*codes, *TCGA_MISSING], cells, numbers)
         _note_codes(name, cells, gone, notes)
         return values.remove_categories(values.categories[gone]) if gone.any() else values
     labels = name in request.categorical or (names_keys(name) and not asked)
@@ -116,6 +113,4 @@ def _check_is_text(table: Table, j: int, rows: Ints, numbers: Floats, words: Boo
 
 def levels(cells: list[str]) -> np.ndarray:
     missing = {cell for cell in cells if cell.lower() in MISSING and cell not in _NULL_GENOTYPE}
-    return np.array(
-        [None if cell in missing else unicodedata.normalize("NFC", cell) for cell in cells], object
-    )
+    return np.array([None if cell in missing else normalize("NFC", cell) for cell in cells], object)
