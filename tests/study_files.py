@@ -1,10 +1,13 @@
 """A small study, and the ways to save it."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import hdinfer as hd
+from hdinfer.cli import main
 
 VARIABLES = ["y", "age", "sex"]
 
@@ -68,3 +71,12 @@ def geo_text(X, variables):
             "!series_matrix_table_end\n",
         ]
     )
+
+
+def fit_table(command):
+    assert main(["fit", *shlex.split(command), "--out", "out.csv"]) == 0
+    return pd.read_csv("out.csv", index_col="feature", dtype={"chromosome": str})
+
+
+def assert_same_fit(table, other):
+    np.testing.assert_allclose(table[["estimate", "p_value"]], other[["estimate", "p_value"]], rtol=1e-6)
