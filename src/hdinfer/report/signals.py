@@ -51,9 +51,9 @@ def candidates_section(result: Analysis, numbers: list[int] | None = None) -> Ht
     if (candidates := result.candidates()).empty:
         return Html()
     key = (
-        f"Candidates are {CANDIDATES_KEY}. They come from a model with no background, or are hits in the "
-        "table. Their numbers here hold only without a background, such as a batch, ancestry or many small "
-        "effects. Where you can rule its rival out, a candidate is worth following up."
+        f"Candidates are {CANDIDATES_KEY}. Some are hits in the table. The others' numbers hold only "
+        "without a background, such as a batch, ancestry or many small effects. "
+        "Where you can rule its rival out, a candidate is worth following up."
     )
     candidates = candidates if numbers is None else candidates.set_axis(np.array(numbers, int) - 1)
     shown = _lines(result, candidates, "candidate")
